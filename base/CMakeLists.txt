@@ -1,0 +1,1 @@
+feeler_library(base fmt::fmt Boost::context)

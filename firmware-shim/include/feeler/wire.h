@@ -1,0 +1,49 @@
+/* The numbers of the wire protocol, shared by the shim and the host. docs/protocol.md explains them. */
+#ifndef FEELER_WIRE_H
+#define FEELER_WIRE_H
+
+enum { FEELER_WIRE_VERSION = 1 };
+
+/* Framing. */
+enum { FEELER_END = 0xC0, FEELER_ESC = 0xDB, FEELER_ESC_END = 0xDC, FEELER_ESC_ESC = 0xDD };
+
+/* A frame's first byte. */
+enum {
+  FEELER_HELLO = 0x01,
+  FEELER_OPEN = 0x02,
+  FEELER_RUN = 0x40, /* plus FEELER_RUN_* */
+  FEELER_FROM_SHIM = 0x80,
+  FEELER_GREETING = 0x81,
+  FEELER_REFUSAL = 0x82,
+  FEELER_RESULTS = 0x83,
+  FEELER_FIXED = 0x84
+};
+
+enum {
+  FEELER_RUN_OFFSETS = 0x01,
+  FEELER_RUN_DETAILS = 0x02,
+  FEELER_RUN_CYCLES = 0x04,
+  FEELER_RUN_TAIL = 0x08,
+  FEELER_RUN_RAW = 0x10,  /* skip fix_up */
+  FEELER_RUN_FETCH = 0x20 /* send the fixed bytes back, and do not run them */
+};
+
+/* How a request lists its candidates. It shares a number with the count of added bytes. */
+enum { FEELER_LIST_BYTES, FEELER_LIST_RANGES, FEELER_LIST_STRINGS, FEELER_LIST_SINGLE };
+
+/* A result byte: the verdict's kind, a flag, and the length of the run minus one. */
+enum { FEELER_RESULT_KIND_SHIFT = 6, FEELER_RESULT_EXTRAS = 0x20, FEELER_RESULT_RUN = 0x1F };
+
+/* The greeting's flags. */
+enum {
+  FEELER_BOOTED = 0x01,
+  FEELER_CAN_RESET = 0x02,
+  FEELER_CAN_FIX_UP = 0x04,
+  FEELER_CAN_COUNT_CYCLES = 0x08,
+  FEELER_CAN_RECORD = 0x10
+};
+
+/* The third byte of a record's place. */
+enum { FEELER_PLACE_NONE, FEELER_PLACE_RUNNING, FEELER_PLACE_RETURNED };
+
+#endif

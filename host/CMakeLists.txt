@@ -1,0 +1,1 @@
+feeler_subfolders()

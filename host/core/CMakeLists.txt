@@ -1,0 +1,1 @@
+feeler_library(core feeler_base)

@@ -1,0 +1,27 @@
+#include "host/core/finding.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace feeler {
+
+std::string Fault::describe() const {
+  static constexpr std::array names{"unexpected reboot",
+                                    "no answer",
+                                    "CPU exception",
+                                    "watchdog timeout",
+                                    "write past the end of the input",
+                                    "failed assertion"};
+  std::string text = names.at(static_cast<std::size_t>(cause));
+  if (pc) text += fmt::format(" at pc {:#010x}", *pc);
+  return text;
+}
+
+Sequence Finding::steps() const {
+  Sequence all = context;
+  all.insert(all.end(), inputs.begin(), inputs.end());
+  return all;
+}
+
+}  // namespace feeler

@@ -1,0 +1,54 @@
+// Faults, and what triage makes of them.
+#pragma once
+
+#include "base/time.hpp"
+#include "host/core/query.hpp"
+
+namespace feeler {
+
+/// How a device went down.
+struct Fault {
+  /// Stored by number: add only at the end.
+  enum class Cause : std::uint8_t {
+    reboot,     ///< it restarted, and did not say why
+    silence,    ///< it stopped answering
+    exception,  ///< a CPU exception or a signal
+    watchdog,
+    canary,  ///< the target wrote past the end of its input
+    assertion,
+  };
+
+  Cause cause = Cause::reboot;
+  std::optional<std::uint32_t> pc, lr, status, address;
+
+  Outcome outcome() const {
+    return cause == Cause::silence || cause == Cause::watchdog ? Outcome::hang : Outcome::crash;
+  }
+  /// Whether the device itself reported it. Silence or a reboot could also come from outside.
+  bool self_reported() const { return cause != Cause::reboot && cause != Cause::silence; }
+  /// "CPU exception at pc 0x000102a4".
+  std::string describe() const;
+
+  bool operator==(const Fault&) const = default;
+};
+
+/// One distinct fault.
+struct Finding {
+  std::string signature;  ///< equal for duplicates; safe in a file name
+  Fault fault;
+  Context context;
+  Sequence inputs;    ///< minimised. They follow the context, and are run raw
+  Sequence original;  ///< as first seen
+  unsigned reproduced = 0, attempts = 0;
+  bool confirmed = false;
+  std::uint64_t hits = 1;
+  std::string log;  ///< what the device printed around it. Escape it
+  std::string board;
+  std::string firmware;
+  Duration found_after{};  ///< since the campaign began
+
+  /// Everything to send after a reset.
+  Sequence steps() const;
+};
+
+}  // namespace feeler

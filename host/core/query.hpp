@@ -1,0 +1,89 @@
+// What the search asks of a device, and what comes back. Plain values.
+#pragma once
+
+#include <vector>
+
+#include "base/bytes.hpp"
+
+namespace feeler {
+
+using Input = Bytes;
+/// Inputs that run in order, after one reset.
+using Sequence = std::vector<Input>;
+/// The set-up inputs that a query needs, such as the request that enters a diagnostic session.
+using Context = std::vector<Input>;
+
+/// What a result should carry besides its outcome. Each costs time on the link.
+struct Wants {
+  bool offset = false;
+  bool detail = false;
+  bool cycles = false;
+};
+
+/// Runs prefix + candidate + tail for each candidate, in order: a sweep.
+struct Query {
+  std::uint64_t id = 0;  ///< the asker's own; it comes back unchanged
+  Context context;
+  Input prefix;
+  std::vector<Bytes> candidates;
+  Bytes tail;
+  Wants wants;
+  bool raw = false;  ///< run the bytes as they are, without the shim's fix_up hook
+
+  /// The smallest sweep: one input.
+  static Query single(Input input, Wants wants = {}) {
+    return {.prefix = std::move(input), .candidates = {Bytes()}, .wants = wants};
+  }
+
+  Input input(std::size_t index) const { return prefix + candidates[index] + tail; }
+  std::size_t input_size(std::size_t index) const {
+    return prefix.size() + candidates[index].size() + tail.size();
+  }
+  /// The same query, with only the candidates at these indexes.
+  Query subset(const std::vector<std::size_t>& indexes) const;
+};
+
+enum class Outcome : std::uint8_t {
+  pending,  ///< not answered yet. A strategy never sees this
+  // The device's verdicts.
+  complete,
+  incomplete,
+  incorrect,
+  blocked,       ///< by the device's state
+  wrong_length,  ///< too short, too long or malformed: the device does not say which
+  unknown,       ///< it ran, and the reply gives no verdict
+  // Not run.
+  refused,   ///< by the guard
+  too_long,  ///< for the device
+  avoided,   ///< it is expected to hit a fault that has been found already
+  // Faults.
+  crash,
+  hang,
+};
+
+/// As in `replay --json`.
+std::string_view name_of(Outcome outcome);
+
+constexpr bool is_fault(Outcome outcome) { return outcome == Outcome::crash || outcome == Outcome::hang; }
+constexpr bool is_verdict(Outcome outcome) {
+  return outcome >= Outcome::complete && outcome <= Outcome::unknown;
+}
+constexpr bool was_run(Outcome outcome) { return is_verdict(outcome) || is_fault(outcome); }
+
+struct Result {
+  Outcome outcome = Outcome::pending;
+  std::optional<std::uint32_t> offset;  ///< of an incorrect input: this many bytes were good
+  std::optional<std::uint16_t> detail;  ///< the device's own code, or a hash of its reply's shape
+  std::optional<std::uint32_t> cycles;
+  std::optional<Bytes> reply;  ///< from dialects that see the device's own reply
+
+  bool operator==(const Result&) const = default;
+};
+
+struct Answer {
+  Query query;
+  std::vector<Result> results;  ///< one for each candidate
+  std::vector<Bytes> tokens;    ///< words from the device's replies that may be worth trying
+};
+
+}  // namespace feeler

@@ -1,0 +1,71 @@
+// A dialect turns queries into traffic on a link, and replies into results. It retries what the
+// link loses. Resetting the board and reopening the link are the Device's work.
+#pragma once
+
+#include <functional>
+
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "host/core/device_info.hpp"
+#include "host/core/finding.hpp"
+#include "transports/link.hpp"
+
+namespace feeler {
+
+/// One candidate of one outstanding query, which is counted from the oldest.
+struct Place {
+  std::size_t query = 0;
+  std::size_t candidate = 0;
+};
+
+/// The device went down, or seemed to. Only triage can tell whether an input did it.
+struct Incident {
+  Fault fault;
+  std::optional<Place> place;  ///< what was running, if the dialect knows
+  bool link_only = false;      ///< it turned out that the device never went down
+};
+
+/// What a Device lends to its dialect.
+struct DialectServices {
+  Clock& clock;
+  /// How long one execution may take, if the user has set that. Otherwise calibrate it.
+  std::optional<Duration> timeout;
+  /// Takes what the device prints outside the protocol.
+  std::function<void(ByteView)> log;
+  FaultCounts& faults;
+};
+
+class Dialect {
+ public:
+  virtual ~Dialect() = default;
+
+  /// Makes contact, on a link that may be new, with a device that may still be booting. Drops what
+  /// was outstanding, and adds to `incident`, if there is one, whatever the device remembers of it.
+  /// Returns nothing if there is no answer by the deadline. The link outlives its use here.
+  virtual std::optional<DeviceInfo> open(Link& link, Time deadline, Incident* incident) = 0;
+
+  /// The cause and the remedy, after open() got no answer.
+  virtual LinkError explain_silence() const = 0;
+
+  /// Whether another query can be sent without waiting.
+  virtual bool has_room() const = 0;
+  /// Every input is within the device's limits, and has passed the guard.
+  virtual void send(const Query& query) = 0;
+
+  /// Fills in the oldest outstanding query's results, which come in as pending. After an incident
+  /// some are still pending, and open() is called next.
+  virtual std::optional<Incident> receive(Answer& answer) = 0;
+
+  /// With nothing outstanding: is the device still up, and has it not rebooted?
+  virtual std::optional<Incident> probe() = 0;
+
+  /// The bytes that the target gets for this input, once the device has fixed them up.
+  virtual Input fixed(const Input& input) { return input; }
+
+  /// Scales calibrated timeouts. Triage is more patient than the search.
+  virtual void set_patience(unsigned /*factor*/) {}
+};
+
+using DialectMaker = std::function<std::unique_ptr<Dialect>(const DialectServices&)>;
+
+}  // namespace feeler

@@ -1,0 +1,14 @@
+// Text files as people save them.
+#pragma once
+
+#include "base/files.hpp"
+
+namespace feeler {
+
+/// UTF-8 with \n line ends, from UTF-8 or UTF-16 with or without a byte-order mark, and with any
+/// kind of line end. Other bytes pass through unchanged.
+std::string normalise_text(ByteView content);
+
+inline std::string read_text_file(const Path& path) { return normalise_text(read_file(path)); }
+
+}  // namespace feeler

@@ -1,0 +1,1 @@
+feeler_library(search feeler_core)

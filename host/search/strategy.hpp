@@ -1,0 +1,60 @@
+// The search seam. A strategy does no I/O and reads no clock: the same seed and the same answers
+// give the same queries.
+#pragma once
+
+#include <memory>
+
+#include "host/core/device_info.hpp"
+#include "host/core/query.hpp"
+
+namespace feeler {
+
+struct SearchOptions {
+  std::uint64_t seed = 1;
+  std::size_t max_len = 256;  ///< bytes; never more than the device takes
+  Input prefix;               ///< every input starts with it
+  /// The symbols that inputs are built from: single bytes in rising order, or tokens.
+  std::vector<Bytes> alphabet;
+  std::vector<Bytes> dictionary;
+  std::size_t overapprox = 1;  ///< a failure may lie within this many symbols of its offset
+  DeviceInfo device;
+};
+
+/// A valid input that is worth a place in the queue.
+struct Keeper {
+  Context context;
+  Input input;
+};
+
+struct SearchProgress {
+  std::size_t states = 0;
+  Input prefix;  ///< the one being extended
+};
+
+class Strategy {
+ public:
+  virtual ~Strategy() = default;
+
+  /// The next query, with an id that no outstanding query has. Nothing if it must first hear an
+  /// answer; with no query outstanding, nothing means that the search is over.
+  virtual std::optional<Query> next() = 0;
+  /// Answers may come in any order.
+  virtual void take(const Answer& answer) = 0;
+  /// This query will not be answered.
+  virtual void take_back(const Query& query) = 0;
+
+  /// An input from outside: valid, cut short or partly wrong. May come at any time.
+  virtual void add_seed(const Context& context, const Input& input) = 0;
+
+  /// What was found since the last call.
+  virtual std::vector<Keeper> take_keepers() = 0;
+  virtual SearchProgress progress() const = 0;
+
+  /// All that it has learned, counting outstanding queries as taken back.
+  virtual Bytes save() const = 0;
+  /// Called before any query. False, and nothing changed, if the bytes are damaged, from another
+  /// version, or from a search with options that do not fit.
+  virtual bool restore(ByteView saved) = 0;
+};
+
+}  // namespace feeler

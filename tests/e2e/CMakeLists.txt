@@ -1,0 +1,10 @@
+# Debian's own interpreter, since the peers' Python modules come from Debian's packages.
+find_program(SYSTEM_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
+
+file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
+foreach(script ${scripts})
+  get_filename_component(name ${script} NAME_WE)
+  string(REPLACE "test_" "e2e-" name ${name})
+  add_test(NAME ${name} COMMAND ${SYSTEM_PYTHON} -B -m pytest -q ${script})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "FEELER_BUILD=${PROJECT_BINARY_DIR}")
+endforeach()
