@@ -26,6 +26,7 @@ fi
 
 # Code that the host's compiler does not build, such as firmware, takes its flags from the nearest
 # compile_flags.txt.
+# shellcheck disable=SC2317 # xargs calls it
 tidy() {
   local database=(-p build) output
   grep -qF "\"$PWD/$1\"" build/compile_commands.json || database=()

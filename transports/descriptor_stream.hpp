@@ -15,6 +15,8 @@ class DescriptorStream : public Stream {
   std::string name() const override { return name_; }
   void write(ByteView bytes) override;
   Bytes read(Time deadline) override;
+  /// Closes a separate output, so that the peer sees its end.
+  void close_output() { output_ = Descriptor(); }
 
  protected:
   RealClock& clock() const { return clock_; }

@@ -20,6 +20,9 @@ struct ProcessEnd {
   std::string describe() const;
 };
 
+/// For messages: ", saying: " and the end of what a program printed; nothing if that is empty.
+std::string last_words(std::string_view errors);
+
 /// A child in its own process group, so that Ctrl-C reaches feeler alone. The group ends with this
 /// object, and the child also if feeler itself is killed.
 class Process {

@@ -1,0 +1,8 @@
+feeler_library(cli
+  CLI11::CLI11
+  feeler_formats
+  feeler_search
+  feeler_transports)
+set_source_files_properties(parser.cpp PROPERTIES
+  COMPILE_DEFINITIONS "FEELER_VERSION=\"${PROJECT_VERSION}\"" COMPILE_OPTIONS -O0)
+feeler_program(feeler feeler_cli)
