@@ -1,0 +1,59 @@
+// The inputs that users bring, in any format, as one stream. `replay`, `minimize` and `fuzz -i` all
+// read through this. docs/formats.md has the formats and their limits.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/files.hpp"
+#include "base/time.hpp"
+#include "host/core/query.hpp"
+
+namespace feeler {
+
+/// One input, or a sequence that runs in order after one reset.
+struct Entry {
+  std::string source;              ///< "queue/id:000001", or "drive.asc:17". Escape it
+  Sequence inputs;                 ///< exactly one, unless this is a sequence; never none
+  std::vector<std::string> steps;  ///< for a sequence, the source of each input
+  std::optional<Duration> time;    ///< in a bus log, since its first request
+
+  bool is_sequence() const { return !steps.empty(); }
+  const std::string& source_of(std::size_t index) const { return is_sequence() ? steps[index] : source; }
+};
+
+/// Which of a bus log's messages are requests to the board.
+struct LogAddresses {
+  std::optional<std::uint32_t> can_id;
+  bool extended_id = false;                   ///< 29 bits
+  std::optional<std::uint8_t> isotp_address;  ///< the first byte of each frame, with extended addressing
+  std::optional<std::string> channel;         ///< as the log names it; otherwise all
+  std::optional<std::uint16_t> doip_target;
+};
+
+struct CorpusOptions {
+  std::string format;  ///< one of corpus_formats(); empty to go by content
+  LogAddresses addresses;
+  bool skip_broken = false;  ///< a broken line or record gets a note instead of an error
+  /// Takes a line for stderr: how a path was read, and whatever was left out. Already escaped.
+  std::function<void(const std::string&)> note = [](const std::string&) {};
+};
+
+/// The values of --format.
+std::vector<std::string> corpus_formats();
+
+/// A stream of entries. Its memory does not grow with their number.
+class EntrySource {
+ public:
+  virtual ~EntrySource() = default;
+  /// Nothing at the end. Throws UsageError, with the file, the line and the cause.
+  virtual std::optional<Entry> next() = 0;
+};
+
+/// Reads files and folders in the order given. Throws at once for a path that does not exist.
+std::unique_ptr<EntrySource> open_corpus(std::vector<Path> paths, CorpusOptions options = {});
+
+/// A path or a source as it may be shown: UTF-8 stays, and control characters are escaped.
+std::string printable_name(std::string_view name);
+
+}  // namespace feeler

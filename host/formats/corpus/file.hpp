@@ -1,0 +1,11 @@
+// One file that the user named: tells its format, and opens the reader for it.
+#pragma once
+
+#include "host/formats/corpus/corpus.hpp"
+
+namespace feeler {
+
+/// `options` must outlive the result.
+std::unique_ptr<EntrySource> open_file(const Path& path, const CorpusOptions& options);
+
+}  // namespace feeler

@@ -1,0 +1,1 @@
+feeler_unit_tests(corpus feeler_formats)
