@@ -1,1 +1,2 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Firmware.cmake)
 feeler_subfolders()

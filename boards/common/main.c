@@ -1,0 +1,33 @@
+/* The main loop of every board: the shim around whichever adapter is linked in. */
+#include "boards/common/board.h"
+
+/* Null unless the adapter or the board defines them. */
+#pragma weak feeler_reset
+#pragma weak feeler_fix_up
+#pragma weak board_cycles
+
+static uint8_t memory[FEELER_SHIM_MEMORY(BOARD_MAX_INPUT, BOARD_IN_FLIGHT)];
+static feeler_shim shim;
+static feeler_shim_config config = {
+    .write = board_write,
+    .memory = memory,
+    .memory_size = sizeof memory,
+    .in_flight = BOARD_IN_FLIGHT,
+    .identity = BOARD_IDENTITY,
+    .reset = feeler_reset,
+    .fix_up = feeler_fix_up,
+    .cycles = board_cycles,
+};
+
+static void receive(uint8_t byte) { feeler_shim_feed(&shim, &byte, 1); }
+
+int main(void) {
+  config.record = board_record();
+  feeler_shim_init(&shim, &config);
+  board_start(receive);
+  board_print(BOARD_IDENTITY " is up\r\n");
+  for (;;) {
+    board_feed_watchdog();
+    if (!feeler_shim_poll(&shim)) board_sleep();
+  }
+}

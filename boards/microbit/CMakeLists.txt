@@ -1,0 +1,1 @@
+feeler_firmware(microbit BOARD microbit SOURCES ../targets/commands.c ../targets/commands_adapter.c)

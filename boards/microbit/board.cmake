@@ -1,0 +1,4 @@
+set(compiler arm-none-eabi-gcc -mcpu=cortex-m0 -mthumb)
+set(drivers ${common}/start.c ${common}/cortex_m.c ${board}/board.c)
+set(definitions -DBOARD_MAX_INPUT=128 -DBOARD_IN_FLIGHT=4)
+set(link -nostartfiles --specs=nano.specs -L${common} -T${board}/link.ld)

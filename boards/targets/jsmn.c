@@ -1,0 +1,3 @@
+/* The distribution's jsmn, in strict mode. */
+#define JSMN_STRICT
+#include <jsmn.h>
