@@ -1,2 +1,5 @@
 find_package(tomlplusplus REQUIRED)
-feeler_library(formats feeler_core tomlplusplus::tomlplusplus)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET GLOBAL libpcap)
+# Of the transports, only the pure ISO-TP and DoIP decoders are used: for bus logs.
+feeler_library(formats feeler_core feeler_transports tomlplusplus::tomlplusplus PkgConfig::PCAP ZLIB::ZLIB)

@@ -25,8 +25,8 @@ class Corpus final : public EntrySource {
       current_.reset();
       if (opened_ == paths_.size()) return std::nullopt;
       const Path& path = paths_[opened_++];
-      current_ =
-          std::filesystem::is_directory(path) ? open_folder(path, options_) : open_file(path, options_);
+      current_ = std::filesystem::is_directory(path) ? open_folder(path, options_)
+                                                     : open_file(path, Stream::of_file(path), options_);
     }
   }
 

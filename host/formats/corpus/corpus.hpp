@@ -8,6 +8,7 @@
 #include "base/files.hpp"
 #include "base/time.hpp"
 #include "host/core/query.hpp"
+#include "transports/can/frame.hpp"
 
 namespace feeler {
 
@@ -24,8 +25,7 @@ struct Entry {
 
 /// Which of a bus log's messages are requests to the board.
 struct LogAddresses {
-  std::optional<std::uint32_t> can_id;
-  bool extended_id = false;                   ///< 29 bits
+  std::optional<CanId> can_id;
   std::optional<std::uint8_t> isotp_address;  ///< the first byte of each frame, with extended addressing
   std::optional<std::string> channel;         ///< as the log names it; otherwise all
   std::optional<std::uint16_t> doip_target;

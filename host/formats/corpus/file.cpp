@@ -1,28 +1,135 @@
 #include "host/formats/corpus/file.hpp"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
 #include <utility>
 
+#include "base/error.hpp"
+#include "base/words.hpp"
+#include "host/formats/corpus/detect.hpp"
+#include "host/formats/corpus/folder.hpp"
+#include "host/formats/corpus/hex_text.hpp"
+#include "host/formats/corpus/inflate.hpp"
 #include "host/formats/corpus/limits.hpp"
+#include "host/formats/corpus/logs.hpp"
 
 namespace feeler {
 namespace {
 
-class OneEntry final : public EntrySource {
+struct FormatRow {
+  std::string_view name;
+  Format format;
+  std::string_view description;
+  std::unique_ptr<LogReader> (*read_log)(Stream&, LogFile&) = nullptr;
+};
+
+constexpr std::array<FormatRow, 8> formats{{
+    {"raw", Format::raw, "one raw input"},
+    {"hex", Format::hex, "hex text, one input a line"},
+    {"candump", Format::candump, "a candump log", read_candump},
+    {"asc", Format::asc, "a Vector ASC log", read_asc},
+    {"blf", Format::blf, "a Vector BLF log", read_blf},
+    {"trc", Format::trc, "a PCAN TRC log", read_trc},
+    {"pcap", Format::pcap, "a packet capture", read_pcap},
+    {"pcapng", Format::pcap, "a packet capture", read_pcap},
+}};
+
+/// In lower case, and without a ".gz" after it.
+std::string extension_of(const Path& path) {
+  std::string extension = path.extension();
+  std::ranges::transform(extension, extension.begin(),
+                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return extension == ".gz" && path.stem().has_extension() ? extension_of(path.stem()) : extension;
+}
+
+/// Whether the name says that the file is not one raw input.
+bool is_named_as_log(const Path& path) {
+  constexpr std::string_view extensions[] = {".asc", ".blf", ".trc", ".pcap", ".pcapng", ".hex", ".candump"};
+  return is_word(path.extension().native(), ".gz") || std::ranges::count(extensions, extension_of(path)) > 0;
+}
+
+class File final : public EntrySource {
  public:
-  explicit OneEntry(Entry entry) : entry_(std::move(entry)) {}
-  std::optional<Entry> next() override { return std::exchange(entry_, std::nullopt); }
+  File(Path path, Stream stream, const CorpusOptions& options)
+      : path_(std::move(path)), file_(path_, options), stream_(std::move(stream)) {
+    if (options.format == "raw" || (options.format.empty() && is_fuzzer_file(path_))) return;
+    if (looks_like_gzip(stream_.peek(3))) {
+      unpacked_ =
+          gunzip(stream_, file_.shown_name(), [this](const std::string& cause) { file_.broken(cause); });
+    }
+    const FormatRow& row = options.format.empty() ? detect() : named(options.format);
+    if (row.format == Format::raw) return;
+    if (options.format.empty()) {
+      file_.note(fmt::format("read as {}{}{}", row.description, unpacked_ ? ", gzipped" : "",
+                             row.format == Format::hex ? "; --format raw sends the file as it is" : ""));
+    }
+    Stream& content = unpacked_ ? *unpacked_ : stream_;
+    reader_ = row.read_log != nullptr ? open_bus_log(row.read_log(content, file_), file_)
+                                      : open_hex_text(content, file_);
+  }
+
+  std::optional<Entry> next() override {
+    if (reader_) return reader_->next();
+    if (std::exchange(ended_, true)) return std::nullopt;
+    const ByteView content = stream_.take(corpus_limits::input_bytes + 1);
+    if (content.size() > corpus_limits::input_bytes) {
+      file_.refuse(fmt::format("as one raw input, it is larger than the limit of {} bytes",
+                               format_count(corpus_limits::input_bytes)),
+                   "if it is a log, name its format with --format");
+    }
+    return Entry{.source = path_, .inputs = {Input(content)}};
+  }
 
  private:
-  std::optional<Entry> entry_;
+  static const FormatRow& named(const std::string& name) {
+    const auto* row = std::ranges::find(formats, name, &FormatRow::name);
+    if (row == formats.end())
+      throw UsageError("there is no format " + quote(name), suggest(name, corpus_formats()));
+    return *row;
+  }
+
+  /// Unpacks a copy of a gzip file's start, so that the file can still be sent as it is.
+  Bytes head() {
+    if (!unpacked_) return Bytes(stream_.peek(detection_bytes));
+    Stream packed = Stream::of_bytes(stream_.peek(2 * detection_bytes));
+    return Bytes(gunzip(packed, file_.shown_name(), [](const std::string&) {}).peek(detection_bytes));
+  }
+
+  const FormatRow& detect() {
+    const Detection detection = detect_format(head(), extension_of(path_));
+    if (detection.format == Format::raw && is_named_as_log(path_)) {
+      file_.refuse(fmt::format("its {}content is not a log or hex text that feeler knows",
+                               unpacked_ ? "unpacked " : ""),
+                   "name its format with --format, where raw sends the file as it is");
+    }
+    if (detection.format == Format::raw) {
+      file_.note(std::string("read as one raw input") +
+                 (detection.could_be_hex ? "; if it is hex text, say --format hex" : ""));
+    }
+    return *std::ranges::find(formats, detection.format, &FormatRow::format);
+  }
+
+  Path path_;
+  LogFile file_;
+  Stream stream_;
+  std::optional<Stream> unpacked_;
+  std::unique_ptr<EntrySource> reader_;  ///< none for a raw input
+  bool ended_ = false;
 };
 
 }  // namespace
 
-std::vector<std::string> corpus_formats() { return {"raw"}; }
+std::vector<std::string> corpus_formats() {
+  std::vector<std::string> names;
+  names.reserve(formats.size());
+  for (const FormatRow& row : formats) names.emplace_back(row.name);
+  return names;
+}
 
-std::unique_ptr<EntrySource> open_file(const Path& path, const CorpusOptions& /*options*/) {
-  return std::make_unique<OneEntry>(
-      Entry{.source = path, .inputs = {read_file(path, corpus_limits::input_bytes)}});
+std::unique_ptr<EntrySource> open_file(const Path& path, Stream stream, const CorpusOptions& options) {
+  return std::make_unique<File>(path, std::move(stream), options);
 }
 
 }  // namespace feeler

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "host/formats/corpus/corpus.hpp"
+#include "host/formats/corpus/stream.hpp"
 
 namespace feeler {
 
-/// `options` must outlive the result.
-std::unique_ptr<EntrySource> open_file(const Path& path, const CorpusOptions& options);
+/// `path` names the stream's file. `options` must outlive the result.
+std::unique_ptr<EntrySource> open_file(const Path& path, Stream stream, const CorpusOptions& options);
 
 }  // namespace feeler

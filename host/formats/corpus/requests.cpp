@@ -1,0 +1,192 @@
+#include "host/formats/corpus/requests.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/words.hpp"
+#include "host/formats/corpus/limits.hpp"
+#include "host/formats/corpus/stream.hpp"
+
+namespace feeler {
+namespace {
+
+constexpr std::size_t addresses_tallied = 4096;
+constexpr std::size_t addresses_shown = 12;
+constexpr unsigned consecutive_frame = 2;
+
+std::string name_of(CanId id) { return "CAN id 0x" + id.text(); }
+std::string name_of_target(std::uint16_t target) { return fmt::format("DoIP target 0x{:04X}", target); }
+
+class BusLog final : public EntrySource {
+ public:
+  BusLog(std::unique_ptr<LogReader> reader, LogFile& file)
+      : reader_(std::move(reader)), file_(file), requests_(file) {}
+
+  std::optional<Entry> next() override {
+    for (;;) {
+      if (auto entry = requests_.take()) return entry;
+      if (!reader_) return std::nullopt;
+      try {
+        if (reader_->read(requests_)) continue;
+        reader_.reset();
+        requests_.finish();
+      } catch (const BrokenRecord& error) {
+        file_.broken(error.cause);
+      }
+    }
+  }
+
+ private:
+  std::unique_ptr<LogReader> reader_;
+  LogFile& file_;
+  Requests requests_;
+};
+
+}  // namespace
+
+void Requests::add(const LoggedFrame& frame) {
+  const bool on_channel = !addresses_.channel || frame.channel == *addresses_.channel;
+  const bool to_address =
+      !addresses_.isotp_address || frame.data.starts_with(static_cast<char>(*addresses_.isotp_address));
+  if (frame.id != addresses_.can_id || !on_channel || !to_address) {
+    ++others_;
+    if (count_ == 0) tally(name_of(frame.id) + (on_channel ? "" : " on channel " + quote(frame.channel, 16)));
+    return;
+  }
+  Channel& channel = channel_named(frame.channel);
+  const bool was_in_progress = channel.reassembler.in_progress();
+  isotp::Reassembler::Step step = channel.reassembler.feed(frame.data);
+  report(step, frame, channel);
+  if ((step.advanced || step.message) && (!was_in_progress || step.fault == isotp::Fault::interrupted)) {
+    channel.first_place = file_.place();
+    channel.first_time = frame.time;
+    channel.reported_loss = false;
+  }
+  if (step.message) push(std::move(*step.message), channel.first_place, channel.first_time);
+}
+
+void Requests::report(const isotp::Reassembler::Step& step, const LoggedFrame& frame, Channel& channel) {
+  const std::size_t header = addresses_.isotp_address ? 1 : 0;
+  const bool consecutive =
+      frame.data.size() > header && byte_at(frame.data, header) >> 4 == consecutive_frame;
+  switch (step.fault) {
+    case isotp::Fault::none:
+      if (!consecutive || step.advanced || channel.reported_loss) return;
+      file_.warn("left out the end of a request whose first frame is not in the log");
+      break;
+    case isotp::Fault::repeated:
+      file_.warn("left out a repeat of the frame before");
+      return;
+    case isotp::Fault::out_of_sequence:
+    case isotp::Fault::interrupted:
+      file_.warn(channel.first_place, "left out a request with a frame missing before " +
+                                          printable_name(file_.source(file_.place())));
+      break;
+    case isotp::Fault::malformed:
+      file_.warn("left out a frame that is not valid ISO-TP: " + to_hex(frame.data, " "));
+      break;
+    case isotp::Fault::too_long:
+      file_.warn(fmt::format("left out a request of more than {} bytes",
+                             format_count(corpus_limits::message_bytes)));
+      break;
+  }
+  channel.reported_loss = true;
+}
+
+Requests::Channel& Requests::channel_named(const std::string& name) {
+  if (const auto known = channels_.find(name); known != channels_.end()) return known->second;
+  if (channels_.size() == corpus_limits::channels) {
+    file_.refuse(fmt::format("the requests are on more than {} channels", corpus_limits::channels),
+                 "choose one with --log-channel");
+  }
+  if (channels_.size() == 1) {
+    file_.warn(
+        fmt::format("{} is on channels {} and {}; all are taken, unless you choose one with --log-channel",
+                    name_of(*addresses_.can_id), quote(channels_.begin()->first), quote(name)));
+  }
+  const isotp::Reassembler::Options options{.address = addresses_.isotp_address,
+                                            .max_message = corpus_limits::message_bytes};
+  return channels_[name] = Channel{.reassembler = isotp::Reassembler(options)};
+}
+
+void Requests::add(const doip::Message& message, bool to_standard_port, Duration time) {
+  if (message.type != doip::Type::diagnostic) return;
+  auto addressed = doip::decode_addressed(message.payload);
+  if (!addressed) return file_.warn("left out a DoIP diagnostic message with no data");
+  // A board that is known by its CAN id alone takes nothing from DoIP.
+  const bool wanted = addresses_.doip_target ? addressed->target == *addresses_.doip_target
+                                             : to_standard_port && !addresses_.can_id;
+  if (!wanted) {
+    ++others_;
+    if (count_ == 0) tally(name_of_target(addressed->target));
+    return;
+  }
+  if (sole_target_ && *sole_target_ != addressed->target) {
+    file_.refuse(fmt::format("there are requests to {} and to {}", name_of_target(*sole_target_),
+                             name_of_target(addressed->target)),
+                 "choose one with --log-target");
+  }
+  sole_target_ = addressed->target;
+  push(std::move(addressed->data), file_.place(), time);
+}
+
+void Requests::push(Bytes request, std::uint64_t place, std::optional<Duration> time) {
+  if (!start_) start_ = time;
+  if (time) *time -= *start_;
+  ready_.push_back({.source = file_.source(place), .inputs = {std::move(request)}, .time = time});
+  ++count_;
+}
+
+std::optional<Entry> Requests::take() {
+  if (ready_.empty()) return std::nullopt;
+  Entry entry = std::move(ready_.front());
+  ready_.pop_front();
+  return entry;
+}
+
+void Requests::tally(const std::string& address) {
+  if (seen_.size() < addresses_tallied || seen_.contains(address)) ++seen_[address];
+}
+
+void Requests::finish() {
+  for (const auto& [name, channel] : channels_) {
+    if (channel.reassembler.in_progress())
+      file_.warn(channel.first_place, "left out a request that the log ends inside");
+  }
+  file_.finish();
+  if (count_ == 0) refuse_as_empty();
+  std::string to = channels_.empty() ? "" : name_of(*addresses_.can_id);
+  if (sole_target_) to += (to.empty() ? "" : " and ") + name_of_target(*sole_target_);
+  file_.note(fmt::format("{} to {}, and {} to other addresses", count_of(count_, "request"), to,
+                         count_of(others_, "frame or message", "frames or messages")));
+}
+
+void Requests::refuse_as_empty() const {
+  std::string cause = file_.shown_name() + " holds no request";
+  if (addresses_.can_id) cause += " to " + name_of(*addresses_.can_id);
+  if (addresses_.isotp_address)
+    cause += fmt::format(" with the address byte 0x{:02X}", *addresses_.isotp_address);
+  if (addresses_.doip_target)
+    cause += (addresses_.can_id ? " or " : " to ") + name_of_target(*addresses_.doip_target);
+  if (seen_.empty()) throw UsageError(cause, "check that it is a log of ISO-TP or unencrypted DoIP traffic");
+  if (!addresses_.can_id && !addresses_.doip_target)
+    cause = file_.shown_name() + " is a bus log, and the board has no address on a bus";
+
+  // Diagnostic ids are the highest on most buses.
+  std::string addresses;
+  std::size_t shown = 0;
+  for (auto at = seen_.rbegin(); at != seen_.rend() && shown++ < addresses_shown; ++at) {
+    addresses += fmt::format("{}{} ({})", addresses.empty() ? "" : ", ", at->first, format_count(at->second));
+  }
+  throw UsageError(fmt::format("{}. It has traffic to {}{}", cause, addresses,
+                               seen_.size() > addresses_shown ? " and more" : ""),
+                   "say which is the board with --log-id or --log-target");
+}
+
+std::unique_ptr<EntrySource> open_bus_log(std::unique_ptr<LogReader> reader, LogFile& file) {
+  return std::make_unique<BusLog>(std::move(reader), file);
+}
+
+}  // namespace feeler
