@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/time.hpp"
+#include "host/core/diagnostics.hpp"
 #include "host/core/query.hpp"
 
 namespace feeler {
@@ -32,6 +33,7 @@ struct DeviceInfo {
   /// Set-ups, besides none, under which a blocked input is worth trying again.
   std::vector<Context> contexts;
   Costs costs;
+  std::optional<DiagnosticInfo> diagnostics;  ///< if it speaks UDS or KWP2000
 };
 
 }  // namespace feeler

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "host/core/device_info.hpp"
+#include "host/core/diagnostic_map.hpp"
 #include "host/core/query.hpp"
 
 namespace feeler {
@@ -49,6 +50,8 @@ class Strategy {
   /// What was found since the last call.
   virtual std::vector<Keeper> take_keepers() = 0;
   virtual SearchProgress progress() const = 0;
+  /// What an ECU has been found to offer, from a strategy that maps one.
+  virtual const DiagnosticMap* diagnostic_map() const { return nullptr; }
 
   /// All that it has learned, counting outstanding queries as taken back.
   virtual Bytes save() const = 0;

@@ -1,0 +1,70 @@
+// What the UDS (ISO 14229) and KWP2000 (ISO 14230) standards say about services and replies.
+#pragma once
+
+#include <span>
+
+#include "host/core/query.hpp"
+
+namespace feeler {
+
+/// Stored by number.
+enum class Protocol : std::uint8_t { uds, kwp };
+
+/// What follows a service's own byte, and selects what it acts on.
+enum class Selector : std::uint8_t {
+  none,
+  sub_function,  ///< one byte. In UDS its top bit suppresses a positive reply
+  local_id,      ///< one byte
+  identifier,    ///< two bytes
+  routine,       ///< a sub-function, then a two-byte identifier
+  memory,        ///< one byte that gives the sizes of the address and the length after it
+};
+
+struct Service {
+  std::uint8_t id = 0;
+  std::string_view name;  ///< as in a board file's allow-list
+  Selector selector = Selector::none;
+  bool read_only = false;
+};
+
+namespace sid {
+inline constexpr std::uint8_t session_control = 0x10, ecu_reset = 0x11, read_data = 0x22,
+                              routine_control = 0x31, tester_present = 0x3e, negative_reply = 0x7f;
+/// Added to a service's id in its positive reply.
+inline constexpr std::uint8_t positive = 0x40;
+}  // namespace sid
+
+inline constexpr std::uint8_t suppress_bit = 0x80;
+
+/// Negative response codes.
+namespace nrc {
+inline constexpr std::uint8_t general_reject = 0x10, no_service = 0x11, no_sub_function = 0x12,
+                              wrong_length = 0x13, reply_too_long = 0x14, busy = 0x21, kwp_in_progress = 0x23,
+                              out_of_range = 0x31, pending = 0x78, sub_function_not_in_session = 0x7e,
+                              service_not_in_session = 0x7f, kwp_not_in_session = 0x80;
+}  // namespace nrc
+
+std::span<const Service> services_of(Protocol protocol);
+/// One that the standard does not define has no name, no selector, and is not read-only.
+Service service_of(Protocol protocol, std::uint8_t id);
+
+/// Whether the top bit of this service's second byte suppresses a positive reply.
+bool has_suppress_bit(Protocol protocol, std::uint8_t id);
+/// The same request, but asking for a positive reply if it did not.
+Bytes audible(Protocol protocol, ByteView request);
+
+/// The code of a negative reply.
+std::optional<std::uint8_t> code_of(ByteView reply);
+/// "security access denied"; empty for a code that the standards do not name.
+std::string_view name_of_code(std::uint8_t code);
+/// Whether the code says that the request belongs to another diagnostic session.
+bool is_session_code(std::uint8_t code);
+
+/// What a search needs to know of a device that speaks a diagnostic protocol.
+struct DiagnosticInfo {
+  Protocol protocol = Protocol::uds;
+  /// Every request that the guard allows starts with one of these.
+  std::vector<Bytes> openings;
+};
+
+}  // namespace feeler
