@@ -1,0 +1,44 @@
+/* Joins the shim to your firmware. Provide uart_send(), and call the three fuzzing_ functions. */
+#include "feeler/cortex_m.h"
+#include "feeler/shim.h"
+
+/* Yours: sends the bytes, and may return once they are queued. */
+void uart_send(const uint8_t* bytes, size_t size);
+
+#ifdef FEELER_SHIM_ENABLE
+
+/* IN_FLIGHT is 1 for a polled UART, and 4 where an interrupt receives bytes while the parser runs. */
+enum { MAX_INPUT = 128, IN_FLIGHT = 1 };
+
+static void send(void* user, const uint8_t* bytes, size_t size) {
+  (void)user;
+  uart_send(bytes, size);
+}
+
+static uint8_t memory[FEELER_SHIM_MEMORY(MAX_INPUT, IN_FLIGHT)];
+static feeler_shim shim;
+static const feeler_shim_config config = {
+    .write = send,
+    .memory = memory,
+    .memory_size = sizeof memory,
+    .in_flight = IN_FLIGHT,
+    .identity = "my firmware 1.0",
+#ifdef FEELER_CORTEX_M
+    .record = &feeler_cortex_m_record,
+#endif
+};
+
+/* At start-up. */
+void fuzzing_start(void) { feeler_shim_init(&shim, &config); }
+/* With each received byte; safe in an interrupt. */
+void fuzzing_receive(uint8_t byte) { feeler_shim_feed(&shim, &byte, 1); }
+/* In the main loop. */
+void fuzzing_poll(void) { feeler_shim_poll(&shim); }
+
+#else
+
+void fuzzing_start(void) {}
+void fuzzing_receive(uint8_t byte) { (void)byte; }
+void fuzzing_poll(void) {}
+
+#endif

@@ -1,0 +1,163 @@
+#include "host/serve/firmware.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+
+#include "base/error.hpp"
+#include "boards/targets/commands_verdict.h"
+#include "feeler/wire.h"
+#include "host/serve/fault_hooks.hpp"
+
+namespace feeler {
+namespace {
+
+constexpr int link_fd = 3;
+constexpr std::uint8_t in_flight = 4;
+
+struct Target {
+  std::string identity;
+  decltype(&feeler_target) run = nullptr;
+  decltype(&feeler_reset) reset = nullptr;
+  decltype(&feeler_fix_up) fix_up = nullptr;
+};
+
+struct Firmware {
+  SharedRam& shared;
+  Target target;
+  Bytes frame;
+};
+
+/// Drops all that the process inherited: a socket that stayed open here would never close.
+void leave_parent(int link, int output) {
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // Ctrl-C reaches both processes, and is the parent's to handle.
+  std::signal(SIGINT, SIG_IGN);
+  std::signal(SIGHUP, SIG_IGN);
+  std::signal(SIGTERM, SIG_DFL);
+  const rlimit no_core{};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  ::dup2(output, STDOUT_FILENO);
+  ::dup2(output, STDERR_FILENO);
+  ::dup2(::open("/dev/null", O_RDONLY), STDIN_FILENO);
+  ::dup2(link, link_fd);
+  if (::syscall(SYS_close_range, link_fd + 1U, ~0U, 0U) != 0) {
+    for (int fd = link_fd + 1; fd < 1024; ++fd) ::close(fd);
+  }
+  std::setvbuf(stdout, nullptr, _IONBF, 0);
+}
+
+Target load_demo() {
+  commands_init();
+  return {.identity = "demo thermostat", .run = commands_verdict};
+}
+
+Target load(const Path& path) {
+  const std::uint64_t hash = stable_hash(read_file(path, std::size_t{1} << 30));
+  void* library = ::dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    throw UsageError(fmt::format("cannot load {}", escape(::dlerror())),
+                     "build the adapter and all that it calls for this PC, with cc -shared -fPIC");
+  }
+  const Target target{
+      .identity = fmt::format("{:.48} {:08x}", path.filename().string(), hash >> 32),
+      .run = reinterpret_cast<decltype(&feeler_target)>(::dlsym(library, "feeler_target")),
+      .reset = reinterpret_cast<decltype(&feeler_reset)>(::dlsym(library, "feeler_reset")),
+      .fix_up = reinterpret_cast<decltype(&feeler_fix_up)>(::dlsym(library, "feeler_fix_up")),
+  };
+  if (target.run == nullptr) {
+    throw UsageError(fmt::format("{} does not export feeler_target", escape(path.string())),
+                     "define it after including feeler/shim.h, and neither static nor hidden");
+  }
+  return target;
+}
+
+/// The first address of a page that faults, with `size` usable bytes before it.
+std::uint8_t* map_guard_page(std::size_t size) {
+  const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  const std::size_t usable = (size / page + 1) * page;
+  void* start = ::mmap(nullptr, usable + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED || ::mprotect(start, usable, PROT_READ | PROT_WRITE) != 0) {
+    throw UsageError("cannot map memory for the inputs", "free some, or lower --max-len");
+  }
+  return static_cast<std::uint8_t*>(start) + usable;
+}
+
+/// The shim writes a frame in pieces. One system call for the whole is several times faster.
+void write_frame(void* user, const std::uint8_t* bytes, std::size_t size) {
+  Bytes& frame = static_cast<Firmware*>(user)->frame;
+  frame += view_of(bytes, size);
+  if (frame.size() == 1 || byte_at(frame, frame.size() - 1) != FEELER_END) return;
+  while (!frame.empty()) {
+    const ssize_t count = ::write(link_fd, frame.data(), frame.size());
+    if (count < 0 && errno != EINTR) ::_exit(0);
+    if (count > 0) frame.erase(0, static_cast<std::size_t>(count));
+  }
+}
+
+feeler_verdict run_target(void* user, const std::uint8_t* data, std::size_t size) {
+  const Firmware& firmware = *static_cast<Firmware*>(user);
+  firmware.shared.heartbeat.fetch_add(2, std::memory_order_relaxed);
+  return firmware.target.run(data, size);
+}
+
+feeler_shim_config configure(const ServeOptions& options, Firmware& firmware) {
+  const std::size_t size = FEELER_SHIM_MEMORY(options.max_input, in_flight);
+  return {
+      .write = write_frame,
+      .user = &firmware,
+      // Away from the heap, so that a long overrun of an input is a plain fault.
+      .memory = map_guard_page(size) - size,
+      .memory_size = size,
+      .in_flight = in_flight,
+      .nul_terminate = options.nul_terminate,
+      .identity = firmware.target.identity.c_str(),
+      .record = &firmware.shared.record,
+      .guard = options.guard ? map_guard_page(options.max_input + 1) : nullptr,
+      .reset = firmware.target.reset,
+      .fix_up = firmware.target.fix_up,
+      .run = run_target,
+  };
+}
+
+[[noreturn]] void main_loop(const feeler_shim_config& config, SharedRam& shared) {
+  feeler_shim shim;
+  feeler_shim_init(&shim, &config);
+  shared.booted = true;
+  for (std::array<std::uint8_t, 1024> bytes;;) {
+    ++shared.heartbeat;
+    while (feeler_shim_poll(&shim) != 0) continue;
+    ++shared.heartbeat;
+    const ssize_t count = ::read(link_fd, bytes.data(), bytes.size());
+    if (count == 0 || (count < 0 && errno != EINTR)) ::_exit(0);
+    if (count > 0) feeler_shim_feed(&shim, bytes.data(), static_cast<std::size_t>(count));
+  }
+}
+
+}  // namespace
+
+void run_firmware(const ServeOptions& options, SharedRam& shared, int link, int output) noexcept {
+  leave_parent(link, output);
+  Firmware firmware{.shared = shared};
+  feeler_shim_config config{};
+  try {
+    firmware.target = options.target.empty() ? load_demo() : load(options.target);
+    config = configure(options, firmware);
+  } catch (const Error& error) {
+    std::string_view(error.what()).copy(shared.load_error.data(), shared.load_error.size() - 1);
+    ::_exit(1);
+  }
+  install_fault_hooks(shared.record, reinterpret_cast<const void*>(firmware.target.run));
+  main_loop(config, shared);
+}
+
+}  // namespace feeler
