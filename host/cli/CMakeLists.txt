@@ -2,6 +2,8 @@ feeler_library(cli
   CLI11::CLI11
   feeler_formats
   feeler_search
+  feeler_init
+  feeler_serve
   feeler_transports)
 set_source_files_properties(parser.cpp PROPERTIES
   COMPILE_DEFINITIONS "FEELER_VERSION=\"${PROJECT_VERSION}\"" COMPILE_OPTIONS -O0)

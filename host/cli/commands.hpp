@@ -5,7 +5,11 @@
 
 namespace feeler {
 
+Command init_command();
+Command ports_command();
+Command serve_command();
+
 /// In the order in which the help lists them.
-inline std::vector<Command> all_commands() { return {}; }
+inline std::vector<Command> all_commands() { return {init_command(), ports_command(), serve_command()}; }
 
 }  // namespace feeler

@@ -21,8 +21,8 @@ void print_next_steps(const Path& folder) {
       "   -DFEELER_SHIM_ENABLE -Ifirmware-shim/include. port.c says what to call.\n"
       "4. Put the board's port in board.toml (`feeler ports` lists them), then:\n"
       "     {}\n     {}\n",
-      shell_join({"cc", "-g", "-shared", "-fPIC", "-I", folder / "firmware-shim/include", folder / "adapter.c",
-                  "-o", target}),
+      shell_join({"cc", "-g", "-shared", "-fPIC", "-I", folder / "firmware-shim/include",
+                  folder / "adapter.c", "-o", target}),
       shell_join({self, "check", "exec:" + shell_join({self, "serve", target, "--stdio"})}),
       shell_join({self, "check", folder / "board.toml"}),
       shell_join({self, "fuzz", folder / "board.toml", "-o", "out"}));

@@ -25,8 +25,9 @@ void print_interface(const CanInterface& bus) {
   const std::string name = escape(bus.name);
   fmt::print("can:{}\n    {}{}, {}\n", name, bus.fd ? "CAN FD" : "CAN",
              bus.driver.empty() ? "" : ", " + escape(bus.driver),
-             bus.up ? "up" : fmt::format("down: ip link set {} up{}", name,
-                                         bus.driver.empty() ? "" : " type can bitrate 500000"));
+             bus.up ? "up"
+                    : fmt::format("down: ip link set {} up{}", name,
+                                  bus.driver.empty() ? "" : " type can bitrate 500000"));
 }
 
 ExitStatus list_ports(RealClock& /*clock*/) {
@@ -35,7 +36,8 @@ ExitStatus list_ports(RealClock& /*clock*/) {
   for (const SerialPortInfo& port : ports) print_port(port);
   for (const CanInterface& bus : buses) print_interface(bus);
   if (ports.empty() && buses.empty()) {
-    fmt::print("No serial or CAN ports. Plug the board in and see what dmesg says; a container needs --device.\n");
+    fmt::print(
+        "No serial or CAN ports. Plug the board in and see what dmesg says; a container needs --device.\n");
   }
   return ExitStatus::nothing_found;
 }

@@ -53,13 +53,15 @@ Command serve_command() {
           "feeler serve target.so --listen 127.0.0.1:7000\n"
           "feeler check 'exec:feeler serve target.so --stdio'",
   };
-  command.text("TARGET", "", "A shared object that exports feeler_target, or demo", arguments->target).required = true;
+  command.text("TARGET", "", "A shared object that exports feeler_target, or demo", arguments->target)
+      .required = true;
   command.text("--listen", "HOST:PORT", "Take TCP connections; port 0 picks a free one", arguments->listen);
   command.text("--pty", "LINK", "Make a pty, and a symbolic link to it", arguments->pty);
   command.flag("--stdio", "Use standard input and output, for an exec: URL", arguments->stdio);
   command.number("--max-len", "The longest input (default 256)", arguments->max_len, 1, 32000);
   command.duration("--watchdog", "How long one input may take (default 500ms)", arguments->watchdog);
-  command.flag("--guard", "End each input against a page that faults, to catch over-reads", arguments->options.guard);
+  command.flag("--guard", "End each input against a page that faults, to catch over-reads",
+               arguments->options.guard);
   command.flag("--nul", "Put a NUL after each input", arguments->options.nul_terminate);
   command.flag("-v,--verbose", "Show all that the target prints", arguments->options.verbose);
   return command;

@@ -1,3 +1,8 @@
-# The shim's core comes with feeler_sim.
-feeler_library(serve feeler_sim feeler_transports ${CMAKE_DL_LIBS})
-target_sources(feeler_serve PRIVATE ${PROJECT_SOURCE_DIR}/boards/targets/commands.c)
+feeler_library(serve feeler_transports ${CMAKE_DL_LIBS})
+# The real shim. The program's own feeler_target is the demo's.
+target_sources(feeler_serve PRIVATE
+  ${PROJECT_SOURCE_DIR}/firmware-shim/src/shim.c
+  ${PROJECT_SOURCE_DIR}/boards/targets/commands.c
+  ${PROJECT_SOURCE_DIR}/boards/targets/commands_adapter.c)
+target_include_directories(feeler_serve PRIVATE ${PROJECT_SOURCE_DIR}/firmware-shim/include)
+target_compile_definitions(feeler_serve PRIVATE FEELER_SHIM_ENABLE)

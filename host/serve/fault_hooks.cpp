@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdint>
 #include <cstdlib>
 
 namespace feeler {
@@ -25,7 +26,8 @@ const void* module_of(const void* address) {
 /// Zero for an address outside the target's module.
 std::uint32_t offset_of(const void* address) {
   if (module_of(address) != hooks.module) return 0;
-  return static_cast<std::uint32_t>(static_cast<const char*>(address) - static_cast<const char*>(hooks.module));
+  return static_cast<std::uint32_t>(static_cast<const char*>(address) -
+                                    static_cast<const char*>(hooks.module));
 }
 
 struct Registers {
@@ -51,7 +53,9 @@ Registers registers_of([[maybe_unused]] const mcontext_t& cpu) {
 /// Each step that reads the stack may fault again, so what is known is recorded before it.
 [[noreturn]] void report(std::uint32_t cause, std::uint32_t status, std::uint32_t address, Registers cpu) {
   std::uint32_t pc = offset_of(cpu.pc);
-  const auto record = [&](std::uint32_t lr) { feeler_record_fault(hooks.record, cause, pc, lr, status, address); };
+  const auto record = [&](std::uint32_t lr) {
+    feeler_record_fault(hooks.record, cause, pc, lr, status, address);
+  };
   record(0);
   if (cpu.link != nullptr && module_of(cpu.pc) == nullptr) {
     record(offset_of(*cpu.link));  // a call through a wild pointer

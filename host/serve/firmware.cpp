@@ -14,7 +14,6 @@
 #include <cstdio>
 
 #include "base/error.hpp"
-#include "boards/targets/commands_verdict.h"
 #include "feeler/wire.h"
 #include "host/serve/fault_hooks.hpp"
 
@@ -56,10 +55,7 @@ void leave_parent(int link, int output) {
   std::setvbuf(stdout, nullptr, _IONBF, 0);
 }
 
-Target load_demo() {
-  commands_init();
-  return {.identity = "demo thermostat", .run = commands_verdict};
-}
+Target load_demo() { return {.identity = "demo thermostat", .run = feeler_target}; }
 
 Target load(const Path& path) {
   const std::uint64_t hash = stable_hash(read_file(path, std::size_t{1} << 30));

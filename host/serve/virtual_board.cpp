@@ -74,7 +74,8 @@ class VirtualBoard::Life {
     int status = 0;
     signal(SIGKILL);
     ::waitpid(id_, &status, 0);
-    end_ = WIFSIGNALED(status) ? ProcessEnd{.signal = WTERMSIG(status)} : ProcessEnd{.status = WEXITSTATUS(status)};
+    end_ = WIFSIGNALED(status) ? ProcessEnd{.signal = WTERMSIG(status)}
+                               : ProcessEnd{.status = WEXITSTATUS(status)};
     return *end_;
   }
 
@@ -182,8 +183,9 @@ void VirtualBoard::note_death() {
   const feeler_record& record = shared_->record;
   const std::string how = record.cause == FEELER_FAULT_NONE       ? end.describe()
                           : record.cause == FEELER_FAULT_WATCHDOG ? "hung"
-                          : record.status == 0                    ? "called exit()"
-                                               : ProcessEnd{.signal = static_cast<int>(record.status)}.describe();
+                          : record.status == 0
+                              ? "called exit()"
+                              : ProcessEnd{.signal = static_cast<int>(record.status)}.describe();
   const std::string where = record.cause != FEELER_FAULT_NONE ? fmt::format(" at {:#x}", record.pc) : "";
   const std::string notice = fmt::format("the target {}{}; restarting it\n", how, where);
   // As a board prints a panic: between frames, where the host keeps it with the finding.
@@ -202,7 +204,8 @@ void VirtualBoard::take_output(ByteView bytes) {
 void VirtualBoard::say(std::string_view text) {
   if (said_ > most_said) return;
   if (!options_.verbose) said_ += text.size();
-  if (said_ > most_said) text = "\nfeeler: the rest of the target's output is hidden; --verbose shows it all\n";
+  if (said_ > most_said)
+    text = "\nfeeler: the rest of the target's output is hidden; --verbose shows it all\n";
   std::fwrite(text.data(), 1, text.size(), stderr);
 }
 

@@ -23,7 +23,8 @@ std::int64_t read_number(const Path& path) {
 std::vector<CanInterface> list_can_interfaces(const Path& folder) {
   std::vector<CanInterface> found;
   std::error_code ignored;
-  for (const Path path : std::filesystem::directory_iterator(folder, ignored)) {
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    const Path& path = entry.path();
     if (read_number(path / "type") != ARPHRD_CAN) continue;
     found.push_back({.name = path.filename(),
                      .driver = std::filesystem::read_symlink(path / "device/driver", ignored).filename(),
