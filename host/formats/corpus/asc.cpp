@@ -42,7 +42,7 @@ std::optional<CanId> trailing_id(Words words) {
 
 class Asc final : public TextLogReader {
  public:
-  Asc(Stream& stream, LogFile& file)
+  Asc(ByteReader& stream, LogFile& file)
       : TextLogReader(stream, file,
                       [](std::string_view line) { return is_header(words_of(line)) || is_asc_line(line); }) {}
 
@@ -144,7 +144,7 @@ bool is_asc_line(std::string_view line) {
          (number_in(words[1], 10) && (is_word(words[4], "d") || is_word(words[4], "r")));
 }
 
-std::unique_ptr<LogReader> read_asc(Stream& stream, LogFile& file) {
+std::unique_ptr<LogReader> read_asc(ByteReader& stream, LogFile& file) {
   return std::make_unique<Asc>(stream, file);
 }
 

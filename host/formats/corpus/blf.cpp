@@ -34,7 +34,7 @@ enum ObjectType : std::uint32_t {
 std::uint32_t type_of(ByteView object) { return little_endian<std::uint32_t>(object, 12); }
 
 /// The next whole object, after any padding. Nothing at the end.
-std::optional<ByteView> take_object(Stream& stream) {
+std::optional<ByteView> take_object(ByteReader& stream) {
   const ByteView ahead = stream.peek(most_padding + base_header_size);
   const std::size_t padding = ahead.find(object_mark);
   if (padding == ByteView::npos && ahead.size() <= most_padding && ahead.find('L') == ByteView::npos)
@@ -96,7 +96,7 @@ std::optional<LoggedFrame> frame_in(ByteView object) {
 
 class Blf final : public LogReader {
  public:
-  Blf(Stream& stream, LogFile& file) : stream_(stream), file_(file) {
+  Blf(ByteReader& stream, LogFile& file) : stream_(stream), file_(file) {
     const ByteView head = stream_.peek(least_file_header);
     if (!looks_like_blf(head))
       file_.refuse("this is not a BLF file", "leave out --format to go by its content");
@@ -159,9 +159,9 @@ class Blf final : public LogReader {
     return Bytes(packed);
   }
 
-  Stream& stream_;
+  ByteReader& stream_;
   LogFile& file_;
-  Stream objects_{[this](char* to, std::size_t size) { return fill(to, size); }};
+  ByteReader objects_{[this](char* to, std::size_t size) { return fill(to, size); }};
   Bytes content_;  ///< of the current container
   std::size_t delivered_ = 0;
   std::uint64_t stated_size_ = 0, unpacked_ = 0, ethernet_frames_ = 0;
@@ -176,7 +176,7 @@ bool looks_like_blf(ByteView head) {
   return size >= least_file_header && size <= most_file_header;
 }
 
-std::unique_ptr<LogReader> read_blf(Stream& stream, LogFile& file) {
+std::unique_ptr<LogReader> read_blf(ByteReader& stream, LogFile& file) {
   return std::make_unique<Blf>(stream, file);
 }
 

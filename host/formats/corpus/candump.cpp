@@ -46,7 +46,7 @@ std::optional<Duration> time_of_day_in(std::string_view word) {
 
 class Candump final : public TextLogReader {
  public:
-  Candump(Stream& stream, LogFile& file) : TextLogReader(stream, file, is_candump_line) {}
+  Candump(ByteReader& stream, LogFile& file) : TextLogReader(stream, file, is_candump_line) {}
 
  private:
   std::optional<LoggedFrame> parse(Words words) override {
@@ -163,7 +163,7 @@ bool is_candump_line(std::string_view line) {
   return false;
 }
 
-std::unique_ptr<LogReader> read_candump(Stream& stream, LogFile& file) {
+std::unique_ptr<LogReader> read_candump(ByteReader& stream, LogFile& file) {
   return std::make_unique<Candump>(stream, file);
 }
 

@@ -26,7 +26,7 @@ class Corpus final : public EntrySource {
       if (opened_ == paths_.size()) return std::nullopt;
       const Path& path = paths_[opened_++];
       current_ = std::filesystem::is_directory(path) ? open_folder(path, options_)
-                                                     : open_file(path, Stream::of_file(path), options_);
+                                                     : open_file(path, ByteReader::of_file(path), options_);
     }
   }
 
@@ -61,7 +61,8 @@ std::string printable_name(std::string_view name) {
     auto end = name.begin();
     const utf::code_point point = utf::utf_traits<char>::decode(end, name.end());
     const bool reorders_text = (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
-    const bool plain = point >= 0xa0 && utf::is_valid_codepoint(point) && !reorders_text;
+    const bool plain =
+        point >= 0xa0 && utf::is_valid_codepoint(point) && !reorders_text && (point & 0xfffe) != 0xfffe;
     const std::size_t size = plain ? end - name.begin() : 1;
     text += plain ? std::string(name.substr(0, size)) : escape(name.substr(0, size));
     name.remove_prefix(size);

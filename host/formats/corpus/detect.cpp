@@ -15,7 +15,7 @@ constexpr std::size_t lines_examined = 200;
 std::vector<std::string> first_lines(ByteView head) {
   const CorpusOptions quiet;
   LogFile file("", quiet);
-  Stream stream = Stream::of_bytes(head);
+  ByteReader stream = ByteReader::of_bytes(head);
   LineReader reader(stream, file, nullptr);
   std::vector<std::string> lines;
   for (auto line = reader.next(); line && lines.size() < lines_examined; line = reader.next())
@@ -55,9 +55,9 @@ Detection detect_hex(const std::vector<std::string>& lines, std::string_view ext
   const std::size_t titles = counts[HexLikeness::other] - strangers;
   const bool mostly_hex =
       good + damaged > 0 && good + damaged >= strangers && titles <= std::max<std::size_t>(good, 3);
-  if (extension == ".hex" && !lines.empty()) return {Format::hex};
+  if (extension == ".hex" && !lines.empty()) return {CorpusFormat::hex};
   if (!mostly_hex) return {};
-  if (is_among(extension, {".txt", ".csv", ".log"})) return {Format::hex};
+  if (is_among(extension, {".txt", ".csv", ".log"})) return {CorpusFormat::hex};
   if (good == 0) return {};
 
   // "1234" and "[10, 20]" are inputs to a JSON parser more often than they are lists of bytes.
@@ -65,20 +65,20 @@ Detection detect_hex(const std::vector<std::string>& lines, std::string_view ext
   const bool in_brackets = lines[0].find_first_of("[{\"") == 0;
   const bool one_word = counts[HexLikeness::bytes] == 0 && good == 1;
   if (named_raw || in_brackets || one_word || good <= strangers) return {.could_be_hex = true};
-  return {Format::hex};
+  return {CorpusFormat::hex};
 }
 
 }  // namespace
 
 Detection detect_format(ByteView head, std::string_view extension) {
-  if (looks_like_pcap(head)) return {Format::pcap};
-  if (looks_like_blf(head)) return {Format::blf};
+  if (looks_like_pcap(head)) return {CorpusFormat::pcap};
+  if (looks_like_blf(head)) return {CorpusFormat::blf};
   const std::vector<std::string> lines = first_lines(head);
   for (const std::string& line : lines) {
     if (!is_text(line)) return {};
-    if (is_trc_line(line)) return {Format::trc};
-    if (is_asc_line(line)) return {Format::asc};
-    if (is_candump_line(line) && !is_commented_hex(line)) return {Format::candump};
+    if (is_trc_line(line)) return {CorpusFormat::trc};
+    if (is_asc_line(line)) return {CorpusFormat::asc};
+    if (is_candump_line(line) && !is_commented_hex(line)) return {CorpusFormat::candump};
   }
   return detect_hex(lines, extension);
 }

@@ -5,13 +5,13 @@
 
 namespace feeler {
 
-enum class Format { raw, hex, candump, asc, blf, trc, pcap };
+enum class CorpusFormat { raw, hex, candump, asc, blf, trc, pcap };
 
 /// How much of a file detection looks at.
 inline constexpr std::size_t detection_bytes = 64 << 10;
 
 struct Detection {
-  Format format = Format::raw;
+  CorpusFormat format = CorpusFormat::raw;
   bool could_be_hex = false;  ///< though it is taken as raw
 };
 

@@ -20,20 +20,20 @@ namespace {
 
 struct FormatRow {
   std::string_view name;
-  Format format;
+  CorpusFormat format;
   std::string_view description;
-  std::unique_ptr<LogReader> (*read_log)(Stream&, LogFile&) = nullptr;
+  std::unique_ptr<LogReader> (*read_log)(ByteReader&, LogFile&) = nullptr;
 };
 
 constexpr std::array<FormatRow, 8> formats{{
-    {"raw", Format::raw, "one raw input"},
-    {"hex", Format::hex, "hex text, one input a line"},
-    {"candump", Format::candump, "a candump log", read_candump},
-    {"asc", Format::asc, "a Vector ASC log", read_asc},
-    {"blf", Format::blf, "a Vector BLF log", read_blf},
-    {"trc", Format::trc, "a PCAN TRC log", read_trc},
-    {"pcap", Format::pcap, "a packet capture", read_pcap},
-    {"pcapng", Format::pcap, "a packet capture", read_pcap},
+    {"raw", CorpusFormat::raw, "one raw input"},
+    {"hex", CorpusFormat::hex, "hex text, one input a line"},
+    {"candump", CorpusFormat::candump, "a candump log", read_candump},
+    {"asc", CorpusFormat::asc, "a Vector ASC log", read_asc},
+    {"blf", CorpusFormat::blf, "a Vector BLF log", read_blf},
+    {"trc", CorpusFormat::trc, "a PCAN TRC log", read_trc},
+    {"pcap", CorpusFormat::pcap, "a packet capture", read_pcap},
+    {"pcapng", CorpusFormat::pcap, "a packet capture", read_pcap},
 }};
 
 /// In lower case, and without a ".gz" after it.
@@ -52,7 +52,7 @@ bool is_named_as_log(const Path& path) {
 
 class File final : public EntrySource {
  public:
-  File(Path path, Stream stream, const CorpusOptions& options)
+  File(Path path, ByteReader stream, const CorpusOptions& options)
       : path_(std::move(path)), file_(path_, options), stream_(std::move(stream)) {
     if (options.format == "raw" || (options.format.empty() && is_fuzzer_file(path_))) return;
     if (looks_like_gzip(stream_.peek(3))) {
@@ -60,12 +60,13 @@ class File final : public EntrySource {
           gunzip(stream_, file_.shown_name(), [this](const std::string& cause) { file_.broken(cause); });
     }
     const FormatRow& row = options.format.empty() ? detect() : named(options.format);
-    if (row.format == Format::raw) return;
+    if (row.format == CorpusFormat::raw) return;
     if (options.format.empty()) {
-      file_.note(fmt::format("read as {}{}{}", row.description, unpacked_ ? ", gzipped" : "",
-                             row.format == Format::hex ? "; --format raw sends the file as it is" : ""));
+      file_.note(
+          fmt::format("read as {}{}{}", row.description, unpacked_ ? ", gzipped" : "",
+                      row.format == CorpusFormat::hex ? "; --format raw sends the file as it is" : ""));
     }
-    Stream& content = unpacked_ ? *unpacked_ : stream_;
+    ByteReader& content = unpacked_ ? *unpacked_ : stream_;
     reader_ = row.read_log != nullptr ? open_bus_log(row.read_log(content, file_), file_)
                                       : open_hex_text(content, file_);
   }
@@ -93,18 +94,18 @@ class File final : public EntrySource {
   /// Unpacks a copy of a gzip file's start, so that the file can still be sent as it is.
   Bytes head() {
     if (!unpacked_) return Bytes(stream_.peek(detection_bytes));
-    Stream packed = Stream::of_bytes(stream_.peek(2 * detection_bytes));
+    ByteReader packed = ByteReader::of_bytes(stream_.peek(2 * detection_bytes));
     return Bytes(gunzip(packed, file_.shown_name(), [](const std::string&) {}).peek(detection_bytes));
   }
 
   const FormatRow& detect() {
     const Detection detection = detect_format(head(), extension_of(path_));
-    if (detection.format == Format::raw && is_named_as_log(path_)) {
+    if (detection.format == CorpusFormat::raw && is_named_as_log(path_)) {
       file_.refuse(fmt::format("its {}content is not a log or hex text that feeler knows",
                                unpacked_ ? "unpacked " : ""),
                    "name its format with --format, where raw sends the file as it is");
     }
-    if (detection.format == Format::raw) {
+    if (detection.format == CorpusFormat::raw) {
       file_.note(std::string("read as one raw input") +
                  (detection.could_be_hex ? "; if it is hex text, say --format hex" : ""));
     }
@@ -113,8 +114,8 @@ class File final : public EntrySource {
 
   Path path_;
   LogFile file_;
-  Stream stream_;
-  std::optional<Stream> unpacked_;
+  ByteReader stream_;
+  std::optional<ByteReader> unpacked_;
   std::unique_ptr<EntrySource> reader_;  ///< none for a raw input
   bool ended_ = false;
 };
@@ -128,7 +129,7 @@ std::vector<std::string> corpus_formats() {
   return names;
 }
 
-std::unique_ptr<EntrySource> open_file(const Path& path, Stream stream, const CorpusOptions& options) {
+std::unique_ptr<EntrySource> open_file(const Path& path, ByteReader stream, const CorpusOptions& options) {
   return std::make_unique<File>(path, std::move(stream), options);
 }
 

@@ -40,7 +40,7 @@ bool is_hex_line(std::string_view line) {
 
 class HexText final : public EntrySource {
  public:
-  HexText(Stream& stream, LogFile& file) : file_(file), lines_(stream, file, is_hex_line) {}
+  HexText(ByteReader& stream, LogFile& file) : file_(file), lines_(stream, file, is_hex_line) {}
 
   std::optional<Entry> next() override {
     while (const auto line = lines_.next()) {
@@ -112,7 +112,7 @@ HexLikeness hex_likeness(std::string_view line) {
   return has_decimal && digits + 1 >= groups[0].size() ? HexLikeness::damaged : HexLikeness::other;
 }
 
-std::unique_ptr<EntrySource> open_hex_text(Stream& stream, LogFile& file) {
+std::unique_ptr<EntrySource> open_hex_text(ByteReader& stream, LogFile& file) {
   return std::make_unique<HexText>(stream, file);
 }
 

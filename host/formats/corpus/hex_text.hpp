@@ -16,6 +16,6 @@ enum class HexLikeness {
 HexLikeness hex_likeness(std::string_view line);
 
 /// `stream` and `file` must outlive the result.
-std::unique_ptr<EntrySource> open_hex_text(Stream& stream, LogFile& file);
+std::unique_ptr<EntrySource> open_hex_text(ByteReader& stream, LogFile& file);
 
 }  // namespace feeler

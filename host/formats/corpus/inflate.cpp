@@ -58,7 +58,7 @@ class Inflater {
 
 class Gunzip {
  public:
-  Gunzip(Stream& packed, std::string name, std::function<void(const std::string&)> broken)
+  Gunzip(ByteReader& packed, std::string name, std::function<void(const std::string&)> broken)
       : packed_(packed), name_(std::move(name)), broken_(std::move(broken)) {}
 
   std::size_t fill(char* to, std::size_t size) {
@@ -83,7 +83,7 @@ class Gunzip {
     ended_ = packed_.peek(block_bytes).find_first_not_of('\0') == ByteView::npos;
   }
 
-  Stream& packed_;
+  ByteReader& packed_;
   std::string name_;
   std::function<void(const std::string&)> broken_;
   Inflater inflater_{gzip_wrapper};
@@ -94,9 +94,9 @@ class Gunzip {
 
 }  // namespace
 
-Stream gunzip(Stream& packed, std::string name, std::function<void(const std::string&)> broken) {
+ByteReader gunzip(ByteReader& packed, std::string name, std::function<void(const std::string&)> broken) {
   const auto state = std::make_shared<Gunzip>(packed, std::move(name), std::move(broken));
-  return Stream([state](char* to, std::size_t size) { return state->fill(to, size); });
+  return ByteReader([state](char* to, std::size_t size) { return state->fill(to, size); });
 }
 
 Bytes inflate_block(ByteView packed, std::size_t limit) {

@@ -1,7 +1,7 @@
 // gzip files and zlib blocks, with a guard against bombs.
 #pragma once
 
-#include "host/formats/corpus/stream.hpp"
+#include "host/formats/corpus/byte_reader.hpp"
 
 namespace feeler {
 
@@ -9,7 +9,7 @@ inline bool looks_like_gzip(ByteView head) { return head.starts_with("\x1f\x8b\x
 
 /// The content of each gzip member in turn. Reading it throws UsageError, naming `name`, for a bomb.
 /// If the data is damaged, what came before is delivered, and then `broken` gets the cause.
-Stream gunzip(Stream& packed, std::string name, std::function<void(const std::string&)> broken);
+ByteReader gunzip(ByteReader& packed, std::string name, std::function<void(const std::string&)> broken);
 
 /// Throws BrokenRecord if the block is damaged, or holds more than `limit` bytes.
 Bytes inflate_block(ByteView packed, std::size_t limit);

@@ -6,7 +6,6 @@
 #include <charconv>
 
 #include "base/words.hpp"
-#include "host/formats/corpus/limits.hpp"
 #include "host/formats/text.hpp"
 
 namespace feeler {
@@ -42,8 +41,12 @@ std::size_t odd_blank_size(std::string_view text) {
 
 }  // namespace
 
-LineReader::LineReader(Stream& stream, LogFile& file, Recogniser recognises)
-    : stream_(stream), file_(file), recognises_(recognises), utf16_mark_(utf16_mark_of(stream.peek(4))) {
+LineReader::LineReader(ByteReader& stream, LogFile& file, Recogniser recognises, std::size_t limit)
+    : stream_(stream),
+      file_(file),
+      recognises_(recognises),
+      limit_(limit),
+      utf16_mark_(utf16_mark_of(stream.peek(4))) {
   if (!utf16_mark_.empty()) unit_ = 2;
 }
 
@@ -76,8 +79,8 @@ std::optional<ByteView> LineReader::next_encoded() {
       after_return_ = bytes.substr(end, unit_).find('\r') != ByteView::npos;
       return stream_.take(std::min(end + unit_, bytes.size())).substr(0, end);
     }
-    if (reach >= corpus_limits::line_bytes) {
-      file_.refuse(fmt::format("the line is longer than {} bytes", format_count(corpus_limits::line_bytes)),
+    if (reach >= limit_) {
+      file_.refuse(fmt::format("the line is longer than {} bytes", format_count(limit_)),
                    "check that this is the file you meant");
     }
   }

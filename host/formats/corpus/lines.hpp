@@ -3,8 +3,9 @@
 
 #include <span>
 
+#include "host/formats/corpus/byte_reader.hpp"
+#include "host/formats/corpus/limits.hpp"
 #include "host/formats/corpus/log_file.hpp"
-#include "host/formats/corpus/stream.hpp"
 
 namespace feeler {
 
@@ -15,7 +16,8 @@ class LineReader {
   /// are titles, unless they start with "#".
   using Recogniser = bool (*)(std::string_view line);
 
-  LineReader(Stream& stream, LogFile& file, Recogniser recognises);
+  LineReader(ByteReader& stream, LogFile& file, Recogniser recognises,
+             std::size_t limit = corpus_limits::line_bytes);
 
   /// The next line that is neither blank nor a title, trimmed. It lasts until the next call.
   std::optional<std::string_view> next();
@@ -26,9 +28,10 @@ class LineReader {
   bool next_is(std::string_view ascii);
   std::string_view tidy(ByteView line);
 
-  Stream& stream_;
+  ByteReader& stream_;
   LogFile& file_;
   Recogniser recognises_;  ///< null once the titles are over
+  std::size_t limit_;      ///< of a line's bytes; a power of two
   std::size_t titles_ = 0;
   ByteView utf16_mark_;  ///< empty for one byte a unit
   std::size_t unit_ = 1;

@@ -8,28 +8,28 @@ namespace feeler {
 
 /// can-utils' candump, in its log form or its screen form.
 bool is_candump_line(std::string_view line);
-std::unique_ptr<LogReader> read_candump(Stream& stream, LogFile& file);
+std::unique_ptr<LogReader> read_candump(ByteReader& stream, LogFile& file);
 
 /// Vector ASC.
 bool is_asc_line(std::string_view line);
-std::unique_ptr<LogReader> read_asc(Stream& stream, LogFile& file);
+std::unique_ptr<LogReader> read_asc(ByteReader& stream, LogFile& file);
 
 /// PCAN TRC.
 bool is_trc_line(std::string_view line);
-std::unique_ptr<LogReader> read_trc(Stream& stream, LogFile& file);
+std::unique_ptr<LogReader> read_trc(ByteReader& stream, LogFile& file);
 
 /// Vector BLF.
 bool looks_like_blf(ByteView head);
-std::unique_ptr<LogReader> read_blf(Stream& stream, LogFile& file);
+std::unique_ptr<LogReader> read_blf(ByteReader& stream, LogFile& file);
 
 /// pcap and pcapng.
 bool looks_like_pcap(ByteView head);
-std::unique_ptr<LogReader> read_pcap(Stream& stream, LogFile& file);
+std::unique_ptr<LogReader> read_pcap(ByteReader& stream, LogFile& file);
 
 /// A log with at most one frame on each line.
 class TextLogReader : public LogReader {
  public:
-  TextLogReader(Stream& stream, LogFile& file, LineReader::Recogniser recognises)
+  TextLogReader(ByteReader& stream, LogFile& file, LineReader::Recogniser recognises)
       : file_(file), lines_(stream, file, recognises) {}
 
   bool read(Requests& requests) final {

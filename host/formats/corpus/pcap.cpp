@@ -26,7 +26,7 @@ bool is_plausible(std::uint32_t word) {
 
 class Pcap final : public LogReader {
  public:
-  Pcap(Stream& stream, LogFile& file) : stream_(stream), file_(file), tcp_(file) {
+  Pcap(ByteReader& stream, LogFile& file) : stream_(stream), file_(file), tcp_(file) {
     FILE* cookie = ::fopencookie(this, "r", {.read = read_for_libpcap});
     if (cookie == nullptr) throw std::bad_alloc();
     char problem[PCAP_ERRBUF_SIZE] = "";
@@ -155,7 +155,7 @@ class Pcap final : public LogReader {
 
   static constexpr std::size_t most_awaiting_loopback = 64;
 
-  Stream& stream_;
+  ByteReader& stream_;
   LogFile& file_;
   TcpStreams tcp_;
   std::exception_ptr failure_;
@@ -180,7 +180,7 @@ bool looks_like_pcap(ByteView head) {
          (head.starts_with("\n\r\r\n") && holds(8, pcapng_order));
 }
 
-std::unique_ptr<LogReader> read_pcap(Stream& stream, LogFile& file) {
+std::unique_ptr<LogReader> read_pcap(ByteReader& stream, LogFile& file) {
   return std::make_unique<Pcap>(stream, file);
 }
 

@@ -6,8 +6,8 @@
 
 #include "base/error.hpp"
 #include "base/words.hpp"
+#include "host/formats/corpus/byte_reader.hpp"
 #include "host/formats/corpus/limits.hpp"
-#include "host/formats/corpus/stream.hpp"
 
 namespace feeler {
 namespace {

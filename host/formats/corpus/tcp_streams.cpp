@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/words.hpp"
+#include "host/formats/corpus/byte_reader.hpp"
 #include "host/formats/corpus/limits.hpp"
-#include "host/formats/corpus/stream.hpp"
 
 namespace feeler {
 namespace {

@@ -53,7 +53,7 @@ std::string value_of(Words words) {
 
 class Trc final : public TextLogReader {
  public:
-  Trc(Stream& stream, LogFile& file)
+  Trc(ByteReader& stream, LogFile& file)
       : TextLogReader(stream, file,
                       [](std::string_view line) { return line.starts_with(';') || is_trc_line(line); }) {}
 
@@ -140,7 +140,7 @@ bool is_trc_line(std::string_view line) {
          (number_in(words[2], 16) || is_direction(words[2]));
 }
 
-std::unique_ptr<LogReader> read_trc(Stream& stream, LogFile& file) {
+std::unique_ptr<LogReader> read_trc(ByteReader& stream, LogFile& file) {
   return std::make_unique<Trc>(stream, file);
 }
 

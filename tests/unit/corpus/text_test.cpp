@@ -1,116 +1,26 @@
 #include <algorithm>
 
 #include "host/formats/corpus/limits.hpp"
+#include "tests/support/folders.hpp"
 #include "tests/unit/corpus/reading.hpp"
 
 namespace feeler::test {
 namespace {
 
-/// Each log holds these two, half a second apart, among frames that are not requests.
+/// Each sample holds these two, half a second apart, among frames that are not requests.
 const Sequence requests = {hex("22 F1 90"), hex("2E F1 90 01 02 03 04 05 06")};
 
-constexpr std::string_view candump_log = R"((1700000000.000000) can0 123#DEADBEEF
-(1700000000.100000) can0 7E0#0322F190CCCCCCCC_E T
-(1700000000.110000) can0 000007E0#0211010000000000 R
-(1700000000.120000) can0 7E0#R8
-(1700000000.130000) can0 20000004#0004000000000000
-(1700000000.140000) can0 007E0#80:00:11223344#021101
-(1700000000.600000) can0 7E0##1.00.09.2E.F1.90.01.02.03.04.05.06.00
-)";
+std::string sample(const char* name) {
+  return read_file(source_folder() / "tests/unit/corpus/samples" / name);
+}
 
-constexpr std::string_view candump_screen =
-    R"( (2024-12-31 23:59:59.750000)  can0  TX - -       7E0   [4]  03 22 F1 90   '."..'
- (2024-12-31 23:59:59.800000)  can0  RX - -       7E0   [2]  remote request
- (2024-12-31 23:59:59.900000)  can0  RX - -  20000004   [8]  00 04 00 00 00 00 00 00   ERRORFRAME
-	controller-problem{rx-error-warning}
- (2025-01-01 00:00:00.250000)  can0  TX - -       7E0   {E}  10 09 2E F1 90 01 02 03
- (2025-01-01 00:00:00.260000)  can0  RX - -       7E8   [3]  30 00 00
- (2025-01-01 00:00:00.270000)  can0  TX B -       7E0  [04]  21 04 05 06
-)";
-
-constexpr std::string_view candump_gaps = R"( (000.000000)  can0  7E0   [4]  03 22 F1 90
- (000.400000)  can0  7E8   [4]  03 7F 22 31
- (000.100000)  can0  7E0   [8]  10 09 2E F1 90 01 02 03
- (000.001000)  can0  7E0   [4]  21 04 05 06
-)";
-
-constexpr std::string_view asc_hex =
-    "date Die M\xe4r 5 15:06:13.191 2024"
-    R"(
-base hex  timestamps absolute
-no internal events logged
-// version 9.0.0
-Begin Triggerblock Die Mär 5 15:06:13.191 2024
-   0.000000 Start of measurement
-   0.010000 CAN 1 Status:chip status error active
-   0.020000 1  Statistic: D 0 R 0 XD 0 XR 0 E 0 O 0 B 0.00%
-   0.900000 1  7E0     TxRq d 4 03 22 F1 90
-   1.000000 1  ACC     Tx   d 4 03 22 F1 90  Length = 0 BitCount = 0 ID = 2016
-   1.100000 1  7E0x    Tx   d 3 02 11 01
-   1.200000 1  7E0     Tx   r 8
-   1.300000 1  ErrorFrame
-   1.500000 CANFD 1 Tx 7E0 Diag_Request 1 0 9 12 00 09 2e f1 90 01 02 03 04 05 06 00 102203 133 303000 0 0 0 0 0
-End TriggerBlock
-)";
-
-constexpr std::string_view asc_decimal = R"(base dec timestamps relative
-  5,000 1 2016 Tx d 4 3 34 241 144
-  0,250 1 Statistic: D 0
-  0,250 1 2016 Tx d 13 16 9 46 241 144 1 2 3
-  0,010 1 Request Tx d 4 33 4 5 6 Length = 0 BitCount = 0 ID = 2016
-)";
-
-constexpr std::string_view trc_1_0 = R"(;####################
-;    Start time: 18.12.2021 14:28:07.062
-     1)      1000      07E0  4  03 22 F1 90
-     2)      1100  FFFFFFFF  4  00 00 00 08 -- -- -- -- BUSHEAVY
-     3)      1200      07E0  1  RTR
-     4)      1500      07E0  8  10 09 2E F1 90 01 02 03
-     5)      1510      07E0  4  21 04 05 06
-)";
-
-constexpr std::string_view trc_1_1 = R"(;$FILEVERSION=1.1
-     1)      1000.5  Tx         07E0  4  03 22 F1 90
-     2)      1100.0  Warng  FFFFFFFF  4  00 00 00 08  BUSHEAVY
-     3)      1200.0  Rx     000007E0  3  02 11 01
-     4)      1500.5  Tx         07E0  8  10 09 2E F1 90 01 02 03
-     5)      1510.0  Tx         07E0  4  21 04 05 06
-)";
-
-constexpr std::string_view trc_1_2 = R"(;$FILEVERSION=1.2
-     1)      1000.000 1  Tx   07E0  4  03 22 F1 90
-     2)      1500.000 1  Tx   07E0  8  10 09 2E F1 90 01 02 03
-     3)      1510.000 1  Tx   07E0  4  21 04 05 06
-)";
-
-constexpr std::string_view trc_1_3 = R"(;$FILEVERSION=1.3
-     1)      1000.000 1  Tx   07E0 -  4  03 22 F1 90
-     2)      1500.000 1  Tx   07E0 -  8  10 09 2E F1 90 01 02 03
-     3)      1510.000 1  Tx   07E0 -  4  21 04 05 06
-)";
-
-constexpr std::string_view trc_2_0 = R"(;$FILEVERSION=2.0
-;$COLUMNS=N,O,T,I,d,l,D
-      1      1000.000 DT     07E0 Tx 4  03 22 F1 90
-      2      1100.000 ST          Rx    00 00 00 08
-      3      1200.000 RR     07E0 Rx 1
-      4      1500.000 FD     07E0 Tx 12 00 09 2E F1 90 01 02 03 04 05 06 00
-)";
-
-constexpr std::string_view trc_2_1 = R"(;$FILEVERSION=2.1
-;$COLUMNS=O,T,B,I,d,R,L,D
-      1000.000 DT 1      07E0 Tx -  4    03 22 F1 90
-      1100.000 EV 1  the user's own event
-      1500.000 FB 1      07E0 Tx -  9    00 09 2E F1 90 01 02 03 04 05 06 00
-)";
-
-constexpr std::string_view hex_text = R"(# requests
-22 F1 90  // the VIN
-{0x2E, 0xF1, 0x90, 0x1, 0x02},03:04-05\x06
-)";
-
-constexpr std::string_view logs[] = {candump_log, candump_screen, candump_gaps, asc_hex, asc_decimal, trc_1_0,
-                                     trc_1_1,     trc_1_2,        trc_1_3,      trc_2_0, trc_2_1};
+std::vector<std::string> sample_logs() {
+  std::vector<std::string> logs;
+  for (const char* name : {"candump.log", "candump-screen.log", "candump-gaps.log", "hex.asc", "decimal.asc",
+                           "v1.0.trc", "v1.1.trc", "v1.2.trc", "v1.3.trc", "v2.0.trc", "v2.1.trc"})
+    logs.push_back(sample(name));
+  return logs;
+}
 
 std::string replaced(std::string_view text, char from, std::string_view to) {
   std::string result;
@@ -142,7 +52,9 @@ std::vector<Bytes> ways_to_save(std::string_view text) {
           utf16(text, true),
           upper,
           lower,
-          "Prüfstand 3, 05.03.2024\n\n" + std::string(text),
+          "Pr\xfc"
+          "fstand 3, 05.03.2024\n\n" +
+              std::string(text),
           std::string(text.substr(0, text.size() - 1)),
           windows + "\x1a"};
 }
@@ -150,7 +62,7 @@ std::vector<Bytes> ways_to_save(std::string_view text) {
 }  // namespace
 
 TEST_CASE("every text log gives the board's requests and their times, with no warning") {
-  for (const std::string_view log : logs) {
+  for (const std::string& log : sample_logs()) {
     CAPTURE(log);
     const Reading reading = read_content(log);
     REQUIRE(reading.inputs == requests);
@@ -161,8 +73,8 @@ TEST_CASE("every text log gives the board's requests and their times, with no wa
 }
 
 TEST_CASE("text gives the same inputs however it was saved") {
-  std::vector<std::string_view> texts(std::begin(logs), std::end(logs));
-  texts.push_back(hex_text);
+  std::vector<std::string> texts = sample_logs();
+  texts.push_back(sample("requests.hex"));
   for (const std::string_view text : texts) {
     for (const Bytes& saved : ways_to_save(text)) {
       CAPTURE(escape(saved));
@@ -173,7 +85,7 @@ TEST_CASE("text gives the same inputs however it was saved") {
 
 TEST_CASE("a request's source is the line of its first frame, whatever the line ends") {
   for (const char* end : {"\n", "\r\n", "\r", "\r\r\n"}) {
-    const Reading reading = read_content(replaced(candump_screen, '\n', end));
+    const Reading reading = read_content(replaced(sample("candump-screen.log"), '\n', end));
     CHECK(reading.entries.at(0).source.ends_with("log:1"));
     CHECK(reading.entries.at(1).source.ends_with("log:5"));
   }
@@ -181,24 +93,26 @@ TEST_CASE("a request's source is the line of its first frame, whatever the line 
 
 TEST_CASE("a broken line is refused with its place and cause, or skipped aloud on request") {
   struct Case {
-    std::string_view text, line, cause;
+    std::string text, line, cause;
   };
   const Case cases[] = {
-      {candump_log, "(1700000001.000000) can0 7E0#0322F19", "log:8: the data \"0322F19\" is not pairs"},
-      {candump_log, "(1700000001.000000) can0 7E0#03 22 F1 90", "log:8: \"22\" follows the frame"},
-      {candump_log, "(1700000001.000000) can0 F00#00", "log:8: \"F00\" is not a CAN id"},
-      {candump_log, "(1700000001.0000", "log:8: the timestamp has no closing"},
-      {candump_gaps, "can0 7E0 [4] 03 22 F1", "log:5: the frame should have 4 data bytes, and has 3"},
-      {asc_hex, "2.0 1 7E0 Tx d 4 03 22 G1 90", "log:16: \"G1\" is not a data byte"},
-      {asc_hex, "2.0 1 7E0", "log:16: Rx or Tx should follow"},
-      {trc_1_1, "6) 1600.0 Tx 07E0 4 03 22", "log:7: the frame should have 4"},
-      {trc_2_0, "5 1600.0 QQ 07E0 Tx 1 00", "log:7: \"QQ\" is not a type"},
-      {hex_text, "22 F1 9", "log:4: \"9\" has an odd number of digits"},
-      {hex_text, "22 F1 ZZ", "log:4: \"ZZ\" is not hex"},
+      {sample("candump.log"), "(1700000001.000000) can0 7E0#0322F19",
+       "log:8: the data \"0322F19\" is not pairs"},
+      {sample("candump.log"), "(1700000001.000000) can0 7E0#03 22 F1 90", "log:8: \"22\" follows the frame"},
+      {sample("candump.log"), "(1700000001.000000) can0 F00#00", "log:8: \"F00\" is not a CAN id"},
+      {sample("candump.log"), "(1700000001.0000", "log:8: the timestamp has no closing"},
+      {sample("candump-gaps.log"), "can0 7E0 [4] 03 22 F1",
+       "log:5: the frame should have 4 data bytes, and has 3"},
+      {sample("hex.asc"), "2.0 1 7E0 Tx d 4 03 22 G1 90", "log:16: \"G1\" is not a data byte"},
+      {sample("hex.asc"), "2.0 1 7E0", "log:16: Rx or Tx should follow"},
+      {sample("v1.1.trc"), "6) 1600.0 Tx 07E0 4 03 22", "log:7: the frame should have 4"},
+      {sample("v2.0.trc"), "5 1600.0 QQ 07E0 Tx 1 00", "log:7: \"QQ\" is not a type"},
+      {sample("requests.hex"), "22 F1 9", "log:4: \"9\" has an odd number of digits"},
+      {sample("requests.hex"), "22 F1 ZZ", "log:4: \"ZZ\" is not hex"},
   };
   for (const Case& c : cases) {
-    const std::string text = std::string(c.text).append(c.line);
-    CHECK_THROWS_WITH(read_content(text), contains(std::string(c.cause)));
+    const std::string text = c.text + c.line;
+    CHECK_THROWS_WITH(read_content(text), contains(c.cause));
     CorpusOptions options = for_ecu();
     options.skip_broken = true;
     const Reading reading = read_content(text, options);
@@ -240,12 +154,12 @@ TEST_CASE("extended addressing and 29-bit ids select the board's frames") {
 TEST_CASE("a log with nothing for the board is refused, with the addresses that it has") {
   CHECK_THROWS_WITH(read_content("can0 7E1#023E00\n"),
                     contains("no request to CAN id 0x7E0. It has traffic to CAN id 0x7E1 (1)"));
-  CHECK_THROWS_WITH(read_content(candump_log, {}),
+  CHECK_THROWS_WITH(read_content(sample("candump.log"), {}),
                     contains("the board has no address") && contains("--log-id"));
 }
 
 TEST_CASE("frames known only by a symbolic name are reported") {
-  const Reading reading = read_content(std::string(asc_hex) + "2.0 1 Request Tx d 3 02 3E 00\n");
+  const Reading reading = read_content(sample("hex.asc") + "2.0 1 Request Tx d 3 02 3E 00\n");
   CHECK_THAT(reading.notes, contains("log:16: left out the frames named \"Request\""));
 }
 

@@ -8,15 +8,15 @@
 
 namespace feeler {
 
-class Stream {
+class ByteReader {
  public:
   /// Stores up to `size` bytes, and returns how many: 0 only at the end.
   using Fill = std::function<std::size_t(char* to, std::size_t size)>;
 
-  explicit Stream(Fill fill) : fill_(std::move(fill)) {}
-  static Stream of_file(const Path& path);
+  explicit ByteReader(Fill fill) : fill_(std::move(fill)) {}
+  static ByteReader of_file(const Path& path);
   /// `content` must outlive the stream.
-  static Stream of_bytes(ByteView content);
+  static ByteReader of_bytes(ByteView content);
 
   /// The next `size` bytes, or all that are left. A view lasts until the next peek() or take().
   ByteView peek(std::size_t size);

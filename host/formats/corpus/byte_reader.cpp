@@ -1,4 +1,4 @@
-#include "host/formats/corpus/stream.hpp"
+#include "host/formats/corpus/byte_reader.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -22,10 +22,10 @@ constexpr std::size_t block_bytes = 64 << 10;
 
 }  // namespace
 
-Stream Stream::of_file(const Path& path) {
+ByteReader ByteReader::of_file(const Path& path) {
   const auto file = std::make_shared<Descriptor>(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!*file) fail(path);
-  return Stream([file, path](char* to, std::size_t size) {
+  return ByteReader([file, path](char* to, std::size_t size) {
     for (;;) {
       const ssize_t count = ::read(file->get(), to, size);
       if (count >= 0) return static_cast<std::size_t>(count);
@@ -34,15 +34,15 @@ Stream Stream::of_file(const Path& path) {
   });
 }
 
-Stream Stream::of_bytes(ByteView content) {
-  return Stream([content](char* to, std::size_t size) mutable {
+ByteReader ByteReader::of_bytes(ByteView content) {
+  return ByteReader([content](char* to, std::size_t size) mutable {
     const std::size_t count = content.copy(to, size);
     content.remove_prefix(count);
     return count;
   });
 }
 
-ByteView Stream::peek(std::size_t size) {
+ByteView ByteReader::peek(std::size_t size) {
   while (buffer_.size() - start_ < size && !ended_) {
     buffer_.erase(0, start_);
     start_ = 0;
@@ -54,7 +54,7 @@ ByteView Stream::peek(std::size_t size) {
   return ByteView(buffer_).substr(start_, size);
 }
 
-ByteView Stream::take(std::size_t size) {
+ByteView ByteReader::take(std::size_t size) {
   const ByteView bytes = peek(size);
   start_ += bytes.size();
   taken_ += bytes.size();
