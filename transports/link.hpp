@@ -22,6 +22,8 @@ struct LinkStats {
   std::uint64_t sent = 0;      ///< bytes
   std::uint64_t received = 0;  ///< bytes
   FaultCounts faults;
+  /// How often the peer fell silent and then had to be woken again, as a K-line ECU does after a reboot.
+  std::uint64_t restarts = 0;
 };
 
 class Link {

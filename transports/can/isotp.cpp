@@ -44,6 +44,12 @@ Duration decode_gap(unsigned code) {
 
 }  // namespace
 
+std::string_view name_of_refusal(FlowControl::Status status) {
+  if (status == FlowControl::Status::wait) return "endless wait frames";
+  return status == FlowControl::Status::overflow ? "messages too long for the peer"
+                                                 : name_of(Fault::malformed);
+}
+
 Bytes encode(const FlowControl& flow, const Format& format) {
   Bytes data = begin_frame(format);
   push_byte(data, flow_control | static_cast<unsigned>(flow.status));

@@ -30,6 +30,9 @@ struct FlowControl {
   bool operator==(const FlowControl&) const = default;
 };
 
+/// Among a link's fault counts, the name of a status that ended a message.
+std::string_view name_of_refusal(FlowControl::Status status);
+
 /// The gap is rounded up to one that the frame can state, of which the longest is 127 ms.
 Bytes encode(const FlowControl& flow, const Format& format);
 /// Nothing if the frame is of another kind, or does not start with `address`.

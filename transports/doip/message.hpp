@@ -9,6 +9,9 @@ inline constexpr std::uint16_t standard_port = 13400;
 inline constexpr std::uint8_t default_version = 2;  ///< ISO 13400-2:2012
 inline constexpr std::size_t header_size = 8;
 
+/// Whether a logical address names a group of ECUs.
+constexpr bool is_functional(std::uint16_t address) { return address >= 0xE000 && address <= 0xEFFF; }
+
 /// The payload types that a tester meets on TCP. A message may carry any other number too.
 enum class Type : std::uint16_t {
   header_refusal = 0x0000,

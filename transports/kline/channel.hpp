@@ -1,0 +1,29 @@
+// Messages to and from one ECU on a K-line (ISO 14230), through a plain level-shifting cable.
+#pragma once
+
+#include "base/clock.hpp"
+#include "transports/kline/connection.hpp"
+#include "transports/kline/frame.hpp"
+#include "transports/link.hpp"
+
+namespace feeler {
+
+struct KlineSettings {
+  kline::Addresses addresses;
+  kline::Init init = kline::Init::fast;
+  unsigned baud = 10400;  ///< what the port is set to
+  bool echo = true;       ///< the cable returns what we send, as one wire does
+
+  Duration p3_min = 55ms;  ///< silence before a request
+  Duration p3_max = 5s;    ///< the silence after which the ECU needs a new wake-up
+  Duration p4 = 5ms;       ///< between a request's bytes
+  /// Added to every wait for a byte, for the delays of USB and of the host.
+  Duration latency = 100ms;
+};
+
+/// send() wakes the ECU first whenever it may have stopped listening. If it does not wake, the
+/// request goes out all the same, so that a dead ECU shows as silence and not as a link fault.
+std::unique_ptr<Channel> open_kline(Clock& clock, std::unique_ptr<Stream> port,
+                                    const KlineSettings& settings);
+
+}  // namespace feeler
