@@ -129,6 +129,13 @@ Settings::Node* Settings::find(const std::string& key) const {
   return found == node_->members.end() ? nullptr : found->second.get();
 }
 
+std::vector<std::string> Settings::keys() const {
+  std::vector<std::string> all;
+  all.reserve(node_->members.size());
+  for (const auto& [key, member] : node_->members) all.push_back(key);
+  return all;
+}
+
 bool Settings::has(const std::string& key) const { return node_->members.contains(key); }
 
 std::optional<std::string> Settings::text(const std::string& key) const {

@@ -26,6 +26,7 @@ class Settings {
   /// Takes from `defaults` every key that is missing here, in nested tables too.
   void inherit(const Settings& defaults);
 
+  std::vector<std::string> keys() const;
   bool has(const std::string& key) const;
   std::optional<std::string> text(const std::string& key) const;
   std::optional<bool> boolean(const std::string& key) const;

@@ -1,0 +1,1 @@
+feeler_library(board feeler_device feeler_formats)

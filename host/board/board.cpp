@@ -1,0 +1,154 @@
+#include "host/board/board.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "host/board/draft.hpp"
+#include "host/formats/text.hpp"
+
+namespace feeler {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::int64_t board_file_version = 1;
+
+template <class Row>
+std::vector<std::string> names_of(const std::vector<Row>& rows) {
+  std::vector<std::string> names;
+  names.reserve(rows.size());
+  for (const Row& row : rows) names.push_back(row.name);
+  return names;
+}
+
+bool is_url(const std::string& spec) {
+  std::error_code ignored;
+  const std::size_t colon = spec.find(':');
+  return colon != std::string::npos && spec.find('/') > colon && !fs::is_regular_file(spec, ignored);
+}
+
+Settings read_board_file(const std::string& path) {
+  std::error_code ignored;
+  if (path.starts_with("/dev/tty") || path.starts_with("/dev/serial") || fs::is_character_file(path, ignored)) {
+    throw UsageError(fmt::format("{} is a port, not a board file", path), fmt::format("write serial:{}", path));
+  }
+  if (!fs::exists(path, ignored)) {
+    throw UsageError(fmt::format("the board file {} does not exist", path),
+                     "give a file such as `feeler init` writes, or a URL such as serial:/dev/ttyUSB0?baud=115200");
+  }
+  Settings root = Settings::from_toml(read_text_file(path), path);
+  if (const auto version = root.integer("version", 1, INT32_MAX); version > board_file_version) {
+    root.reject("version", fmt::format("is {}, and this feeler reads version {}", *version, board_file_version),
+                "install a newer feeler");
+  }
+  return root;
+}
+
+/// Splits the URL into the draft, and returns its scheme.
+const Scheme& take_url(BoardDraft& draft) {
+  const auto url = draft.link.text("url");
+  if (!url) {
+    // A mistyped [link] or url is the likelier cause.
+    for (const std::string& key : draft.root.keys()) {
+      if (key != "link" && suggest(key, {"link"}).starts_with("did")) {
+        draft.root.reject(key, "is not a known table", suggest(key, {"link"}));
+      }
+    }
+    draft.link.reject("url", "is missing", R"(add url = "serial:/dev/ttyUSB0" under [link])");
+  }
+  const std::string where = draft.link.where("url");
+  const std::size_t colon = url->find(':');
+  draft.scheme = url->substr(0, colon);
+  const auto scheme = std::ranges::find(schemes(), draft.scheme, &Scheme::name);
+  if (scheme == schemes().end() || colon == std::string::npos) {
+    throw UsageError(fmt::format("{}: unknown kind of link {}", where, quote(draft.scheme)),
+                     url->starts_with('/') ? "write serial:" + *url : suggest(draft.scheme, names_of(schemes())));
+  }
+
+  std::string_view rest = std::string_view(*url).substr(colon + 1);
+  if (rest.starts_with("//")) rest.remove_prefix(2);
+  // A command may hold question marks of its own.
+  const std::size_t mark = draft.scheme == "exec" ? rest.size() : std::min(rest.find('?'), rest.size());
+  draft.address = rest.substr(0, mark);
+  if (draft.address.empty()) {
+    throw UsageError(fmt::format("{}: the URL has nothing after \"{}:\"", where, draft.scheme),
+                     "add the port, address or command");
+  }
+  for (rest.remove_prefix(mark); rest.size() > 1;) {
+    const std::string_view pair = rest.substr(1, rest.find('&', 1) - 1);
+    const std::size_t equals = pair.find('=');
+    draft.link.set(std::string(pair.substr(0, equals)),
+                   equals == std::string::npos ? "true" : std::string(pair.substr(equals + 1)), where);
+    rest.remove_prefix(1 + pair.size());
+  }
+  return *scheme;
+}
+
+const DialectKind& choose_dialect(BoardDraft& draft, const Scheme& scheme, const BoardOptions& options) {
+  const auto names = dialect_names();
+  // Either place is natural for it.
+  auto written = draft.link.choice("dialect", names);
+  if (const auto at_top = draft.root.choice("dialect", names)) written = at_top;
+  const std::string name = !options.dialect.empty() ? options.dialect
+                           : written                ? names[*written]
+                                                    : scheme.default_dialect;
+  const auto dialect = std::ranges::find(dialects(), name, &DialectKind::name);
+  if (dialect == dialects().end()) {
+    throw UsageError(fmt::format("{}: has no default dialect, since a real ECU would take the shim's frames for "
+                                 "diagnostic requests",
+                                 scheme.name),
+                     "add --dialect uds, --dialect kwp or --dialect shim");
+  }
+  return *dialect;
+}
+
+void read_timing(BoardDraft& draft, const BoardOptions& options) {
+  const Settings timing = draft.root.table("timing");
+  DeviceConfig& device = draft.board.device;
+  device.timeout = timing.duration("timeout");
+  if (options.timeout) device.timeout = options.timeout;
+  device.settle = timing.duration("settle").value_or(device.settle);
+}
+
+}  // namespace
+
+std::vector<std::string> dialect_names() { return names_of(dialects()); }
+
+std::function<std::string()> BoardDraft::late_path() const {
+  return [emulator = emulator, folder = folder, address = address] {
+    return (folder / emulator->expand(address)).string();
+  };
+}
+
+Board load_board(RealClock& clock, const std::string& spec, const BoardOptions& options) {
+  const bool url = is_url(spec);
+  const Settings root = url ? Settings(spec) : read_board_file(spec);
+  BoardDraft draft{.clock = clock, .root = root, .link = root.table("link")};
+  Board& board = draft.board;
+  board.spec = url ? spec : fs::absolute(spec).lexically_normal().string();
+  if (url) draft.link.set("url", spec, spec);
+  if (!url) draft.folder = Path(board.spec).parent_path();
+  board.device.name = root.text("name").value_or(spec);
+  for (const auto& image : root.texts("elf").value_or(std::vector<std::string>{})) {
+    board.elf.push_back(draft.folder / image);
+  }
+  if (!options.dialect.empty()) board.flags = {"--dialect", options.dialect};
+  if (options.timeout) board.flags.push_back(fmt::format("--timeout={}s", to_seconds(*options.timeout)));
+
+  draft.emulator = std::make_shared<Emulator>(
+      clock, root.table("emulator").command("command").value_or(CommandLine{}), draft.folder);
+  read_timing(draft, options);
+  const Scheme& scheme = take_url(draft);
+  const DialectKind& dialect = choose_dialect(draft, scheme, options);
+  board.dialect = dialect.name;
+  board.device.open_link = [emulator = draft.emulator, open = scheme.read(draft)] {
+    return emulator->open_when_ready(open);
+  };
+  board.device.make_dialect = dialect.read(draft);
+  read_reset(draft);
+  root.reject_unknown();
+  return std::move(board);
+}
+
+}  // namespace feeler

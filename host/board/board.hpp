@@ -1,0 +1,33 @@
+// Turns a board file or a URL into all that is needed to drive the board. Nothing is opened or
+// started until a Device connects.
+#pragma once
+
+#include "base/files.hpp"
+#include "base/real_clock.hpp"
+#include "host/device/device.hpp"
+
+namespace feeler {
+
+/// From the command line. These outrank the board file.
+struct BoardOptions {
+  std::string dialect;
+  std::optional<Duration> timeout;
+};
+
+struct Board {
+  /// What names this board in a command, from any folder: the URL, or the file's absolute path.
+  std::string spec;
+  std::string dialect;
+  /// The flags that a command needs, besides `spec`, to drive the board in the same way.
+  std::vector<std::string> flags;
+  /// Firmware images, for turning addresses into names.
+  std::vector<Path> elf;
+  DeviceConfig device;
+};
+
+/// Throws UsageError.
+Board load_board(RealClock& clock, const std::string& spec, const BoardOptions& options = {});
+
+std::vector<std::string> dialect_names();
+
+}  // namespace feeler

@@ -1,0 +1,47 @@
+// A board while it is being read. Each kind of link, dialect and reset reads its own settings.
+#pragma once
+
+#include "host/board/board.hpp"
+#include "host/board/emulator.hpp"
+#include "host/formats/settings.hpp"
+
+namespace feeler {
+
+struct BoardDraft {
+  RealClock& clock;
+  Settings root;
+  /// The [link] table, with the URL's query added.
+  Settings link;
+  /// Of the board file, where relative paths start and commands run. Empty for a URL.
+  Path folder;
+  std::string scheme;
+  /// The URL without its scheme, its "//" and its query.
+  std::string address;
+  /// Never null; it may have nothing to start.
+  std::shared_ptr<Emulator> emulator;
+  Board board;
+
+  /// Gives the address as a path when the link is opened, by which time {pty} is known.
+  std::function<std::string()> late_path() const;
+};
+
+struct Scheme {
+  std::string name;
+  /// Empty if the user must choose.
+  std::string default_dialect;
+  LinkOpener (*read)(BoardDraft& draft);
+};
+
+struct DialectKind {
+  std::string name;
+  /// Called once board.device.open_link is set, which it may wrap.
+  DialectMaker (*read)(BoardDraft& draft);
+};
+
+const std::vector<Scheme>& schemes();
+const std::vector<DialectKind>& dialects();
+
+/// Reads [reset].
+void read_reset(BoardDraft& draft);
+
+}  // namespace feeler

@@ -1,0 +1,61 @@
+#include "host/board/links.hpp"
+
+#include "transports/socket.hpp"
+
+namespace feeler {
+namespace {
+
+LinkOpener read_serial(BoardDraft& draft) { return read_serial_port(draft); }
+
+LinkOpener read_tcp(BoardDraft& draft) {
+  return [&clock = draft.clock, endpoint = Endpoint::parse(draft.address)] { return connect_tcp(clock, endpoint); };
+}
+
+LinkOpener read_unix(BoardDraft& draft) {
+  return [&clock = draft.clock, path = draft.late_path()] { return connect_unix(clock, path()); };
+}
+
+LinkOpener read_exec(BoardDraft& draft) {
+  const CommandLine command = draft.emulator->expand(split_words(draft.address));
+  if (command.empty()) draft.link.reject("url", "names no program", "write it like exec:./program");
+  // A new connection is a new process.
+  draft.board.device.reset = [](std::unique_ptr<Link>& link) { link.reset(); };
+  return [&clock = draft.clock, command, folder = draft.folder] { return open_process(clock, command, folder); };
+}
+
+}  // namespace
+
+const std::vector<Scheme>& schemes() {
+  static const std::vector<Scheme> all{
+      {"serial", "shim", read_serial},
+      {"tcp", "shim", read_tcp},
+      {"unix", "shim", read_unix},
+      {"exec", "shim", read_exec},
+  };
+  return all;
+}
+
+SerialSettings read_serial_settings(const Settings& link, unsigned default_baud) {
+  SerialSettings settings;
+  settings.baud = static_cast<unsigned>(link.integer("baud", 5, 100'000'000).value_or(default_baud));
+  const std::string format = link.text("format").value_or("8N1");
+  const std::size_t parity = format.size() == 3 ? std::string_view("NEOneo").find(format[1]) : std::string::npos;
+  if (parity == std::string::npos || format[0] < '5' || format[0] > '8' || format[2] < '1' || format[2] > '2') {
+    link.reject("format", "cannot be " + quote(format), "give data bits, parity and stop bits, as in 8N1 or 7E2");
+  }
+  settings.data_bits = static_cast<unsigned>(format[0] - '0');
+  settings.parity = static_cast<SerialSettings::Parity>(parity % 3);
+  settings.stop_bits = static_cast<unsigned>(format[2] - '0');
+  settings.rts_cts = link.choice("flow_control", {"none", "rts-cts"}) == 1;
+  settings.dtr = link.boolean("dtr");
+  settings.rts = link.boolean("rts");
+  settings.byte_gap = link.duration("byte_gap").value_or(0s);
+  return settings;
+}
+
+std::function<std::unique_ptr<Stream>()> read_serial_port(BoardDraft& draft, unsigned default_baud) {
+  return [&clock = draft.clock, path = draft.late_path(),
+          settings = read_serial_settings(draft.link, default_baud)] { return open_serial(clock, path(), settings); };
+}
+
+}  // namespace feeler

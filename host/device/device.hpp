@@ -1,0 +1,122 @@
+// A board as the rest of feeler sees it: a link, a dialect, a guard, and the means to recover.
+//
+// A device that goes down gives an Interruption, and is brought back. Only a link that cannot be
+// brought back is an error.
+#pragma once
+
+#include <variant>
+
+#include "host/device/dialect.hpp"
+#include "host/device/history.hpp"
+
+namespace feeler {
+
+/// Restarts the board. It may close the link, which is null if it is closed already.
+using ResetAction = std::function<void(std::unique_ptr<Link>& link)>;
+
+struct DeviceConfig {
+  std::string name;
+  LinkOpener open_link;
+  DialectMaker make_dialect;
+  /// Without one, a hung board comes back only through its own watchdog.
+  ResetAction reset;
+  /// The guard. An input that it does not allow is refused, and never reaches the dialect.
+  std::function<bool(ByteView)> allows;
+
+  std::optional<Duration> timeout;  ///< of one execution; calibrated if not set
+  Duration contact_time = 3s;       ///< the longest wait for the first answer
+  Duration boot_time = 10s;         ///< the longest wait after a reset, a crash or a broken link
+  Duration settle = 50ms;           ///< how long after an input the device may still die of it
+};
+
+struct Interruption {
+  /// Its place counts within `in_flight`.
+  Incident incident;
+  /// Every outstanding query, oldest first. Results that did not come are pending.
+  std::vector<Answer> unfinished;
+  /// What was answered since the boot, and then what had been sent of `unfinished`.
+  History history;
+  std::vector<Query> in_flight;
+  std::string log;
+  Time began;  ///< when the device last answered
+  /// Set if the device did not come back.
+  std::optional<LinkError> lost;
+};
+
+struct DeviceStats {
+  LinkStats link;  ///< over every connection, with the dialect's own faults
+  std::uint64_t resets = 0;
+  Duration byte_time{};
+};
+
+class Device {
+ public:
+  Device(Clock& clock, DeviceConfig config);
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+
+  /// Opens the link and makes contact. May be called again after the device was lost. Throws LinkError.
+  void connect();
+
+  Clock& clock() const { return clock_; }
+  const DeviceConfig& config() const { return config_; }
+  const DeviceInfo& info() const { return info_; }
+  DeviceStats stats() const;
+  /// The end of what the device has printed.
+  const std::string& log() const { return log_; }
+  /// Why the link last broke, if it has.
+  const std::string& last_break() const { return last_break_; }
+
+  bool has_room() const;
+  std::size_t outstanding() const { return entries_.size(); }
+
+  /// Runs the candidates that have no result yet; with no results at all, every one.
+  void submit(Answer answer);
+  /// The answer to the oldest outstanding query. After an Interruption nothing is outstanding.
+  std::variant<Answer, Interruption> receive();
+
+  // These need nothing to be outstanding.
+
+  /// Waits, and then checks that the device has stayed up.
+  std::optional<Interruption> settle(Duration wait);
+  /// Whether nothing has run since the device booted.
+  bool is_fresh() const { return fresh_; }
+  /// Reboots the device if there is a way to. Throws LinkError if it does not come back.
+  void reset();
+  /// The bytes that the target gets for this input.
+  Input fixed(const Input& input);
+
+  void set_patience(unsigned factor) { dialect_->set_patience(factor); }
+
+ private:
+  struct Entry {
+    Answer answer;
+    /// The part that went to the dialect, and where its candidates stand in the whole.
+    Query sent;
+    std::vector<std::size_t> indexes;
+  };
+
+  Outcome screen(const Query& query, std::size_t index) const;
+  Interruption recover(Incident incident);
+  Incident note_broken_link();
+  void bring_up(bool with_reset, Incident* incident);
+  void reopen(Time deadline, Incident* incident);
+  void run_reset();
+  void close_link();
+
+  Clock& clock_;
+  DeviceConfig config_;
+  DeviceStats totals_;
+  std::string log_;
+  std::unique_ptr<Link> link_;
+  std::unique_ptr<Dialect> dialect_;
+  DeviceInfo info_;
+  std::deque<Entry> entries_;
+  History history_;
+  std::optional<LinkError> broken_;  ///< the link has failed, and nothing has recovered it yet
+  std::string last_break_;
+  bool fresh_ = false;
+  Time waiting_since_;
+};
+
+}  // namespace feeler

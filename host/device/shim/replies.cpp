@@ -1,0 +1,103 @@
+#include "host/device/shim/replies.hpp"
+
+#include <array>
+
+#include "feeler/shim.h"
+#include "feeler/wire.h"
+
+namespace feeler::shim {
+namespace {
+
+constexpr std::size_t smallest_slot = 24;
+
+std::uint32_t little_endian(ByteView bytes, std::size_t at, std::size_t size) {
+  std::uint32_t value = 0;
+  while (size-- > 0) value = value << 8 | byte_at(bytes, at + size);
+  return value;
+}
+
+std::optional<std::uint32_t> take_number(ByteView& bytes) {
+  std::uint32_t value = 0;
+  for (unsigned shift = 0; shift < 32 && !bytes.empty(); shift += 7) {
+    const std::uint32_t byte = byte_at(bytes, 0);
+    bytes.remove_prefix(1);
+    value |= (byte & 0x7f) << shift;
+    if (byte < 0x80) return value;
+  }
+  return std::nullopt;
+}
+
+Fault decode_fault(unsigned cause, ByteView registers) {
+  if (cause == FEELER_FAULT_CANARY) return {.cause = Fault::Cause::canary};
+  const auto nonzero = [&](std::size_t at) -> std::optional<std::uint32_t> {
+    const std::uint32_t value = little_endian(registers, at, 4);
+    return value != 0 ? std::optional(value) : std::nullopt;
+  };
+  Fault fault{.pc = nonzero(0), .lr = nonzero(4), .status = nonzero(8), .address = nonzero(12)};
+  fault.cause = cause == FEELER_FAULT_WATCHDOG ? Fault::Cause::watchdog
+                : cause == FEELER_FAULT_ASSERT ? Fault::Cause::assertion
+                                               : Fault::Cause::exception;
+  // A call through a null pointer really does fault at address 0.
+  if (fault.cause == Fault::Cause::exception && (fault.lr || fault.status) && !fault.pc) fault.pc = 0;
+  return fault;
+}
+
+}  // namespace
+
+std::optional<Greeting> decode_greeting(ByteView payload) {
+  constexpr std::size_t fixed_size = 13;
+  constexpr std::size_t registers_size = 16;
+  if (payload.size() < 3) return std::nullopt;
+  Greeting greeting{.tag = byte_at(payload, 1), .version = byte_at(payload, 2)};
+  if (greeting.version != FEELER_WIRE_VERSION) return greeting;
+  if (payload.size() < fixed_size) return std::nullopt;
+
+  greeting.flags = byte_at(payload, 3);
+  greeting.slots = byte_at(payload, 4);
+  greeting.slot_size = byte_at(payload, 5);
+  greeting.expected = byte_at(payload, 6);
+  greeting.max_input = little_endian(payload, 7, 2);
+  if (greeting.slots == 0 || greeting.slots > 16 || greeting.slot_size < smallest_slot ||
+      greeting.max_input == 0 || greeting.max_input > 0x7fff) {
+    return std::nullopt;
+  }
+  if (byte_at(payload, 11) != FEELER_PLACE_NONE) greeting.place = {byte_at(payload, 9), byte_at(payload, 10)};
+  const unsigned cause = byte_at(payload, 12);
+  payload.remove_prefix(fixed_size);
+  if (cause != FEELER_FAULT_NONE) {
+    if (payload.size() < registers_size) return std::nullopt;
+    greeting.fault = decode_fault(cause, payload);
+    payload.remove_prefix(registers_size);
+  }
+  greeting.identity = payload.substr(0, 64);
+  return greeting;
+}
+
+std::optional<Chunk> decode_results(ByteView payload, Wants wants) {
+  static constexpr std::array outcomes{Outcome::incorrect, Outcome::incomplete, Outcome::complete,
+                                       Outcome::blocked};
+  if (payload.size() < 3) return std::nullopt;
+  Chunk chunk{.first = byte_at(payload, 2)};
+  payload.remove_prefix(3);
+
+  const std::array wanted{wants.offset, wants.detail, wants.cycles};
+  std::array<std::uint32_t, 3> extras{};
+  while (!payload.empty()) {
+    const unsigned head = byte_at(payload, 0);
+    payload.remove_prefix(1);
+    for (std::size_t i = 0; i < extras.size() && (head & FEELER_RESULT_EXTRAS) != 0; ++i) {
+      const auto value = wanted[i] ? take_number(payload) : 0;
+      if (!value) return std::nullopt;
+      extras[i] = *value;
+    }
+    Result result{.outcome = outcomes[head >> FEELER_RESULT_KIND_SHIFT]};
+    if (extras[0] != 0 && result.outcome == Outcome::incorrect) result.offset = extras[0] - 1;
+    if (extras[1] != 0) result.detail = static_cast<std::uint16_t>(extras[1] - 1);
+    if (wants.cycles) result.cycles = extras[2];
+    chunk.results.insert(chunk.results.end(), (head & FEELER_RESULT_RUN) + 1, result);
+    if (chunk.first + chunk.results.size() > 256) return std::nullopt;
+  }
+  return chunk;
+}
+
+}  // namespace feeler::shim

@@ -1,0 +1,339 @@
+// The shim runs requests strictly in the order of their sequence numbers, and refuses any other.
+// So after a loss one HELLO settles everything: its greeting comes after every result that is
+// still to come, and names the request that the shim expects. What has no result is then sent again.
+#include "host/device/shim/shim_dialect.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "feeler/shim.h"
+#include "feeler/wire.h"
+#include "host/device/shim/requests.hpp"
+#include "host/device/shim/timing.hpp"
+#include "host/device/shim/wire.hpp"
+
+namespace feeler {
+namespace {
+
+using namespace shim;
+
+constexpr unsigned most_fruitless_syncs = 200;
+constexpr std::size_t framing_bytes = 10;
+
+/// An outstanding query.
+struct Job {
+  Query query;
+  std::vector<Result> results;
+  std::vector<bool> sent;
+  std::size_t unsent_from = 0;
+  std::size_t unanswered = 0;
+  bool fetches = false;  ///< it asks for the fixed-up bytes, which come as the reply
+};
+
+/// A request that has been sent and is not wholly answered.
+struct Flight {
+  std::uint8_t sequence;
+  Job* job;
+  std::size_t first, count;
+  std::size_t bytes;
+  Time sent_at;
+  std::size_t reported = 0;  ///< candidates that the shim is past
+};
+
+class ShimDialect final : public Dialect {
+ public:
+  ShimDialect(const DialectServices& services, ShimOptions options)
+      : services_(services), options_(options), wire_(services), timing_(services.timeout) {}
+
+  std::optional<DeviceInfo> open(Link& link, Time deadline, Incident* incident) override {
+    auto* stream = dynamic_cast<Stream*>(&link);
+    if (stream == nullptr) throw std::logic_error("the shim dialect needs a stream");
+    wire_.attach(*stream);
+
+    // Tag 0 makes the first frame always the same, and lets the shim's own announcement answer it.
+    const auto heard = [this](const Greeting& greeting) { note_boot(greeting); };
+    const Duration interval = timing_.until_asking(0, 2 * framing_bytes);
+    if (!wire_.exchange(Bytes{FEELER_HELLO, 0}, deadline, interval, heard)) return std::nullopt;
+    deadline = std::max(deadline, now() + timing_.until_hung(0, 0));
+    const auto greeting = wire_.exchange(tagged(FEELER_OPEN), deadline, interval, heard);
+    if (!greeting) return std::nullopt;
+
+    if (incident != nullptr) explain(*incident);
+    boot_.reset();
+    flights_.clear();
+    jobs_.clear();
+    sync_tag_.reset();
+    fruitless_syncs_ = 0;
+    encoder_ = RequestEncoder(greeting->slot_size);
+    sequence_ = greeting->expected;
+    window_ = options_.sweeps ? greeting->slots : 1;
+    if (!std::exchange(link_measured_, true)) measure_link(*greeting);
+    return describe(*greeting);
+  }
+
+  LinkError explain_silence() const override { return wire_.explain_silence(); }
+  bool has_room() const override { return jobs_.size() < window_; }
+  void set_patience(unsigned factor) override { timing_.set_patience(factor); }
+
+  void send(const Query& query) override {
+    add_job(query);
+    transmit();
+  }
+
+  std::optional<Incident> receive(Answer& answer) override {
+    Job& job = jobs_.front();
+    auto incident = work_until([&] { return job.unanswered == 0; });
+    if (incident) {
+      answer.results = job.results;
+      return incident;
+    }
+    answer.results = std::move(job.results);
+    std::erase_if(flights_, [&](const Flight& flight) { return flight.job == &job; });
+    jobs_.pop_front();
+    return std::nullopt;
+  }
+
+  std::optional<Incident> probe() override {
+    last_progress_ = now();
+    begin_sync();
+    return work_until([&] { return !sync_tag_; });
+  }
+
+  Input fixed(const Input& input) override {
+    add_job(Query::single(input)).fetches = true;
+    Answer answer;
+    // If fixing it up is what brings the device down, the next query will meet that.
+    return receive(answer) ? input : answer.results[0].reply.value_or(input);
+  }
+
+ private:
+  Time now() const { return services_.clock.now(); }
+
+  Bytes tagged(unsigned type) {
+    tag_ = tag_ % 127 + 1;
+    return one_byte(type) + one_byte(tag_);
+  }
+
+  // ---- Opening
+
+  void note_boot(const Greeting& greeting) {
+    if ((greeting.flags & FEELER_BOOTED) != 0 && (!boot_ || !boot_->fault)) boot_ = greeting;
+  }
+
+  void explain(Incident& incident) {
+    incident.link_only = !boot_;
+    if (boot_ && boot_->fault) incident.fault = *boot_->fault;
+    if (!boot_ || !boot_->place) return;
+    for (const Flight& flight : flights_) {
+      if (flight.sequence != boot_->place->sequence || boot_->place->index >= flight.count) continue;
+      std::size_t query = 0;
+      while (&jobs_[query] != flight.job) ++query;
+      incident.place = Place{query, flight.first + boot_->place->index};
+    }
+  }
+
+  /// Times greetings, which run nothing on the device. The shim ignores a HELLO's padding.
+  void measure_link(const Greeting& greeting) {
+    const auto quickest = [&](std::size_t padding) {
+      Duration best = 2s;
+      for (int attempt = 0; attempt < 4; ++attempt) {
+        const Time start = now();
+        wire_.exchange(tagged(FEELER_HELLO) + Bytes(padding, 'U'), start + best, best, [](const Greeting&) {});
+        best = std::min(best, now() - start);
+      }
+      return best;
+    };
+    const std::size_t padding = greeting.slot_size - 2 - crc_size;
+    const Duration bare = quickest(0);
+    Duration per_byte = wire_.stream().byte_time();
+    if (per_byte == 0s) per_byte = std::max<Duration>(quickest(padding) - bare, 0s) / static_cast<long>(padding);
+    // A greeting is longer than the reply to a small request.
+    const Duration excess = per_byte * static_cast<long>(7 + greeting.identity.size());
+    timing_.set_link(std::max(bare - excess, bare / 4), per_byte);
+  }
+
+  DeviceInfo describe(const Greeting& greeting) const {
+    const Duration framing = timing_.per_byte() * static_cast<long>(framing_bytes);
+    return {.identity = greeting.identity == FEELER_SHIM_MARKER ? "" : greeting.identity,
+            .max_input = greeting.max_input,
+            .in_flight = window_,
+            .sweeps = options_.sweeps,
+            .cycles = (greeting.flags & FEELER_CAN_COUNT_CYCLES) != 0,
+            .fix_up = (greeting.flags & FEELER_CAN_FIX_UP) != 0,
+            .reset_hook = (greeting.flags & FEELER_CAN_RESET) != 0,
+            .costs = {.round_trip = timing_.round_trip(),
+                      .per_query = std::max(framing, timing_.round_trip() / static_cast<long>(window_)),
+                      .per_byte = timing_.per_byte()}};
+  }
+
+  // ---- Sending
+
+  Job& add_job(const Query& query) {
+    const std::size_t count = query.candidates.size();
+    return jobs_.emplace_back(Job{query, std::vector<Result>(count), std::vector<bool>(count), 0, count});
+  }
+
+  void transmit() {
+    for (Job& job : jobs_) {
+      while (!sync_tag_ && flights_.size() < window_) {
+        while (job.unsent_from < job.sent.size() && job.sent[job.unsent_from]) ++job.unsent_from;
+        if (job.unsent_from == job.sent.size()) break;
+        send_request(job);
+      }
+    }
+  }
+
+  void send_request(Job& job) {
+    const std::size_t first = job.unsent_from;
+    const std::size_t most = std::min(options_.sweeps ? timing_.most_candidates() : 1, job.sent.size() - first);
+    std::size_t limit = 1;
+    while (limit < most && !job.sent[first + limit]) ++limit;
+
+    const unsigned flags = job.fetches ? FEELER_RUN_FETCH : 0;
+    const Request request = options_.sweeps ? encoder_.next(job.query, first, limit, sequence_, flags)
+                                            : whole_request(job.query, first, flags);
+    for (std::size_t i = 0; i < request.count; ++i) job.sent[first + i] = true;
+    const bool busy = !flights_.empty();
+    if (!busy) last_progress_ = last_heard_ = now();
+    flights_.push_back({sequence_++, &job, first, request.count, request.payload.size() + framing_bytes, now()});
+    wire_.send(request.payload, busy);
+  }
+
+  Request whole_request(const Query& query, std::size_t index, unsigned flags) {
+    Query single = Query::single(query.input(index), query.wants);
+    single.raw = query.raw;
+    Request request = encoder_.next(single, 0, 1, sequence_, flags);
+    if (request.count != 0) encoder_.forget();
+    return request;
+  }
+
+  void begin_sync() {
+    const Bytes hello = tagged(FEELER_HELLO);
+    sync_tag_ = byte_at(hello, 1);
+    last_heard_ = now();
+    wire_.send(hello);
+  }
+
+  // ---- Receiving
+
+  template <class Done>
+  std::optional<Incident> work_until(Done done) {
+    long backoff = 1;
+    for (transmit(); !done(); transmit()) {
+      std::size_t bytes = 0;
+      for (const Flight& flight : flights_) bytes += flight.bytes;
+      const std::size_t running = flights_.empty() ? 0 : flights_.front().count - flights_.front().reported;
+      const Duration limit = timing_.until_hung(running, bytes);
+      const Duration wait = timing_.until_asking(running, bytes);
+      const Time hung_at = last_progress_ + limit;
+      const Time ask_at = last_heard_ + std::max(wait, std::min(wait * backoff, limit / 6));
+
+      const auto payload = wire_.receive(std::min(ask_at, hung_at));
+      const Time progress_before = last_progress_;
+      if (payload) take(*payload);
+      if (last_progress_ != progress_before) backoff = 1;
+      if (boot_) return Incident{.fault = boot_->fault.value_or(Fault{})};
+      if (done()) break;
+      // Only after a last question: the host itself may have been asleep for all that time.
+      if (now() >= last_progress_ + limit && backoff > 2) {
+        wire_.flush_log();
+        return Incident{.fault = {.cause = Fault::Cause::silence}};
+      }
+      const bool overdue = now() >= last_progress_ + limit;
+      if (overdue || !payload) {
+        if (overdue) last_progress_ = now() - limit + wait;
+        begin_sync();
+        backoff = std::min(backoff * 2, 1024L);
+      }
+    }
+    transmit();
+    return std::nullopt;
+  }
+
+  void take(ByteView payload) {
+    const unsigned type = byte_at(payload, 0);
+    if (type == FEELER_RESULTS || type == FEELER_FIXED) return take_results(payload);
+    if (type == FEELER_REFUSAL && !sync_tag_ && !flights_.empty()) return begin_sync();
+    const auto greeting = type == FEELER_GREETING ? decode_greeting(payload) : std::nullopt;
+    if (!greeting) return;
+    note_boot(*greeting);
+    if (!boot_ && greeting->tag == sync_tag_) end_sync(*greeting);
+  }
+
+  void end_sync(const Greeting& greeting) {
+    if (!flights_.empty() && ++fruitless_syncs_ > most_fruitless_syncs) {
+      throw LinkError(fmt::format("the shim on {} answers greetings, but no request gets through",
+                                  wire_.stream().name()),
+                      "if its UART drops bytes, lower the baud rate, set byte_gap, or set in_flight to 1");
+    }
+    if (greeting.expected != sequence_) encoder_.forget();
+    sequence_ = greeting.expected;
+    last_progress_ = now();
+    while (!flights_.empty()) retire_oldest();
+    sync_tag_.reset();
+  }
+
+  void take_results(ByteView payload) {
+    const auto found = std::ranges::find(flights_, byte_at(payload, 1), &Flight::sequence);
+    if (found == flights_.end()) return;
+    Flight& flight = *found;
+    Job& job = *flight.job;
+    auto chunk = byte_at(payload, 0) == FEELER_RESULTS
+                     ? decode_results(payload, job.query.wants)
+                     : Chunk{0, {Result{.outcome = Outcome::unknown, .reply = Bytes(payload.substr(2))}}};
+    if (!chunk || chunk->first < flight.reported || chunk->first + chunk->results.size() > flight.count) return;
+    if (chunk->results.empty() && flight.count != 0) return;
+
+    while (&flights_.front() != &flight) retire_oldest();
+    std::ranges::move(chunk->results, job.results.begin() + static_cast<long>(flight.first + chunk->first));
+    job.unanswered -= chunk->results.size();
+    flight.reported = chunk->first + chunk->results.size();
+    last_progress_ = last_heard_ = now();
+    if (flight.count != 0) fruitless_syncs_ = 0;
+    if (flight.reported < flight.count) return;
+    if (flight.count != 0) timing_.observe(now() - std::max(flight.sent_at, last_finish_), flight.count);
+    last_finish_ = now();
+    retire_oldest();
+  }
+
+  /// Nothing more will come for this request, so what it has no result for is to be sent again.
+  void retire_oldest() {
+    const Flight flight = flights_.front();
+    flights_.pop_front();
+    bool lost = false;
+    for (std::size_t i = flight.first; i < flight.first + flight.count; ++i) {
+      if (flight.job->results[i].outcome != Outcome::pending) continue;
+      flight.job->sent[i] = false;
+      flight.job->unsent_from = std::min(flight.job->unsent_from, i);
+      lost = true;
+    }
+    if (lost) ++services_.faults["repeated requests"];
+  }
+
+  DialectServices services_;
+  ShimOptions options_;
+  Wire wire_;
+  Timing timing_;
+  RequestEncoder encoder_;
+  bool link_measured_ = false;
+
+  std::deque<Job> jobs_;
+  std::deque<Flight> flights_;
+  std::size_t window_ = 1;
+  std::uint8_t sequence_ = 0;
+
+  unsigned tag_ = 0;
+  std::optional<std::uint8_t> sync_tag_;  ///< no request is sent until this HELLO is answered
+  unsigned fruitless_syncs_ = 0;
+  std::optional<Greeting> boot_;  ///< the device has rebooted since it was opened
+  Time last_heard_, last_progress_, last_finish_;
+};
+
+}  // namespace
+
+std::unique_ptr<Dialect> make_shim_dialect(const DialectServices& services, ShimOptions options) {
+  return std::make_unique<ShimDialect>(services, options);
+}
+
+}  // namespace feeler

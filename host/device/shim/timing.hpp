@@ -1,0 +1,61 @@
+// How long to wait for the shim, learned from how long it has taken.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "base/time.hpp"
+
+namespace feeler::shim {
+
+class Timing {
+ public:
+  explicit Timing(std::optional<Duration> timeout) : timeout_(timeout) {}
+
+  void set_link(Duration round_trip, Duration per_byte) {
+    round_trip_ = round_trip;
+    per_byte_ = per_byte;
+  }
+  void set_patience(unsigned factor) { patience_ = factor; }
+
+  /// A request of `count` candidates had the device to itself for this long.
+  void observe(Duration elapsed, std::size_t count) {
+    const Duration sample = std::max(elapsed - round_trip_, elapsed / 2) / static_cast<long>(count);
+    // A short request is mostly link time, and says less.
+    const long weight = count >= 16 ? 4 : 16;
+    per_execution_ = per_execution_ ? *per_execution_ + (sample - *per_execution_) / weight : sample;
+  }
+
+  Duration round_trip() const { return round_trip_; }
+  Duration per_byte() const { return per_byte_; }
+  Duration per_execution() const { return per_execution_.value_or(25ms); }
+
+  /// Requests stay short, so that a hang is noticed soon on a slow device too.
+  std::size_t most_candidates() const {
+    return static_cast<std::size_t>(std::max<long>(1, 200ms / std::max<Duration>(per_execution(), 1us)));
+  }
+
+  /// After this much silence a frame has probably been lost. Asking too early does no harm.
+  Duration until_asking(std::size_t candidates, std::size_t bytes) const {
+    return std::max<Duration>(2 * round_trip_, 5ms) + 2 * work(candidates, bytes);
+  }
+
+  /// After this much the device counts as hung.
+  Duration until_hung(std::size_t candidates, std::size_t bytes) const {
+    const Duration calibrated = per_execution_ ? (500ms + 10 * *per_execution_) * patience_ : 3s;
+    return timeout_.value_or(calibrated) + 8 * round_trip_ + 4 * work(candidates, bytes);
+  }
+
+ private:
+  Duration work(std::size_t candidates, std::size_t bytes) const {
+    return per_execution() * static_cast<long>(candidates) + per_byte_ * static_cast<long>(bytes);
+  }
+
+  std::optional<Duration> timeout_;
+  Duration round_trip_ = 20ms;
+  Duration per_byte_{};
+  std::optional<Duration> per_execution_;
+  unsigned patience_ = 1;
+};
+
+}  // namespace feeler::shim

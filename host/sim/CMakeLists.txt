@@ -1,0 +1,7 @@
+feeler_library(sim feeler_device)
+# The real shim. A simulated board passes its own target, so the default one needs only to link.
+set(core ${PROJECT_SOURCE_DIR}/firmware-shim/src/shim.c)
+target_sources(feeler_sim PRIVATE ${core})
+target_compile_definitions(feeler_sim PUBLIC FEELER_SHIM_ENABLE)
+set_source_files_properties(${core} PROPERTIES
+  COMPILE_DEFINITIONS feeler_target=feeler_no_default_target COMPILE_OPTIONS -fexceptions)

@@ -1,0 +1,1 @@
+feeler_library(triage feeler_device)

@@ -1,0 +1,209 @@
+#include "host/triage/investigation.hpp"
+
+#include "host/triage/shrink.hpp"
+#include "host/triage/signature.hpp"
+
+namespace feeler {
+namespace {
+
+constexpr unsigned most_attempts = 10;
+
+/// What ran before the device went down, as far as is known. Oldest first.
+Steps recent_steps(const Interruption& interruption) {
+  Steps steps(interruption.history.recent().begin(), interruption.history.recent().end());
+  const auto& place = interruption.incident.place;
+  const std::size_t count = place ? place->query + 1 : interruption.in_flight.size();
+  steps.insert(steps.end(), interruption.in_flight.begin(), interruption.in_flight.begin() + static_cast<long>(count));
+  if (place) steps.back().candidates.resize(place->candidate + 1);
+  return steps;
+}
+
+}  // namespace
+
+std::optional<Query> suspect_of(const Interruption& interruption) {
+  const auto& in_flight = interruption.in_flight;
+  if (const auto& place = interruption.incident.place) return in_flight.at(place->query).subset({place->candidate});
+  if (in_flight.size() == 1 && in_flight[0].candidates.size() == 1) return in_flight[0];
+  return std::nullopt;
+}
+
+Investigation::Investigation(Device& device, const Incident& incident, TriageLimits limits)
+    : trials_(device), limits_(std::move(limits)), incident_(incident), settle_(device.config().settle) {
+  finding_.fault = incident.fault;
+  finding_.board = device.config().name;
+  finding_.firmware = device.info().identity;
+}
+
+bool Investigation::reproduces(const Steps& steps, Reset reset) {
+  auto downfall = reset == Reset::always ? trials_.run_fresh(steps, settle_) : trials_.run_lazily(steps, settle_);
+  if (!downfall) return false;
+  const Fault& seen = downfall->incident.fault;
+  // A link that broke says nothing about an input. Silence that ends by itself may: a very slow input.
+  if (downfall->incident.link_only && (!incident_.link_only || seen.cause != Fault::Cause::silence)) return false;
+  // Until the cause is known any fault will do, since a damaged device can fail in many ways.
+  if (located_ && !resembles(finding_.fault, finding_.original, seen, inputs_of(steps))) return false;
+  last_ = std::move(downfall);
+  return true;
+}
+
+bool Investigation::fails_by_itself(Duration within) {
+  const auto downfall = trials_.run_fresh({}, within);
+  return downfall && downfall->incident.fault.cause == last_->incident.fault.cause;
+}
+
+bool Investigation::adopt(const Steps& steps) {
+  for (unsigned attempt = 0; attempt < usual_attempts; ++attempt) {
+    if (!reproduces(steps, Reset::always)) continue;
+    if (!last_->prompt && fails_by_itself(settle_)) return false;
+    Steps fewer = steps;
+    narrow(fewer);
+    settle_on(fewer);
+    return true;
+  }
+  return false;
+}
+
+bool Investigation::locate(const Interruption& interruption) {
+  const auto suspect = suspect_of(interruption);
+  if (suspect && adopt({*suspect})) return true;
+
+  const Steps recent = recent_steps(interruption);
+  Clock& clock = trials_.device().clock();
+  const auto try_steps = [&](const Steps& steps) -> std::optional<bool> {
+    const Time start = clock.now();
+    if (!reproduces(steps, Reset::always)) return std::nullopt;
+    // A watchdog that nothing feeds, or a failing supply, would "reproduce" on any long history.
+    if (fails_by_itself(std::max(settle_, clock.now() - start))) return false;
+    Steps fewer = steps;
+    narrow(fewer);
+    settle_on(fewer);
+    return true;
+  };
+  const auto last = [&](std::size_t count) {
+    return Steps(recent.end() - static_cast<long>(std::min(count, recent.size())), recent.end());
+  };
+  for (std::size_t count = interruption.in_flight.size() + 2; !recent.empty() && !limits_.hurry(); count *= 8) {
+    if (const auto found = try_steps(last(count))) return *found;
+    if (count >= recent.size()) break;
+  }
+  if (!interruption.history.has_forgotten() || limits_.hurry()) return false;
+  Steps steps = interruption.history.accepted();
+  for (Query& step : last(interruption.in_flight.size() + 1)) steps.push_back(std::move(step));
+  return try_steps(steps).value_or(false);
+}
+
+void Investigation::narrow(Steps& steps) {
+  start_budget();
+  const auto in_budget = [&] { return has_budget(); };
+  shrink(steps, 1, [&](const Steps& fewer) { return reproduces(fewer, Reset::always); }, in_budget);
+  for (std::size_t i = steps.size(); i-- > 0;) {
+    const auto holds = [&](const std::vector<Bytes>& fewer) {
+      Steps trial = steps;
+      trial[i].candidates = fewer;
+      return reproduces(trial, Reset::always);
+    };
+    shrink(steps[i].candidates, 1, holds, in_budget);
+  }
+}
+
+void Investigation::settle_on(const Steps& steps) {
+  located_ = true;
+  prompt_ = last_->prompt;
+  finding_.fault = last_->incident.fault;
+  finding_.log = last_->log;
+  finding_.context = steps.back().context;
+  culprit_ = {steps.back().id, steps.back().input(steps.back().candidates.size() - 1)};
+
+  // A finding has one context. Where the steps changed it, its inputs become plain steps.
+  const bool one_context = std::ranges::all_of(steps, [&](const Query& s) { return s.context == finding_.context; });
+  if (!one_context) finding_.context.clear();
+  const Context* context = &finding_.context;
+  for (const Query& step : steps) {
+    if (step.context != *context) finding_.inputs.insert(finding_.inputs.end(), step.context.begin(), step.context.end());
+    context = &step.context;
+    for (const Input& input : inputs_of({step})) {
+      finding_.inputs.push_back(step.raw ? input : trials_.device().fixed(input));
+    }
+  }
+  finding_.original = finding_.inputs;
+  finding_.signature = signature_of(finding_.fault, finding_.inputs);
+  // Most trials pass, and need not wait for a late death if this fault is not one.
+  if (prompt_ && finding_.inputs.size() == 1) settle_ = 0s;
+}
+
+void Investigation::minimise() {
+  start_budget();
+  Sequence& inputs = finding_.inputs;
+  const Reset reset = inputs.size() == 1 ? Reset::lazily : Reset::always;
+  if (!finding_.context.empty() && reproduces(steps_of({}, inputs), Reset::always)) finding_.context.clear();
+
+  for (std::size_t i = inputs.size(); i-- > 0 && has_budget();) {
+    Input smallest = inputs[i];
+    const auto holds = [&](const Input& smaller) {
+      Sequence trial = inputs;
+      // A device that sets checksums itself sets them again in each smaller input.
+      trial[i] = trials_.device().fixed(smaller);
+      if (trial[i] == inputs[i] || trial[i].size() > inputs[i].size()) return false;
+      if (!reproduces(steps_of(finding_.context, trial), reset)) return false;
+      inputs = std::move(trial);
+      return true;
+    };
+    shrink(smallest, 0, holds, [&] { return has_budget(); });
+    simplify(smallest, holds);
+  }
+}
+
+/// Overwrites the bytes whose value does not matter, so that duplicates come to look alike.
+void Investigation::simplify(Input& input, const std::function<bool(const Input&)>& holds) {
+  for (std::size_t run = input.size() / 2; run > 0; run /= 2) {
+    for (std::size_t at = input.size(); at >= run && has_budget(); at -= run) {
+      Input plainer = input;
+      plainer.replace(at - run, run, run, 'A');
+      if (plainer != input && holds(plainer)) input = std::move(plainer);
+    }
+  }
+}
+
+void Investigation::confirm() {
+  settle_ = trials_.device().config().settle;
+  count_reproductions();
+  if (!finding_.confirmed && finding_.inputs != finding_.original) {
+    finding_.inputs = finding_.original;
+    count_reproductions();
+  }
+  finding_.signature = signature_of(finding_.fault, finding_.inputs);
+}
+
+// A fault that the device itself reports cannot come from the link, so one repeat proves it.
+// Silence or a reboot can come from outside, and must repeat three times.
+void Investigation::count_reproductions() {
+  const unsigned needed = finding_.fault.self_reported() ? 1 : 3;
+  const Steps steps = steps_of(finding_.context, finding_.inputs);
+  finding_.reproduced = finding_.attempts = 0;
+  while (finding_.attempts < usual_attempts || (finding_.reproduced < needed && finding_.attempts < most_attempts)) {
+    ++finding_.attempts;
+    if (!reproduces(steps, Reset::always)) continue;
+    ++finding_.reproduced;
+    if (last_->incident.fault.self_reported() || !finding_.fault.self_reported()) {
+      finding_.fault = last_->incident.fault;
+    }
+    finding_.log = last_->log;
+  }
+  finding_.confirmed = finding_.reproduced >= needed;
+  // A line that is down for good reasons of its own is silent after any input, and after none.
+  if (finding_.confirmed && !finding_.fault.self_reported()) finding_.confirmed = !fails_by_itself(settle_);
+}
+
+void Investigation::start_budget() {
+  budget_ends_ = trials_.device().clock().now() + limits_.time;
+  budget_trials_ = trials_.count() + limits_.trials;
+  // A board that is slow to reset still gets enough trials to bisect a full pipeline of sweeps.
+  sure_trials_ = trials_.count() + 48;
+}
+
+bool Investigation::has_budget() const {
+  if (limits_.hurry() || trials_.count() >= budget_trials_) return false;
+  return trials_.count() < sure_trials_ || trials_.device().clock().now() < budget_ends_;
+}
+
+}  // namespace feeler

@@ -1,0 +1,73 @@
+// The work on one fault: find what causes it, make that small, and count how often it repeats.
+#pragma once
+
+#include "host/triage/trials.hpp"
+
+namespace feeler {
+
+/// How often a cause is tried before it is dismissed, and how often a finding is run to confirm it.
+inline constexpr unsigned usual_attempts = 3;
+
+/// The input that brought the device down; of a sequence, the last.
+struct Culprit {
+  std::uint64_t query_id = 0;
+  Input input;  ///< as it was asked for, before any fix-up
+};
+
+struct TriageLimits {
+  /// For each of the two kinds of shrinking: of a history, and of its inputs.
+  Duration time = 20s;
+  std::size_t trials = 2000;
+  /// Ends the shrinking early. What has been found by then is still confirmed.
+  std::function<bool()> hurry = [] { return false; };
+};
+
+class Investigation {
+ public:
+  Investigation(Device& device, const Incident& incident, TriageLimits limits);
+
+  /// Looks for the fewest of the recent inputs that cause the fault. False if none do, or if the
+  /// device goes down without them too.
+  bool locate(const Interruption& interruption);
+  /// Takes these as the cause, if they are one.
+  bool adopt(const Steps& steps);
+
+  /// The rest needs a cause.
+  const Culprit& culprit() const { return culprit_; }
+  /// Whether one input does it, and before it is answered.
+  bool is_prompt() const { return prompt_ && finding_.inputs.size() == 1; }
+  const Finding& finding() const { return finding_; }
+
+  void minimise();
+  /// Counts "reproduced k of n", and goes back to the original inputs if the minimised ones fail.
+  void confirm();
+
+ private:
+  enum class Reset { always, lazily };
+
+  bool reproduces(const Steps& steps, Reset reset);
+  bool fails_by_itself(Duration within);
+  void narrow(Steps& steps);
+  void settle_on(const Steps& steps);
+  void simplify(Input& input, const std::function<bool(const Input&)>& holds);
+  void count_reproductions();
+  void start_budget();
+  bool has_budget() const;
+
+  Trials trials_;
+  TriageLimits limits_;
+  Incident incident_;
+  Finding finding_;
+  Culprit culprit_;
+  bool located_ = false;
+  bool prompt_ = false;
+  Duration settle_;
+  std::optional<Downfall> last_;
+  Time budget_ends_;
+  std::size_t budget_trials_ = 0, sure_trials_ = 0;
+};
+
+/// The candidate that the device says it was running, or the only one that it can have been.
+std::optional<Query> suspect_of(const Interruption& interruption);
+
+}  // namespace feeler

@@ -1,0 +1,47 @@
+#include "host/triage/known_faults.hpp"
+
+#include <algorithm>
+
+#include "host/triage/signature.hpp"
+
+namespace feeler {
+
+Finding* KnownFaults::find(const std::string& signature) {
+  const auto found = std::ranges::find(findings_, signature, &Finding::signature);
+  return found == findings_.end() ? nullptr : &*found;
+}
+
+Finding* KnownFaults::match(const Fault& fault, const Context& context, const Sequence& inputs) {
+  const bool by_address = has_stable_address(fault, inputs);
+  const std::string signature = signature_of(fault, inputs);
+  const std::string* predicted = by_address || inputs.empty() ? nullptr : avoidance_.predict(context, inputs.back());
+  for (Finding& known : findings_) {
+    if (!known.confirmed) continue;
+    if (known.signature == signature) return &known;
+    if (by_address || !resembles(known.fault, known.inputs, fault, inputs)) continue;
+    const bool same_loop = fault.outcome() == Outcome::hang && fault.pc && known.fault.pc;
+    if (same_loop || (predicted != nullptr && *predicted == known.signature)) return &known;
+  }
+  return nullptr;
+}
+
+std::pair<Finding*, bool> KnownFaults::add(Finding finding) {
+  Finding* known = match(finding.fault, finding.context, finding.inputs);
+  if (known == nullptr) known = find(finding.signature);
+  if (known != nullptr && (known->confirmed || !finding.confirmed)) {
+    ++known->hits;
+    return {known, false};
+  }
+  if (known != nullptr) finding.hits += known->hits;
+  Finding& added = known != nullptr ? *known = std::move(finding) : findings_.emplace_back(std::move(finding));
+  if (added.confirmed && !added.inputs.empty()) {
+    avoidance_.learn_hit(added.signature, added.context, added.inputs.back(), added.inputs.size() == 1);
+  }
+  return {&added, true};
+}
+
+bool KnownFaults::is_prompt(const Finding& finding) const {
+  return prompt_.contains(finding.signature) && !not_prompt_.contains(finding.signature);
+}
+
+}  // namespace feeler

@@ -1,0 +1,37 @@
+// The distinct faults of one firmware, which every board that runs it shares.
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "host/core/finding.hpp"
+#include "host/triage/avoidance.hpp"
+
+namespace feeler {
+
+class KnownFaults {
+ public:
+  /// Adds a finding, or counts a hit on the one that it duplicates. A confirmed finding replaces an
+  /// unconfirmed one. Returns the one that stands, and whether that is the one given.
+  std::pair<Finding*, bool> add(Finding finding);
+
+  /// The confirmed finding that this is known to be, without minimising it first.
+  Finding* match(const Fault& fault, const Context& context, const Sequence& inputs);
+  /// The finding with this signature, confirmed or not.
+  Finding* find(const std::string& signature);
+
+  /// Whether this fault has always come from one input, before that was answered. Then the
+  /// device's own record is enough to blame a later hit.
+  bool is_prompt(const Finding& finding) const;
+  void note_timing(const Finding& finding, bool prompt) { (prompt ? prompt_ : not_prompt_).insert(finding.signature); }
+
+  const std::deque<Finding>& all() const { return findings_; }
+  Avoidance& avoidance() { return avoidance_; }
+
+ private:
+  std::deque<Finding> findings_;
+  std::set<std::string> prompt_, not_prompt_;
+  Avoidance avoidance_;
+};
+
+}  // namespace feeler

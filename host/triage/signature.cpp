@@ -1,0 +1,59 @@
+#include "host/triage/signature.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace feeler {
+namespace {
+
+/// The longest loop, in bytes of code, whose addresses count as one hang.
+constexpr std::uint32_t loop_size = 64;
+
+bool input_holds(const Input& input, std::uint32_t address) {
+  // The lowest byte is left out: its bit 0 selects Thumb state, and never reaches the PC.
+  Bytes high;
+  for (unsigned shift = 8; shift < 32; shift += 8) push_byte(high, address >> shift);
+  // An address in flash is mostly zeros, as is much of any binary input.
+  if (std::ranges::count(high, '\0') > 1) return false;
+  return input.find(high) != Input::npos || input.find(Bytes(high.rbegin(), high.rend())) != Input::npos;
+}
+
+}  // namespace
+
+bool has_stable_address(const Fault& fault, const Sequence& inputs) {
+  if (!fault.pc || fault.outcome() == Outcome::hang) return false;
+  if (*fault.pc != 0 && fault.address == fault.pc) return false;  // it could not be fetched
+  return std::ranges::none_of(inputs, [&](const Input& input) { return input_holds(input, *fault.pc); });
+}
+
+bool resembles(const Fault& wanted, const Sequence& wanted_inputs, const Fault& seen, const Sequence& inputs) {
+  if (has_stable_address(wanted, wanted_inputs)) return seen.cause == wanted.cause && seen.pc == wanted.pc;
+  if (wanted.cause == Fault::Cause::watchdog && seen.cause == wanted.cause && wanted.pc && seen.pc) {
+    return std::max(*wanted.pc, *seen.pc) - std::min(*wanted.pc, *seen.pc) <= loop_size || wanted.lr == seen.lr;
+  }
+  // Whether a hang ends in our timeout or in the board's watchdog is a race.
+  const auto may_be_hang = [](const Fault& fault) {
+    return fault.outcome() == Outcome::hang || fault.cause == Fault::Cause::reboot;
+  };
+  if (may_be_hang(wanted)) return may_be_hang(seen);
+  return seen.cause == wanted.cause && !has_stable_address(seen, inputs);
+}
+
+std::string signature_of(const Fault& fault, const Sequence& inputs) {
+  if (has_stable_address(fault, inputs)) return fmt::format("pc-{:08x}", *fault.pc);
+  std::uint64_t hash = 0;
+  for (Input input : inputs) {
+    // How often a byte repeats says how the fault was reached, not which one it is.
+    input.erase(std::unique(input.begin(), input.end()), input.end());
+    hash = stable_hash(input, hash);
+  }
+  const char* kind = fault.outcome() == Outcome::hang       ? "hang"
+                     : fault.cause == Fault::Cause::canary ? "overrun"
+                     : fault.pc                            ? "jump"
+                     : fault.self_reported()               ? "crash"
+                                                           : "reboot";
+  return fmt::format("{}-{:08x}", kind, static_cast<std::uint32_t>(hash));
+}
+
+}  // namespace feeler

@@ -1,0 +1,61 @@
+#include "host/triage/trials.hpp"
+
+namespace feeler {
+namespace {
+
+Downfall downfall_of(Interruption interruption, bool prompt) {
+  if (interruption.lost) throw LinkError(*interruption.lost);
+  return {interruption.incident, std::move(interruption.log), prompt};
+}
+
+}  // namespace
+
+Steps steps_of(const Context& context, const Sequence& inputs) {
+  Steps steps;
+  for (const Input& input : inputs) {
+    steps.push_back({.context = context, .prefix = input, .candidates = {Bytes()}, .raw = true});
+  }
+  return steps;
+}
+
+Sequence inputs_of(const Steps& steps) {
+  Sequence inputs;
+  for (const Query& step : steps) {
+    for (std::size_t i = 0; i < step.candidates.size(); ++i) inputs.push_back(step.input(i));
+  }
+  return inputs;
+}
+
+// A hang is believed only after a longer wait than the one that raised the suspicion.
+Trials::Trials(Device& device) : device_(device) { device_.set_patience(2); }
+Trials::~Trials() { device_.set_patience(1); }
+
+std::optional<Downfall> Trials::run(const Steps& steps, Duration settle) {
+  ++count_;
+  for (auto next = steps.begin(); next != steps.end() || device_.outstanding() != 0;) {
+    while (next != steps.end() && (device_.outstanding() == 0 || device_.has_room())) {
+      device_.submit({.query = *next++});
+    }
+    auto received = device_.receive();
+    if (auto* interruption = std::get_if<Interruption>(&received)) {
+      return downfall_of(std::move(*interruption), true);
+    }
+  }
+  auto late = device_.settle(settle);
+  if (!late) return std::nullopt;
+  return downfall_of(std::move(*late), false);
+}
+
+std::optional<Downfall> Trials::run_fresh(const Steps& steps, Duration settle) {
+  device_.reset();
+  return run_lazily(steps, settle);
+}
+
+std::optional<Downfall> Trials::run_lazily(const Steps& steps, Duration settle) {
+  const bool fresh = device_.is_fresh();
+  auto downfall = run(steps, settle);
+  if (fresh || !downfall || !device_.is_fresh()) return downfall;
+  return run(steps, settle);
+}
+
+}  // namespace feeler

@@ -1,0 +1,49 @@
+// Runs inputs on a device to see whether they bring it down.
+#pragma once
+
+#include "host/device/device.hpp"
+
+namespace feeler {
+
+using Steps = std::vector<Query>;
+
+/// Each input as a raw query of its own.
+Steps steps_of(const Context& context, const Sequence& inputs);
+Sequence inputs_of(const Steps& steps);
+
+/// How a trial ended, if the device went down.
+struct Downfall {
+  Incident incident;
+  std::string log;
+  /// It went down while the last step was still unanswered, or before.
+  bool prompt = false;
+};
+
+class Trials {
+ public:
+  explicit Trials(Device& device);
+  ~Trials();
+  Trials(const Trials&) = delete;
+  Trials& operator=(const Trials&) = delete;
+
+  Device& device() const { return device_; }
+  std::size_t count() const { return count_; }
+
+  /// Runs the steps on the device as it is, and waits `settle` for a late death. Throws LinkError
+  /// if the device is lost.
+  std::optional<Downfall> run(const Steps& steps, Duration settle);
+
+  /// The same on a device that has just booted. One that cannot be reset may still hold state from
+  /// earlier, so if it goes down, which reboots it, the steps are run again.
+  std::optional<Downfall> run_fresh(const Steps& steps, Duration settle);
+
+  /// As run_fresh(), but with no reset unless the device goes down. Quicker when most trials pass,
+  /// though state left from earlier can hide a fault.
+  std::optional<Downfall> run_lazily(const Steps& steps, Duration settle);
+
+ private:
+  Device& device_;
+  std::size_t count_ = 0;
+};
+
+}  // namespace feeler
