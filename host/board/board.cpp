@@ -30,16 +30,20 @@ bool is_url(const std::string& spec) {
 
 Settings read_board_file(const std::string& path) {
   std::error_code ignored;
-  if (path.starts_with("/dev/tty") || path.starts_with("/dev/serial") || fs::is_character_file(path, ignored)) {
-    throw UsageError(fmt::format("{} is a port, not a board file", path), fmt::format("write serial:{}", path));
+  if (path.starts_with("/dev/tty") || path.starts_with("/dev/serial") ||
+      fs::is_character_file(path, ignored)) {
+    throw UsageError(fmt::format("{} is a port, not a board file", path),
+                     fmt::format("write serial:{}", path));
   }
   if (!fs::exists(path, ignored)) {
-    throw UsageError(fmt::format("the board file {} does not exist", path),
-                     "give a file such as `feeler init` writes, or a URL such as serial:/dev/ttyUSB0?baud=115200");
+    throw UsageError(
+        fmt::format("the board file {} does not exist", path),
+        "give a file such as `feeler init` writes, or a URL such as serial:/dev/ttyUSB0?baud=115200");
   }
   Settings root = Settings::from_toml(read_text_file(path), path);
   if (const auto version = root.integer("version", 1, INT32_MAX); version > board_file_version) {
-    root.reject("version", fmt::format("is {}, and this feeler reads version {}", *version, board_file_version),
+    root.reject("version",
+                fmt::format("is {}, and this feeler reads version {}", *version, board_file_version),
                 "install a newer feeler");
   }
   return root;
@@ -62,8 +66,9 @@ const Scheme& take_url(BoardDraft& draft) {
   draft.scheme = url->substr(0, colon);
   const auto scheme = std::ranges::find(schemes(), draft.scheme, &Scheme::name);
   if (scheme == schemes().end() || colon == std::string::npos) {
-    throw UsageError(fmt::format("{}: unknown kind of link {}", where, quote(draft.scheme)),
-                     url->starts_with('/') ? "write serial:" + *url : suggest(draft.scheme, names_of(schemes())));
+    throw UsageError(
+        fmt::format("{}: unknown kind of link {}", where, quote(draft.scheme)),
+        url->starts_with('/') ? "write serial:" + *url : suggest(draft.scheme, names_of(schemes())));
   }
 
   std::string_view rest = std::string_view(*url).substr(colon + 1);
@@ -95,10 +100,11 @@ const DialectKind& choose_dialect(BoardDraft& draft, const Scheme& scheme, const
                                                     : scheme.default_dialect;
   const auto dialect = std::ranges::find(dialects(), name, &DialectKind::name);
   if (dialect == dialects().end()) {
-    throw UsageError(fmt::format("{}: has no default dialect, since a real ECU would take the shim's frames for "
-                                 "diagnostic requests",
-                                 scheme.name),
-                     "add --dialect uds, --dialect kwp or --dialect shim");
+    throw UsageError(
+        fmt::format("{}: has no default dialect, since a real ECU would take the shim's frames for "
+                    "diagnostic requests",
+                    scheme.name),
+        "add --dialect uds, --dialect kwp or --dialect shim");
   }
   return *dialect;
 }

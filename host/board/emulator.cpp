@@ -74,7 +74,8 @@ std::string Emulator::expand(std::string text) {
   fill_in(text, "{pty}", [&] {
     std::string pty = find_pty(output_);
     if (pty.empty()) {
-      throw LinkError("no emulator has printed a path for {pty}", "with QEMU, add -chardev pty to [emulator]");
+      throw LinkError("no emulator has printed a path for {pty}",
+                      "with QEMU, add -chardev pty to [emulator]");
     }
     return pty;
   });

@@ -8,7 +8,9 @@ namespace {
 LinkOpener read_serial(BoardDraft& draft) { return read_serial_port(draft); }
 
 LinkOpener read_tcp(BoardDraft& draft) {
-  return [&clock = draft.clock, endpoint = Endpoint::parse(draft.address)] { return connect_tcp(clock, endpoint); };
+  return [&clock = draft.clock, endpoint = Endpoint::parse(draft.address)] {
+    return connect_tcp(clock, endpoint);
+  };
 }
 
 LinkOpener read_unix(BoardDraft& draft) {
@@ -20,7 +22,8 @@ LinkOpener read_exec(BoardDraft& draft) {
   if (command.empty()) draft.link.reject("url", "names no program", "write it like exec:./program");
   // A new connection is a new process.
   draft.board.device.reset = [](std::unique_ptr<Link>& link) { link.reset(); };
-  return [&clock = draft.clock, command, folder = draft.folder] { return open_process(clock, command, folder); };
+  return
+      [&clock = draft.clock, command, folder = draft.folder] { return open_process(clock, command, folder); };
 }
 
 }  // namespace
@@ -39,9 +42,12 @@ SerialSettings read_serial_settings(const Settings& link, unsigned default_baud)
   SerialSettings settings;
   settings.baud = static_cast<unsigned>(link.integer("baud", 5, 100'000'000).value_or(default_baud));
   const std::string format = link.text("format").value_or("8N1");
-  const std::size_t parity = format.size() == 3 ? std::string_view("NEOneo").find(format[1]) : std::string::npos;
-  if (parity == std::string::npos || format[0] < '5' || format[0] > '8' || format[2] < '1' || format[2] > '2') {
-    link.reject("format", "cannot be " + quote(format), "give data bits, parity and stop bits, as in 8N1 or 7E2");
+  const std::size_t parity =
+      format.size() == 3 ? std::string_view("NEOneo").find(format[1]) : std::string::npos;
+  if (parity == std::string::npos || format[0] < '5' || format[0] > '8' || format[2] < '1' ||
+      format[2] > '2') {
+    link.reject("format", "cannot be " + quote(format),
+                "give data bits, parity and stop bits, as in 8N1 or 7E2");
   }
   settings.data_bits = static_cast<unsigned>(format[0] - '0');
   settings.parity = static_cast<SerialSettings::Parity>(parity % 3);
@@ -55,7 +61,9 @@ SerialSettings read_serial_settings(const Settings& link, unsigned default_baud)
 
 std::function<std::unique_ptr<Stream>()> read_serial_port(BoardDraft& draft, unsigned default_baud) {
   return [&clock = draft.clock, path = draft.late_path(),
-          settings = read_serial_settings(draft.link, default_baud)] { return open_serial(clock, path(), settings); };
+          settings = read_serial_settings(draft.link, default_baud)] {
+    return open_serial(clock, path(), settings);
+  };
 }
 
 }  // namespace feeler

@@ -14,9 +14,10 @@ ResetAction read_command(BoardDraft& draft, const Settings& table) {
           timeout = table.duration("timeout").value_or(30s)](std::unique_ptr<Link>&) {
     const CommandResult result = run_command(clock, emulator->expand(command), timeout, folder);
     if (result.end && result.end->succeeded()) return;
-    throw LinkError(fmt::format("the reset command `{}` {}{}", shell_join(command),
-                                result.end ? result.end->describe() : "ran out of time", last_words(result.errors)),
-                    "run it by hand to see why");
+    throw LinkError(
+        fmt::format("the reset command `{}` {}{}", shell_join(command),
+                    result.end ? result.end->describe() : "ran out of time", last_words(result.errors)),
+        "run it by hand to see why");
   };
 }
 
@@ -52,7 +53,8 @@ ResetAction read_emulator_reset(BoardDraft& draft, const Settings& table, bool b
     table.reject("method", "has no emulator to restart", "add an [emulator] table with its command");
   }
   const auto socket = by_qmp ? table.text("socket") : std::nullopt;
-  if (by_qmp && !socket) table.reject("socket", "is missing", "give the path in QEMU's -qmp unix:PATH option");
+  if (by_qmp && !socket)
+    table.reject("socket", "is missing", "give the path in QEMU's -qmp unix:PATH option");
   return [&clock = draft.clock, emulator = draft.emulator, folder = draft.folder,
           socket](std::unique_ptr<Link>& link) {
     try {
@@ -73,7 +75,7 @@ void read_reset(BoardDraft& draft) {
   DeviceConfig& device = draft.board.device;
   const std::vector<std::string> methods{"command", "dtr", "rts", "watchdog", "emulator", "qmp"};
   const auto chosen = table.choice("method", methods);
-  const std::string method = chosen                           ? methods[*chosen]
+  const std::string method = chosen                            ? methods[*chosen]
                              : table.has("command")            ? "command"
                              : draft.emulator->is_configured() ? "emulator"
                                                                : "";
@@ -81,7 +83,8 @@ void read_reset(BoardDraft& draft) {
   if (method == "dtr" || method == "rts") {
     device.reset = read_line(draft, table, method == "dtr" ? Line::dtr : Line::rts);
   }
-  if (method == "emulator" || method == "qmp") device.reset = read_emulator_reset(draft, table, method == "qmp");
+  if (method == "emulator" || method == "qmp")
+    device.reset = read_emulator_reset(draft, table, method == "qmp");
   if (method == "watchdog") device.reset = nullptr;
 
   if (draft.emulator->is_configured()) device.contact_time = device.boot_time;

@@ -1,10 +1,12 @@
 feeler_library(cli
   CLI11::CLI11
+  feeler_board
   feeler_formats
   feeler_search
   feeler_init
   feeler_serve
-  feeler_transports)
+  feeler_transports
+  feeler_triage)
 set_source_files_properties(parser.cpp PROPERTIES
   COMPILE_DEFINITIONS "FEELER_VERSION=\"${PROJECT_VERSION}\"" COMPILE_OPTIONS -O0)
 feeler_program(feeler feeler_cli)

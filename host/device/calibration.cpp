@@ -24,7 +24,8 @@ Costs calibrate(Clock& clock, const DeviceInfo& info, const Input& prefix, const
       const Duration elapsed = clock.now() - start;
       const auto ran = std::ranges::count_if(answer.results, is_verdict, &Result::outcome);
       if (ran == 0 || std::ranges::any_of(answer.results, is_fault, &Result::outcome)) continue;
-      best = std::min(best.value_or(Duration::max()), std::max(elapsed - costs.round_trip, elapsed / 4) / ran);
+      best =
+          std::min(best.value_or(Duration::max()), std::max(elapsed - costs.round_trip, elapsed / 4) / ran);
     }
     costs.per_execution = best.value_or(costs.per_byte);
   }

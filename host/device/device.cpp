@@ -87,7 +87,7 @@ std::variant<Answer, Interruption> Device::receive() {
   if (broken_) return recover(note_broken_link());
   Entry& entry = entries_.front();
   if (entry.indexes.empty()) {
-    clock_.yield();  // nothing else would, if every query is refused
+    clock_.sleep_for(10us);  // if every query is refused, nothing else lets time pass
   } else {
     Answer part{.query = entry.sent, .results = std::vector<Result>(entry.indexes.size())};
     std::optional<Incident> incident;

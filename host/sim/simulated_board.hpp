@@ -17,7 +17,7 @@ struct Rig {
   bool sweeps = true;  ///< false: one whole input per round trip
 
   Duration boot_time = 50ms;
-  bool record = true;     ///< it has no-init RAM
+  bool record = true;      ///< it has no-init RAM
   bool resettable = true;  ///< the host can reset it
   std::optional<Duration> watchdog;
   std::string identity = "simulated";

@@ -61,12 +61,16 @@ bool Avoidance::Rule::covers(const Context& in, ByteView input) const {
   return (exact ? input == first_hit : pattern.matches(input)) && in == context;
 }
 
-void Avoidance::learn_hit(const std::string& signature, const Context& context, const Input& input, bool by_itself) {
+void Avoidance::learn_hit(const std::string& signature, const Context& context, const Input& input,
+                          bool by_itself) {
   const auto is_sound = [&](const InputPattern& pattern) {
-    const auto covered = [&](const auto& known) { return pattern.matches(known.second) && known.first == context; };
+    const auto covered = [&](const auto& known) {
+      return pattern.matches(known.second) && known.first == context;
+    };
     return std::ranges::none_of(survivors_, covered) && std::ranges::none_of(counterexamples_, covered);
   };
-  if (const std::string* predicted = predict(context, input); predicted != nullptr && *predicted == signature) return;
+  if (const std::string* predicted = predict(context, input); predicted != nullptr && *predicted == signature)
+    return;
   for (Rule& rule : rules_) {
     if (rule.signature != signature || rule.context != context || !by_itself || !rule.by_itself) continue;
     InputPattern wider = rule.pattern.widened(input);

@@ -13,7 +13,8 @@ Steps recent_steps(const Interruption& interruption) {
   Steps steps(interruption.history.recent().begin(), interruption.history.recent().end());
   const auto& place = interruption.incident.place;
   const std::size_t count = place ? place->query + 1 : interruption.in_flight.size();
-  steps.insert(steps.end(), interruption.in_flight.begin(), interruption.in_flight.begin() + static_cast<long>(count));
+  steps.insert(steps.end(), interruption.in_flight.begin(),
+               interruption.in_flight.begin() + static_cast<long>(count));
   if (place) steps.back().candidates.resize(place->candidate + 1);
   return steps;
 }
@@ -22,7 +23,8 @@ Steps recent_steps(const Interruption& interruption) {
 
 std::optional<Query> suspect_of(const Interruption& interruption) {
   const auto& in_flight = interruption.in_flight;
-  if (const auto& place = interruption.incident.place) return in_flight.at(place->query).subset({place->candidate});
+  if (const auto& place = interruption.incident.place)
+    return in_flight.at(place->query).subset({place->candidate});
   if (in_flight.size() == 1 && in_flight[0].candidates.size() == 1) return in_flight[0];
   return std::nullopt;
 }
@@ -35,11 +37,13 @@ Investigation::Investigation(Device& device, const Incident& incident, TriageLim
 }
 
 bool Investigation::reproduces(const Steps& steps, Reset reset) {
-  auto downfall = reset == Reset::always ? trials_.run_fresh(steps, settle_) : trials_.run_lazily(steps, settle_);
+  auto downfall =
+      reset == Reset::always ? trials_.run_fresh(steps, settle_) : trials_.run_lazily(steps, settle_);
   if (!downfall) return false;
   const Fault& seen = downfall->incident.fault;
   // A link that broke says nothing about an input. Silence that ends by itself may: a very slow input.
-  if (downfall->incident.link_only && (!incident_.link_only || seen.cause != Fault::Cause::silence)) return false;
+  if (downfall->incident.link_only && (!incident_.link_only || seen.cause != Fault::Cause::silence))
+    return false;
   // Until the cause is known any fault will do, since a damaged device can fail in many ways.
   if (located_ && !resembles(finding_.fault, finding_.original, seen, inputs_of(steps))) return false;
   last_ = std::move(downfall);
@@ -82,7 +86,8 @@ bool Investigation::locate(const Interruption& interruption) {
   const auto last = [&](std::size_t count) {
     return Steps(recent.end() - static_cast<long>(std::min(count, recent.size())), recent.end());
   };
-  for (std::size_t count = interruption.in_flight.size() + 2; !recent.empty() && !limits_.hurry(); count *= 8) {
+  for (std::size_t count = interruption.in_flight.size() + 2; !recent.empty() && !limits_.hurry();
+       count *= 8) {
     if (const auto found = try_steps(last(count))) return *found;
     if (count >= recent.size()) break;
   }
@@ -115,11 +120,13 @@ void Investigation::settle_on(const Steps& steps) {
   culprit_ = {steps.back().id, steps.back().input(steps.back().candidates.size() - 1)};
 
   // A finding has one context. Where the steps changed it, its inputs become plain steps.
-  const bool one_context = std::ranges::all_of(steps, [&](const Query& s) { return s.context == finding_.context; });
+  const bool one_context =
+      std::ranges::all_of(steps, [&](const Query& s) { return s.context == finding_.context; });
   if (!one_context) finding_.context.clear();
   const Context* context = &finding_.context;
   for (const Query& step : steps) {
-    if (step.context != *context) finding_.inputs.insert(finding_.inputs.end(), step.context.begin(), step.context.end());
+    if (step.context != *context)
+      finding_.inputs.insert(finding_.inputs.end(), step.context.begin(), step.context.end());
     context = &step.context;
     for (const Input& input : inputs_of({step})) {
       finding_.inputs.push_back(step.raw ? input : trials_.device().fixed(input));
@@ -180,7 +187,8 @@ void Investigation::count_reproductions() {
   const unsigned needed = finding_.fault.self_reported() ? 1 : 3;
   const Steps steps = steps_of(finding_.context, finding_.inputs);
   finding_.reproduced = finding_.attempts = 0;
-  while (finding_.attempts < usual_attempts || (finding_.reproduced < needed && finding_.attempts < most_attempts)) {
+  while (finding_.attempts < usual_attempts ||
+         (finding_.reproduced < needed && finding_.attempts < most_attempts)) {
     ++finding_.attempts;
     if (!reproduces(steps, Reset::always)) continue;
     ++finding_.reproduced;

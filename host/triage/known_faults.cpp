@@ -14,7 +14,8 @@ Finding* KnownFaults::find(const std::string& signature) {
 Finding* KnownFaults::match(const Fault& fault, const Context& context, const Sequence& inputs) {
   const bool by_address = has_stable_address(fault, inputs);
   const std::string signature = signature_of(fault, inputs);
-  const std::string* predicted = by_address || inputs.empty() ? nullptr : avoidance_.predict(context, inputs.back());
+  const std::string* predicted =
+      by_address || inputs.empty() ? nullptr : avoidance_.predict(context, inputs.back());
   for (Finding& known : findings_) {
     if (!known.confirmed) continue;
     if (known.signature == signature) return &known;
@@ -33,7 +34,8 @@ std::pair<Finding*, bool> KnownFaults::add(Finding finding) {
     return {known, false};
   }
   if (known != nullptr) finding.hits += known->hits;
-  Finding& added = known != nullptr ? *known = std::move(finding) : findings_.emplace_back(std::move(finding));
+  Finding& added =
+      known != nullptr ? * known = std::move(finding) : findings_.emplace_back(std::move(finding));
   if (added.confirmed && !added.inputs.empty()) {
     avoidance_.learn_hit(added.signature, added.context, added.inputs.back(), added.inputs.size() == 1);
   }

@@ -23,7 +23,9 @@ class KnownFaults {
   /// Whether this fault has always come from one input, before that was answered. Then the
   /// device's own record is enough to blame a later hit.
   bool is_prompt(const Finding& finding) const;
-  void note_timing(const Finding& finding, bool prompt) { (prompt ? prompt_ : not_prompt_).insert(finding.signature); }
+  void note_timing(const Finding& finding, bool prompt) {
+    (prompt ? prompt_ : not_prompt_).insert(finding.signature);
+  }
 
   const std::deque<Finding>& all() const { return findings_; }
   Avoidance& avoidance() { return avoidance_; }

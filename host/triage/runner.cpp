@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "host/triage/signature.hpp"
@@ -113,9 +114,10 @@ void Runner::handle(Interruption& interruption) {
     const std::string& cause = device_.last_break();
     throw LinkError(fmt::format("{} keeps failing, whatever the input: {}", device_.config().name,
                                 cause.empty() ? interruption.incident.fault.describe() : cause),
-                    cause.empty() ? "check its power and its cable, that its main loop feeds the watchdog, and "
-                                    "that --timeout is long enough"
-                                  : "");
+                    cause.empty()
+                        ? "check its power and its cable, that its main loop feeds the watchdog, and "
+                          "that --timeout is long enough"
+                        : "");
   }
   // A stall in the link is simply asked again. Only one that repeats can be a very slow input.
   const Incident& incident = interruption.incident;

@@ -70,7 +70,7 @@ class Runner {
   /// Not with the device: they come after those that are.
   std::deque<Answer> waiting_;
   std::size_t pending_before_ = 0;  ///< candidates with no result, at the last interruption
-  unsigned fruitless_ = 0;  ///< interruptions in a row with no candidate answered in between
+  unsigned fruitless_ = 0;          ///< interruptions in a row with no candidate answered in between
   std::uint64_t unexplained_ = 0;
   /// An input that is running although it is expected to hit a known fault.
   std::optional<Culprit> let_through_;

@@ -27,10 +27,12 @@ bool has_stable_address(const Fault& fault, const Sequence& inputs) {
   return std::ranges::none_of(inputs, [&](const Input& input) { return input_holds(input, *fault.pc); });
 }
 
-bool resembles(const Fault& wanted, const Sequence& wanted_inputs, const Fault& seen, const Sequence& inputs) {
+bool resembles(const Fault& wanted, const Sequence& wanted_inputs, const Fault& seen,
+               const Sequence& inputs) {
   if (has_stable_address(wanted, wanted_inputs)) return seen.cause == wanted.cause && seen.pc == wanted.pc;
   if (wanted.cause == Fault::Cause::watchdog && seen.cause == wanted.cause && wanted.pc && seen.pc) {
-    return std::max(*wanted.pc, *seen.pc) - std::min(*wanted.pc, *seen.pc) <= loop_size || wanted.lr == seen.lr;
+    return std::max(*wanted.pc, *seen.pc) - std::min(*wanted.pc, *seen.pc) <= loop_size ||
+           wanted.lr == seen.lr;
   }
   // Whether a hang ends in our timeout or in the board's watchdog is a race.
   const auto may_be_hang = [](const Fault& fault) {
@@ -48,7 +50,7 @@ std::string signature_of(const Fault& fault, const Sequence& inputs) {
     input.erase(std::unique(input.begin(), input.end()), input.end());
     hash = stable_hash(input, hash);
   }
-  const char* kind = fault.outcome() == Outcome::hang       ? "hang"
+  const char* kind = fault.outcome() == Outcome::hang      ? "hang"
                      : fault.cause == Fault::Cause::canary ? "overrun"
                      : fault.pc                            ? "jump"
                      : fault.self_reported()               ? "crash"

@@ -24,7 +24,8 @@ Segment classify(Bytes raw) {
   Bytes plain;
   bool escaped = false;
   for (const unsigned char byte : raw) {
-    if (byte != FEELER_ESC) push_byte(plain, !escaped ? byte : byte == FEELER_ESC_END ? +FEELER_END : +FEELER_ESC);
+    if (byte != FEELER_ESC)
+      push_byte(plain, !escaped ? byte : byte == FEELER_ESC_END ? +FEELER_END : +FEELER_ESC);
     escaped = byte == FEELER_ESC;
   }
   if (plain.size() >= 2 + crc_size) {

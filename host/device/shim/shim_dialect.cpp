@@ -139,7 +139,8 @@ class ShimDialect final : public Dialect {
       Duration best = 2s;
       for (int attempt = 0; attempt < 4; ++attempt) {
         const Time start = now();
-        wire_.exchange(tagged(FEELER_HELLO) + Bytes(padding, 'U'), start + best, best, [](const Greeting&) {});
+        wire_.exchange(tagged(FEELER_HELLO) + Bytes(padding, 'U'), start + best, best,
+                       [](const Greeting&) {});
         best = std::min(best, now() - start);
       }
       return best;
@@ -147,7 +148,8 @@ class ShimDialect final : public Dialect {
     const std::size_t padding = greeting.slot_size - 2 - crc_size;
     const Duration bare = quickest(0);
     Duration per_byte = wire_.stream().byte_time();
-    if (per_byte == 0s) per_byte = std::max<Duration>(quickest(padding) - bare, 0s) / static_cast<long>(padding);
+    if (per_byte == 0s)
+      per_byte = std::max<Duration>(quickest(padding) - bare, 0s) / static_cast<long>(padding);
     // A greeting is longer than the reply to a small request.
     const Duration excess = per_byte * static_cast<long>(7 + greeting.identity.size());
     timing_.set_link(std::max(bare - excess, bare / 4), per_byte);
@@ -186,7 +188,8 @@ class ShimDialect final : public Dialect {
 
   void send_request(Job& job) {
     const std::size_t first = job.unsent_from;
-    const std::size_t most = std::min(options_.sweeps ? timing_.most_candidates() : 1, job.sent.size() - first);
+    const std::size_t most =
+        std::min(options_.sweeps ? timing_.most_candidates() : 1, job.sent.size() - first);
     std::size_t limit = 1;
     while (limit < most && !job.sent[first + limit]) ++limit;
 
@@ -196,7 +199,8 @@ class ShimDialect final : public Dialect {
     for (std::size_t i = 0; i < request.count; ++i) job.sent[first + i] = true;
     const bool busy = !flights_.empty();
     if (!busy) last_progress_ = last_heard_ = now();
-    flights_.push_back({sequence_++, &job, first, request.count, request.payload.size() + framing_bytes, now()});
+    flights_.push_back(
+        {sequence_++, &job, first, request.count, request.payload.size() + framing_bytes, now()});
     wire_.send(request.payload, busy);
   }
 
@@ -263,9 +267,9 @@ class ShimDialect final : public Dialect {
 
   void end_sync(const Greeting& greeting) {
     if (!flights_.empty() && ++fruitless_syncs_ > most_fruitless_syncs) {
-      throw LinkError(fmt::format("the shim on {} answers greetings, but no request gets through",
-                                  wire_.stream().name()),
-                      "if its UART drops bytes, lower the baud rate, set byte_gap, or set in_flight to 1");
+      throw LinkError(
+          fmt::format("the shim on {} answers greetings, but no request gets through", wire_.stream().name()),
+          "if its UART drops bytes, lower the baud rate, set byte_gap, or set in_flight to 1");
     }
     if (greeting.expected != sequence_) encoder_.forget();
     sequence_ = greeting.expected;
@@ -282,7 +286,8 @@ class ShimDialect final : public Dialect {
     auto chunk = byte_at(payload, 0) == FEELER_RESULTS
                      ? decode_results(payload, job.query.wants)
                      : Chunk{0, {Result{.outcome = Outcome::unknown, .reply = Bytes(payload.substr(2))}}};
-    if (!chunk || chunk->first < flight.reported || chunk->first + chunk->results.size() > flight.count) return;
+    if (!chunk || chunk->first < flight.reported || chunk->first + chunk->results.size() > flight.count)
+      return;
     if (chunk->results.empty() && flight.count != 0) return;
 
     while (&flights_.front() != &flight) retire_oldest();

@@ -43,14 +43,15 @@ std::optional<Bytes> Wire::receive(Time deadline) {
 std::optional<Greeting> Wire::exchange(ByteView payload, Time deadline, Duration interval,
                                        const std::function<void(const Greeting&)>& heard) {
   Clock& clock = services_.clock;
-  for (; clock.now() < deadline; interval = std::min<Duration>(interval * 3 / 2, std::max<Duration>(interval, 250ms))) {
+  for (; clock.now() < deadline;
+       interval = std::min<Duration>(interval * 3 / 2, std::max<Duration>(interval, 250ms))) {
     send(payload);
     const Time again = std::min(deadline, clock.now() + interval);
     while (const auto reply = receive(again)) {
       const auto greeting = byte_at(*reply, 0) == FEELER_GREETING ? decode_greeting(*reply) : std::nullopt;
       if (greeting && greeting->version != FEELER_WIRE_VERSION) {
-        throw LinkError(fmt::format("the shim on {} speaks protocol {}, and this feeler speaks protocol {}", name_,
-                                    greeting->version, +FEELER_WIRE_VERSION),
+        throw LinkError(fmt::format("the shim on {} speaks protocol {}, and this feeler speaks protocol {}",
+                                    name_, greeting->version, +FEELER_WIRE_VERSION),
                         "install a newer feeler, or build the firmware with the shim from `feeler init`");
       }
       if (greeting) heard(*greeting);
