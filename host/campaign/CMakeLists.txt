@@ -1,0 +1,1 @@
+feeler_library(campaign feeler_search feeler_store feeler_triage)

@@ -1,0 +1,26 @@
+// How to search, as the user asked for it. A resumed campaign keeps each setting that is not given again.
+#pragma once
+
+#include "host/search/strategy.hpp"
+#include "host/store/campaign_store.hpp"
+
+namespace feeler {
+
+struct SearchSettings {
+  std::optional<std::string> strategy;
+  std::optional<std::string> alphabet;
+  std::optional<Input> prefix;
+  std::optional<std::uint64_t> seed, max_len, overapprox;
+  std::vector<Bytes> dictionary;
+
+  /// Fills in what is missing from the campaign, or else from the defaults, and stores the result.
+  void merge_with(CampaignStore& store);
+
+  /// After merge_with(). Throws UsageError if the settings do not fit the device.
+  SearchOptions options_for(const DeviceInfo& device) const;
+};
+
+std::vector<std::string> strategy_names();
+std::unique_ptr<Strategy> make_strategy(const std::string& name, const SearchOptions& options);
+
+}  // namespace feeler

@@ -1,0 +1,76 @@
+// feeler fuzz: runs or resumes a campaign.
+#include <fmt/core.h>
+
+#include "host/cli/board_arguments.hpp"
+#include "host/cli/commands.hpp"
+#include "host/cli/fuzz_run.hpp"
+#include "host/formats/corpus/corpus.hpp"
+#include "host/formats/dictionary.hpp"
+
+namespace feeler {
+namespace {
+
+struct FuzzArguments {
+  std::vector<std::string> boards;
+  BoardOptions board;
+  std::string folder;
+  std::vector<std::string> seeds;
+  std::vector<std::string> dictionaries;
+  std::string strategy;
+  CampaignOptions campaign;
+};
+
+void add_seeds(Campaign& campaign, const std::vector<std::string>& paths) {
+  const auto note = [](const std::string& text) { fmt::print(stderr, "{}\n", text); };
+  const auto corpus = open_corpus({paths.begin(), paths.end()}, {.note = note});
+  while (const auto entry = corpus->next()) {
+    for (const Input& input : entry->inputs) campaign.add_seed({}, input);
+  }
+}
+
+ExitStatus fuzz(RealClock& clock, const FuzzArguments& arguments) {
+  FuzzRun run{.folder = arguments.folder, .options = arguments.campaign};
+  for (const std::string& spec : arguments.boards) run.boards.push_back(load_board(clock, spec, arguments.board));
+  SearchSettings& search = run.options.search;
+  if (!arguments.strategy.empty()) search.strategy = arguments.strategy;
+  for (const std::string& path : arguments.dictionaries) {
+    for (Bytes& word : read_dictionary(path)) search.dictionary.push_back(std::move(word));
+  }
+  if (!arguments.seeds.empty()) {
+    run.companions.emplace_back([&](Campaign& campaign, StatusScreen&) { add_seeds(campaign, arguments.seeds); });
+  }
+  return run_fuzz(clock, std::move(run));
+}
+
+}  // namespace
+
+Command fuzz_command() {
+  const auto arguments = std::make_shared<FuzzArguments>();
+  SearchSettings& search = arguments->campaign.search;
+  CampaignLimits& limits = arguments->campaign.limits;
+  Command command{"fuzz", "Run a campaign on one or more boards; the same folder resumes it"};
+  command.texts("BOARD", "", "A board file, or a URL such as serial:/dev/ttyUSB0?baud=115200", arguments->boards)
+      .required = true;
+  command.text("-o,--output", "DIR", "The campaign's folder", arguments->folder).required = true;
+  command.texts("-i,--input", "PATH", "Seeds: valid, cut short or partly wrong", arguments->seeds);
+  command.texts("-x,--dict", "DICT", "An AFL++ dictionary, or a folder of tokens", arguments->dictionaries);
+  command.duration("--time", "Stop after this long, such as 90s, 10m or 8h", limits.time);
+  command.number("--runs", "Stop after this many executions of the target", limits.runs);
+  command.number("--findings", "Stop after this many new findings", limits.findings, 1);
+  command.number("--seed", "Seeds the search's random choices", search.seed);
+  command.number("--max-len", "The longest input, in bytes. Default: the board's limit, up to 1024", search.max_len);
+  command.arguments.push_back({"--prefix", "TEXT", R"(Start every input with this; \xNN is a byte)",
+                               [&search](const std::string& text) { search.prefix = unescape(text, "--prefix"); }});
+  command.choice("--strategy", "How to search. Default: guided", strategy_names(), arguments->strategy);
+  command.arguments.push_back({"--alphabet", "bytes|printable|tokens|SET",
+                               R"(What inputs are made of. SET is like a-z0-9\x00; tokens come from -x)",
+                               [&search](const std::string& text) { search.alphabet = text; }});
+  command.number("--overapprox", "A failure may lie within this many symbols of its offset. Default: 1",
+                 search.overapprox, 1, 8);
+  add_board_options(command, arguments->board);
+  command.examples = "Example: feeler fuzz board.toml -o campaign --time 10m";
+  command.run = [arguments](RealClock& clock) { return fuzz(clock, *arguments); };
+  return command;
+}
+
+}  // namespace feeler

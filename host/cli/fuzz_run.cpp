@@ -1,0 +1,98 @@
+#include "host/cli/fuzz_run.hpp"
+
+#include <fmt/core.h>
+
+#include "host/report/finding_text.hpp"
+#include "host/report/status_screen.hpp"
+
+namespace feeler {
+namespace {
+
+CommandLine words_for(const Board& board) {
+  CommandLine words{board.spec};
+  words.insert(words.end(), board.flags.begin(), board.flags.end());
+  return words;
+}
+
+void remember_boards(CampaignStore& store, const std::vector<Board>& boards) {
+  std::vector<std::string> names;
+  names.reserve(boards.size());
+  for (const Board& board : boards) names.push_back(board.device.name);
+  store.set_list("boards", names);
+  store.set_list("board-words", words_for(boards.front()));
+  store.set_list("elf", {boards.front().elf.begin(), boards.front().elf.end()});
+  store.set_value("dialect", boards.front().dialect);
+}
+
+/// Returns whether this firmware has a confirmed finding.
+bool print_summary(const Campaign& campaign, const CampaignStore& store, const Board& board) {
+  const Totals totals = campaign.status().totals;
+  if (campaign.is_exhausted()) fmt::print("the search is complete: nothing is left to try\n");
+  fmt::print("{}\n", summarise(totals));
+  if (totals.valid == 0 && totals.executions >= 100'000) {
+    fmt::print("no input was complete: `feeler check` tests the verdicts, and -i or -x gives the search a start\n");
+  }
+  for (const auto& [finding, entry] : store.findings()) {
+    if (finding.firmware != store.value("firmware")) continue;
+    fmt::print("\n{}\n  {}\n", describe_finding(finding), replay_command(words_for(board), store.folder() / entry));
+  }
+  return totals.crashes + totals.hangs != 0;
+}
+
+}  // namespace
+
+ExitStatus run_fuzz(RealClock& clock, FuzzRun run) {
+  CampaignStore store(run.folder);
+  remember_boards(store, run.boards);
+  StatusScreen screen(stdout);
+  run.options.on_note = [&](const std::string& note) { screen.say(note); };
+  run.options.on_finding = [&](const StoredFinding& found) {
+    screen.say(fmt::format("new {}\n  saved   {}", describe_finding(found.finding), (run.folder / found.entry).string()));
+  };
+  Campaign campaign(clock, store, run.options);
+  for (const Board& board : run.boards) campaign.add_board(board.device);
+  screen.say(fmt::format("{} the campaign in {}", store.is_new() ? "starting" : "resuming", run.folder.string()));
+
+  // A second Ctrl-C need not wait for a board: the last checkpoint is at most seconds old.
+  Signal wake(clock);
+  unsigned interrupts = 0;
+  clock.on_interrupt([&] {
+    ++interrupts;
+    campaign.stop();
+    wake.notify();
+  });
+  std::optional<Error> failure;
+  {
+    const auto watched = [&](const std::function<void()>& body) {
+      return clock.spawn([&, body] {
+        try {
+          body();
+        } catch (const Error& error) {
+          if (!failure) failure = error;
+          campaign.stop();
+        }
+      });
+    };
+    std::vector<Task> companions;
+    for (const auto& companion : run.companions) companions.push_back(watched([&] { companion(campaign, screen); }));
+    Task running = watched([&] {
+      campaign.run();
+      wake.notify();
+    });
+    while (!running.done() && interrupts < (campaign.strategy() != nullptr ? 2 : 1)) {
+      screen.show(campaign.status());
+      wake.wait_until(clock.now() + 200ms);
+    }
+    screen.clear();
+    if (running.done()) running.join();
+  }
+  clock.on_interrupt([] {});
+
+  const bool found = campaign.strategy() != nullptr && print_summary(campaign, store, run.boards.front());
+  if (!failure) return found ? ExitStatus::found : ExitStatus::nothing_found;
+  if (!found || failure->status() != ExitStatus::link) throw Error(*failure);
+  fmt::print(stderr, "feeler: {}\n", failure->what());
+  return ExitStatus::found;
+}
+
+}  // namespace feeler

@@ -1,0 +1,101 @@
+// feeler minimize: makes an input or a sequence that brings a board down as small as it can be.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "host/cli/board_arguments.hpp"
+#include "host/cli/commands.hpp"
+#include "host/formats/corpus/corpus.hpp"
+#include "host/report/finding_text.hpp"
+#include "host/store/entries.hpp"
+#include "host/triage/investigation.hpp"
+
+namespace feeler {
+namespace {
+
+struct MinimizeArguments {
+  std::string board;
+  BoardOptions board_options;
+  std::string input;
+  std::string output;
+  std::optional<Duration> time;
+};
+
+Sequence read_steps(const std::string& path) {
+  constexpr std::size_t most_steps = 100'000;
+  const auto corpus = open_corpus({path}, {.note = [](const std::string& text) { fmt::print(stderr, "{}\n", text); }});
+  Sequence steps;
+  while (const auto entry = corpus->next()) {
+    steps.insert(steps.end(), entry->inputs.begin(), entry->inputs.end());
+    if (steps.size() > most_steps) {
+      throw UsageError(fmt::format("{} holds more than {} inputs", path, format_count(most_steps)),
+                       "find the ones that matter with `feeler replay` first");
+    }
+  }
+  if (steps.empty()) throw UsageError(fmt::format("{} holds no input", path), "give a file or a *.seq folder");
+  return steps;
+}
+
+void check_sendable(const Device& device, const Sequence& steps) {
+  for (const Input& input : steps) {
+    if (input.size() > device.info().max_input) {
+      throw UsageError(fmt::format("an input has {} bytes, and the board takes at most {}", input.size(),
+                                   device.info().max_input),
+                       "give the shim more memory");
+    }
+    if (device.config().allows && !device.config().allows(input)) {
+      fmt::print(stderr, "the guard refuses {}, so it is left out\n", quote(input));
+    }
+  }
+}
+
+ExitStatus minimize(RealClock& clock, const MinimizeArguments& arguments) {
+  const Board board = load_board(clock, arguments.board, arguments.board_options);
+  const Sequence steps = read_steps(arguments.input);
+  Device device(clock, board.device);
+  device.connect();
+  check_sendable(device, steps);
+
+  const auto interrupted = std::make_shared<bool>(false);
+  clock.on_interrupt([interrupted] { *interrupted = true; });
+  Investigation investigation(device, {},
+                              {arguments.time.value_or(5min), SIZE_MAX / 2, [=] { return *interrupted; }});
+  if (investigation.adopt(steps_of({}, steps))) {
+    investigation.minimise();
+    investigation.confirm();
+  }
+  const Finding& finding = investigation.finding();
+  if (!finding.confirmed) {
+    fmt::print("{} does not crash or hang {} reliably, so nothing was written\n", arguments.input, board.device.name);
+    return ExitStatus::nothing_found;
+  }
+
+  // Only the name tells a sequence from a corpus.
+  Path output = (Path(arguments.output) / "").parent_path();
+  if (finding.inputs.size() != 1 && output.extension() != ".seq") output += ".seq";
+  if (std::filesystem::is_directory(output) && !std::filesystem::is_empty(output)) {
+    throw UsageError(fmt::format("{} is a folder that is not empty", output.string()), "choose another path with -o");
+  }
+  if (output.has_parent_path()) make_folders(output.parent_path());
+  write_entry(output, finding.inputs, output.string() + fmt::format(".{}.tmp", ::getpid()));
+  fmt::print("{}\n  saved   {}\n", describe_finding(finding), output.string());
+  return ExitStatus::found;
+}
+
+}  // namespace
+
+Command minimize_command() {
+  const auto arguments = std::make_shared<MinimizeArguments>();
+  Command command{"minimize", "Shrink an input or a sequence that crashes or hangs a board"};
+  command.text("BOARD", "", "A board file or a URL", arguments->board).required = true;
+  command.text("PATH", "", "A file, a *.seq folder or a log; several inputs run in order", arguments->input).required =
+      true;
+  command.text("-o,--output", "PATH", "The result: a file, or a *.seq folder if it takes several inputs",
+               arguments->output)
+      .required = true;
+  command.duration("--time", "How long each stage of shrinking may take. Default: 5m", arguments->time);
+  add_board_options(command, arguments->board_options);
+  command.run = [arguments](RealClock& clock) { return minimize(clock, *arguments); };
+  return command;
+}
+
+}  // namespace feeler

@@ -1,0 +1,1 @@
+feeler_library(report feeler_campaign)

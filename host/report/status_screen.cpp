@@ -1,0 +1,177 @@
+#include "host/report/status_screen.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "base/words.hpp"
+
+namespace feeler {
+namespace {
+
+constexpr Duration rate_window = 3s;
+
+std::string whole(double value) { return format_count(static_cast<std::uint64_t>(std::max(value, 0.0))); }
+
+std::string clock_time(Duration duration) {
+  return duration < 1min ? fmt::format("{}s", duration / 1s) : format_duration(duration);
+}
+
+std::string findings_of(const Totals& totals) {
+  return count_of(totals.crashes, "crash", "crashes") + ", " + count_of(totals.hangs, "hang");
+}
+
+std::string time_left(const CampaignStatus& status, double rate) {
+  std::optional<Duration> left = status.time_left;
+  if (status.runs_left && rate >= 1) {
+    const double seconds = std::min(static_cast<double>(*status.runs_left) / rate, 1e9);
+    left = std::min(left.value_or(Duration::max()), from_seconds(seconds));
+  }
+  return left ? clock_time(*left) + " left" : "until Ctrl-C";
+}
+
+std::uint64_t sum_of(const FaultCounts& faults) {
+  std::uint64_t sum = 0;
+  for (const auto& [cause, count] : faults) sum += count;
+  return sum;
+}
+
+/// A long prefix changes at its end.
+std::string end_of(const Input& input) {
+  constexpr std::size_t shown = 40;
+  return input.size() <= shown ? quote(input) : "..." + quote(input.substr(input.size() - shown));
+}
+
+bool can_redraw(std::FILE* out) {
+  const char* terminal = std::getenv("TERM");
+  return ::isatty(::fileno(out)) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+}  // namespace
+
+StatusScreen::StatusScreen(std::FILE* out) : out_(out), is_terminal_(can_redraw(out)) {}
+
+void StatusScreen::show(const CampaignStatus& status) {
+  while (recent_.size() > 1 && status.run_time - recent_.front().run_time > rate_window) recent_.pop_front();
+  if (status.run_time == 0s) recent_.clear();
+  recent_.push_back(status);
+  if (is_terminal_) return draw();
+  if (status.run_time < next_line_) return;
+  next_line_ = status.run_time + std::clamp<Duration>(status.run_time / 4, 5s, 10min);
+  say(plain_line(status));
+}
+
+void StatusScreen::say(const std::string& text) {
+  const bool had_block = drawn_ != 0;
+  clear();
+  // Output that has gone away, such as a closed terminal, must not end the campaign.
+  std::fputs((text + "\n").c_str(), out_);
+  if (had_block) draw();
+  std::fflush(out_);
+}
+
+void StatusScreen::clear() {
+  if (drawn_ != 0) std::fputs(fmt::format("\r\x1b[{}A\x1b[J", drawn_).c_str(), out_);
+  drawn_ = 0;
+  std::fflush(out_);
+}
+
+void StatusScreen::draw() {
+  winsize size{};
+  if (::ioctl(::fileno(out_), TIOCGWINSZ, &size) != 0 || size.ws_col < 2) size = {.ws_row = 24, .ws_col = 80};
+  std::string text = drawn_ == 0 ? "" : fmt::format("\r\x1b[{}A", drawn_);
+  const auto lines = block(recent_.back(), size.ws_row);
+  // A line that wrapped would throw the count of lines off.
+  for (const std::string& line : lines) text += line.substr(0, size.ws_col - 1U) + "\x1b[K\n";
+  std::fputs((text + "\x1b[J").c_str(), out_);
+  std::fflush(out_);
+  drawn_ = lines.size();
+}
+
+StatusScreen::Rates StatusScreen::rates_of(const CampaignStatus& status, std::size_t board) const {
+  const double seconds = to_seconds(status.run_time - earlier().run_time);
+  if (seconds <= 0 || board >= earlier().boards.size()) return {};
+  const BoardStatus& now = status.boards[board];
+  const BoardStatus& then = earlier().boards[board];
+  const auto rate = [&](std::uint64_t to, std::uint64_t from) {
+    return (static_cast<double>(to) - static_cast<double>(from)) / seconds;
+  };
+  return {rate(now.executions, then.executions), rate(now.device.link.sent, then.device.link.sent),
+          rate(now.device.link.received, then.device.link.received)};
+}
+
+double StatusScreen::total_rate(const CampaignStatus& status) const {
+  double rate = 0;
+  for (std::size_t i = 0; i < status.boards.size(); ++i) rate += rates_of(status, i).executions;
+  return rate;
+}
+
+std::string StatusScreen::link_use(const CampaignStatus& status, std::size_t board) const {
+  const Rates rates = rates_of(status, board);
+  const double percent = 100 * to_seconds(status.boards[board].device.byte_time);
+  if (percent == 0) return fmt::format("{:.1f} kB/s out, {:.1f} in", rates.sent / 1e3, rates.received / 1e3);
+  return fmt::format("{:.0f}% out, {:.0f}% in", rates.sent * percent, rates.received * percent);
+}
+
+std::vector<std::string> StatusScreen::block(const CampaignStatus& status, std::size_t height) const {
+  const Totals& totals = status.totals;
+  const double rate = total_rate(status);
+  const auto row = [](const char* a, const std::string& left, const char* b, const std::string& right) {
+    return fmt::format("  {:<12}{:<28}{:<10}{}", a, left, b, right);
+  };
+  std::vector<std::string> lines{
+      "",
+      row("time", clock_time(totals.elapsed) + ", " + time_left(status, rate), "findings", findings_of(totals)),
+      row("executions", format_count(totals.executions), "rate", whole(rate) + "/s"),
+      row("valid", format_count(totals.valid) + ", " + format_count(totals.queue) + " in the queue", "states",
+          format_count(totals.states)),
+      "  prefix      " + end_of(status.prefix),
+      "  last valid  " + quote(status.last_valid),
+      ""};
+  for (std::size_t i = 0; i < status.boards.size(); ++i) {
+    if (lines.size() + 3 > height && i + 1 < status.boards.size()) {
+      lines.push_back(fmt::format("  and {} more boards", status.boards.size() - i));
+      break;
+    }
+    const BoardStatus& board = status.boards[i];
+    const std::string name = escape(board.name);
+    const std::string health = fmt::format("{}/s, link {}, {}, {}", whole(rates_of(status, i).executions),
+                                           link_use(status, i), count_of(sum_of(board.device.link.faults), "fault"),
+                                           count_of(board.device.resets, "reset"));
+    lines.push_back(fmt::format("  {:<11} {}", name.size() > 16 ? ".." + name.substr(name.size() - 14) : name,
+                                board.activity.empty() ? health : board.activity));
+  }
+  return lines;
+}
+
+std::string StatusScreen::plain_line(const CampaignStatus& status) const {
+  const Totals& totals = status.totals;
+  const double rate = total_rate(status);
+  std::string line = fmt::format("[{}] {} executions, {}/s, {} valid, {}, {}", clock_time(totals.elapsed),
+                                 format_count(totals.executions), whole(rate), format_count(totals.valid),
+                                 count_of(totals.states, "state"), findings_of(totals));
+  if (status.boards.size() == 1) line += ", link " + link_use(status, 0);
+  if (status.time_left || status.runs_left) line += ", " + time_left(status, rate);
+  return line;
+}
+
+std::string summarise(const Totals& totals) {
+  std::string text = fmt::format("{} in {}: {} ({} in the queue), {}, {}", count_of(totals.executions, "execution"),
+                                 format_duration(totals.elapsed), count_of(totals.valid, "valid input"),
+                                 format_count(totals.queue), count_of(totals.states, "state"), findings_of(totals));
+  FaultCounts troubles = totals.link_faults;
+  if (const auto found = totals.counters.find(counter::unexplained); found != totals.counters.end()) {
+    troubles.insert(*found);
+  }
+  const char* separator = "\nnot findings: ";
+  for (const auto& [cause, count] : troubles) {
+    if (count != 0) text += fmt::format("{}{}: {}", std::exchange(separator, ", "), escape(cause), format_count(count));
+  }
+  return text;
+}
+
+}  // namespace feeler

@@ -1,0 +1,57 @@
+// Reads a campaign folder, also while a campaign is writing to it. All throws UsageError.
+#pragma once
+
+#include "host/core/finding.hpp"
+#include "host/store/database.hpp"
+#include "host/store/totals.hpp"
+
+namespace feeler {
+
+inline constexpr std::int64_t campaign_format_version = 1;
+
+struct StoredFinding {
+  Finding finding;
+  /// Its file or folder, relative to the campaign's.
+  Path entry;
+};
+
+struct QueueEntry {
+  Context context;
+  Input input;
+  Duration found_after{};
+  Path entry;
+};
+
+class CampaignReader {
+ public:
+  explicit CampaignReader(const Path& folder);
+
+  const Path& folder() const { return folder_; }
+
+  /// Named values: the settings and the saved search. docs/campaigns.md lists them.
+  std::optional<Bytes> value(const std::string& name) const;
+  std::vector<Input> list(const std::string& name) const;
+
+  Totals totals() const;
+  /// Oldest first. Each has no counters.
+  std::vector<Totals> progress() const;
+
+  /// Oldest first, confirmed or not.
+  std::vector<StoredFinding> findings() const;
+  std::vector<QueueEntry> queue() const;
+  /// Every valid input that was kept, in the order found. An input may come more than once.
+  void for_each_valid(const std::function<void(const Input&)>& take) const;
+
+ protected:
+  CampaignReader(Path folder, Database database);
+  /// Throws unless this is a campaign that this version can read.
+  void check_format() const;
+
+  Path folder_;
+  Database database_;
+};
+
+/// Marks campaign.db as ours: "feel".
+inline constexpr std::int64_t campaign_application_id = 0x6665656c;
+
+}  // namespace feeler

@@ -1,0 +1,186 @@
+#include "host/store/campaign_store.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+
+#include "base/error.hpp"
+#include "host/store/afl_stats.hpp"
+#include "host/store/entries.hpp"
+
+namespace feeler {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uint64_t most_valid_bytes = 1 << 30;
+constexpr std::size_t valid_record_weight = 8 << 20;
+
+std::int64_t number(std::uint64_t value) { return static_cast<std::int64_t>(value); }
+
+std::uint64_t hash_of(const Context& context, const Input& input) {
+  std::uint64_t hash = stable_hash(input);
+  for (const Input& step : context) hash = stable_hash(step, hash);
+  return hash;
+}
+
+const char* folder_for(const Finding& finding) {
+  if (!finding.confirmed) return "unconfirmed";
+  return finding.fault.outcome() == Outcome::hang ? "hangs" : "crashes";
+}
+
+}  // namespace
+
+struct CampaignStore::Opened {
+  Path folder;
+  Descriptor lock;
+  Database database;
+};
+
+CampaignStore::Opened CampaignStore::lock_and_open(const Path& folder) {
+  make_folders(folder);
+  Descriptor lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (lock && ::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw UsageError(fmt::format("another feeler is running the campaign in {}", folder.string()),
+                     "stop it first, or choose another folder with -o");
+  }
+  std::error_code ignored;
+  if (!fs::exists(folder / "campaign.db", ignored) && !fs::is_empty(folder, ignored)) {
+    throw UsageError(fmt::format("{} is not empty, and is not a campaign", folder.string()),
+                     "choose a new folder with -o; to start from the files in this one, give it to -i");
+  }
+  return {folder, std::move(lock), Database(folder / "campaign.db", Database::Access::write)};
+}
+
+CampaignStore::CampaignStore(const Path& folder) : CampaignStore(lock_and_open(folder)) {}
+
+CampaignStore::CampaignStore(Opened opened)
+    : CampaignReader(std::move(opened.folder), std::move(opened.database)), lock_(std::move(opened.lock)) {
+  if (database_.integer("SELECT count(*) FROM sqlite_master") == 0) create_tables();
+  check_format();
+  database_.script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+  is_new_ = database_.integer("SELECT count(*) FROM progress") == 0;
+  valid_bytes_ = static_cast<std::uint64_t>(database_.integer("SELECT sum(length(record)) FROM valid"));
+  restore_files();
+}
+
+void CampaignStore::create_tables() {
+  database_.transaction([&] {
+    database_.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", campaign_application_id,
+                                 campaign_format_version)
+                         .c_str());
+    database_.script(R"(
+      CREATE TABLE named (name TEXT PRIMARY KEY, value BLOB NOT NULL);
+      CREATE TABLE findings (id INTEGER PRIMARY KEY, signature TEXT NOT NULL, firmware BLOB NOT NULL,
+                             entry TEXT NOT NULL, record BLOB NOT NULL, UNIQUE (signature, firmware));
+      CREATE TABLE queue (id INTEGER PRIMARY KEY, entry TEXT NOT NULL, context BLOB NOT NULL,
+                          input BLOB NOT NULL, found_after_ms INTEGER NOT NULL);
+      CREATE TABLE valid (id INTEGER PRIMARY KEY, record BLOB NOT NULL);
+      CREATE TABLE progress (id INTEGER PRIMARY KEY, elapsed_ms INTEGER, executions INTEGER, valid INTEGER,
+                             queue INTEGER, states INTEGER, crashes INTEGER, hangs INTEGER);
+      CREATE TABLE counters (is_fault INTEGER, name TEXT, count INTEGER, PRIMARY KEY (is_fault, name));
+    )");
+  });
+}
+
+void CampaignStore::restore_files() {
+  for (const char* name : {"queue", "crashes", "hangs"}) make_folders(folder_ / name);
+  const auto restore = [&](const Path& entry, const Sequence& steps) {
+    // A campaign may come from someone else, and must not write outside its folder.
+    const Path path = folder_ / entry.parent_path().filename() / entry.filename();
+    if (fs::exists(path) || entry.parent_path().filename() == "..") return;
+    make_folders(path.parent_path());
+    write_entry(path, steps, staging());
+  };
+  for (const StoredFinding& stored : findings()) restore(stored.entry, stored.finding.steps());
+  for (const QueueEntry& entry : queue()) {
+    queued_.insert(hash_of(entry.context, entry.input));
+    restore(entry.entry, {entry.input});
+  }
+}
+
+Path CampaignStore::put_finding(const Finding& finding, std::uint64_t executions) {
+  const std::string kind = folder_for(finding);
+  Path before;
+  database_.run("SELECT entry FROM findings WHERE signature = CAST(? AS TEXT) AND firmware = ?",
+                {finding.signature, finding.firmware}, [&](const Database::Row& row) { before = row.bytes(0); });
+  const bool moves = before.parent_path() != kind;
+  const Sequence steps = finding.steps();
+  Path entry = before;
+  if (moves) {
+    const auto id = database_.integer("SELECT count(*) FROM findings WHERE entry LIKE CAST(? AS TEXT)", {kind + "/%"});
+    entry = fmt::format("{}/id:{:06},sig:{},time:{},execs:{}{}", kind, id, finding.signature,
+                        finding.found_after / 1ms, executions, steps.size() == 1 ? "" : ".seq");
+  }
+  database_.run(
+      "INSERT INTO findings (signature, firmware, entry, record) VALUES (CAST(? AS TEXT), ?, CAST(? AS TEXT), ?) "
+      "ON CONFLICT (signature, firmware) DO UPDATE SET entry = excluded.entry, record = excluded.record",
+      {finding.signature, finding.firmware, entry.native(), encode_finding(finding)});
+  if (moves) {
+    make_folders(folder_ / kind);
+    write_entry(folder_ / entry, steps, staging());
+    std::error_code ignored;
+    if (before.parent_path() == "unconfirmed" && before.filename().native().starts_with("id:")) {
+      fs::remove_all(folder_ / before, ignored);
+    }
+  }
+  return entry;
+}
+
+bool CampaignStore::add_to_queue(const Context& context, const Input& input, const Totals& now) {
+  const std::size_t id = queued_.size();
+  if (!queued_.insert(hash_of(context, input)).second) return false;
+  new_entries_.push_back({context, input, now.elapsed,
+                          fmt::format("queue/id:{:06},time:{},execs:{}", id, now.elapsed / 1ms, now.executions)});
+  return true;
+}
+
+bool CampaignStore::is_full_of_valid() const { return valid_bytes_ >= most_valid_bytes; }
+
+void CampaignStore::add_valid(ByteView input) {
+  if (is_full_of_valid()) return;
+  valid_.add(input);
+  if (valid_.weight() >= valid_record_weight) valid_records_.push_back(valid_.finish());
+}
+
+void CampaignStore::checkpoint(const Totals& totals) {
+  if (valid_.weight() != 0) valid_records_.push_back(valid_.finish());
+  // Samples thin out as the campaign ages. Between them, the last row is replaced each time.
+  const bool is_sample = !last_sample_ || totals.elapsed - *last_sample_ >= totals.elapsed / 500;
+  database_.transaction([&] {
+    for (const auto& [name, value] : values_) {
+      database_.run("INSERT OR REPLACE INTO named VALUES (CAST(? AS TEXT), ?)", {name, value});
+    }
+    for (const QueueEntry& entry : new_entries_) {
+      database_.run("INSERT INTO queue (entry, context, input, found_after_ms) VALUES (CAST(? AS TEXT), ?, ?, ?)",
+                    {entry.entry.native(), encode_inputs(entry.context), entry.input, entry.found_after / 1ms});
+    }
+    for (const Bytes& record : valid_records_) database_.run("INSERT INTO valid (record) VALUES (?)", {record});
+    write_progress(totals);
+  });
+  last_row_is_provisional_ = !is_sample;
+  if (is_sample) last_sample_ = totals.elapsed;
+  values_.clear();
+  for (const Bytes& record : std::exchange(valid_records_, {})) valid_bytes_ += record.size();
+
+  // Not flushed one by one, which would hold the search up: the database has them.
+  for (const QueueEntry& entry : std::exchange(new_entries_, {})) {
+    write_file(staging(), entry.input);
+    fs::rename(staging(), folder_ / entry.entry);
+  }
+  write_afl_stats(*this, totals, is_sample);
+}
+
+void CampaignStore::write_progress(const Totals& totals) {
+  if (last_row_is_provisional_) database_.run("DELETE FROM progress WHERE id = (SELECT max(id) FROM progress)");
+  database_.run("INSERT INTO progress VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                {totals.elapsed / 1ms, number(totals.executions), number(totals.valid), number(totals.queue),
+                 number(totals.states), number(totals.crashes), number(totals.hangs)});
+  for (const std::int64_t is_fault : {0, 1}) {
+    for (const auto& [name, count] : is_fault != 0 ? totals.link_faults : totals.counters) {
+      database_.run("INSERT OR REPLACE INTO counters VALUES (?, CAST(? AS TEXT), ?)", {is_fault, name, number(count)});
+    }
+  }
+}
+
+}  // namespace feeler

@@ -1,0 +1,158 @@
+#include "host/store/records.hpp"
+
+#include <algorithm>
+
+#include "host/store/records_generated.h"
+
+namespace feeler {
+namespace {
+
+using Builder = flatbuffers::FlatBufferBuilder;
+using Blobs = flatbuffers::Vector<flatbuffers::Offset<stored::Blob>>;
+
+constexpr std::size_t most_unpacked_bytes = 256 << 20;
+
+auto put_bytes(Builder& builder, ByteView bytes) { return builder.CreateVector(data_of(bytes), bytes.size()); }
+
+flatbuffers::Offset<Blobs> put_list(Builder& builder, const std::vector<Input>& inputs) {
+  std::vector<flatbuffers::Offset<stored::Blob>> blobs;
+  blobs.reserve(inputs.size());
+  for (const Input& input : inputs) blobs.push_back(stored::CreateBlob(builder, put_bytes(builder, input)));
+  return builder.CreateVector(blobs);
+}
+
+ByteView get_bytes(const flatbuffers::Vector<std::uint8_t>* bytes) {
+  return bytes != nullptr ? view_of(bytes->data(), bytes->size()) : ByteView();
+}
+
+std::vector<Input> get_list(const Blobs* blobs) {
+  std::vector<Input> inputs;
+  if (blobs == nullptr) return inputs;
+  for (const stored::Blob* blob : *blobs) inputs.emplace_back(get_bytes(blob->bytes()));
+  return inputs;
+}
+
+flatbuffers::Optional<std::uint32_t> put_optional(std::optional<std::uint32_t> value) {
+  if (!value) return flatbuffers::nullopt;
+  return *value;
+}
+
+std::optional<std::uint32_t> get_optional(flatbuffers::Optional<std::uint32_t> value) {
+  return value.has_value() ? std::optional(value.value()) : std::nullopt;
+}
+
+/// The copy is aligned, as a buffer from SQLite or a network need not be.
+template <class Root>
+const Root* verified(ByteView bytes, std::vector<std::uint8_t>& copy) {
+  copy.assign(bytes.begin(), bytes.end());
+  flatbuffers::Verifier verifier(copy.data(), copy.size());
+  return !copy.empty() && verifier.VerifyBuffer<Root>(nullptr) ? flatbuffers::GetRoot<Root>(copy.data()) : nullptr;
+}
+
+void put_number(Bytes& bytes, std::size_t value) {
+  for (; value >= 0x80; value >>= 7) push_byte(bytes, (value & 0x7f) | 0x80);
+  push_byte(bytes, static_cast<unsigned>(value));
+}
+
+/// More than any size, if the number is cut short or too long.
+std::size_t take_number(ByteView& bytes) {
+  std::size_t value = 0;
+  for (unsigned shift = 0; shift < 28 && !bytes.empty(); shift += 7) {
+    const std::size_t byte = byte_at(bytes, 0);
+    bytes.remove_prefix(1);
+    value |= (byte & 0x7f) << shift;
+    if (byte < 0x80) return value;
+  }
+  return SIZE_MAX;
+}
+
+}  // namespace
+
+Bytes encode_finding(const Finding& finding) {
+  Builder builder;
+  const Fault& fault = finding.fault;
+  const auto stored_fault =
+      stored::CreateFault(builder, static_cast<std::uint8_t>(fault.cause), put_optional(fault.pc),
+                          put_optional(fault.lr), put_optional(fault.status), put_optional(fault.address));
+  builder.Finish(stored::CreateFinding(
+      builder, builder.CreateString(finding.signature), stored_fault, put_list(builder, finding.context),
+      put_list(builder, finding.inputs), put_list(builder, finding.original), finding.reproduced,
+      finding.attempts, finding.confirmed, finding.hits, put_bytes(builder, finding.log),
+      builder.CreateString(finding.board), put_bytes(builder, finding.firmware),
+      static_cast<std::uint64_t>(finding.found_after / 1ms)));
+  return Bytes(view_of(builder.GetBufferPointer(), builder.GetSize()));
+}
+
+std::optional<Finding> decode_finding(ByteView bytes) {
+  constexpr std::uint64_t longest_ms = 1ULL << 40;
+  std::vector<std::uint8_t> copy;
+  const auto* record = verified<stored::Finding>(bytes, copy);
+  if (record == nullptr || record->fault() == nullptr) return std::nullopt;
+  const stored::Fault& fault = *record->fault();
+  const std::string signature = flatbuffers::GetString(record->signature());
+  const bool safe_name = !signature.empty() && signature.size() <= 64 &&
+                         signature.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
+  if (!safe_name || fault.cause() > static_cast<std::uint8_t>(Fault::Cause::assertion)) return std::nullopt;
+  return Finding{.signature = signature,
+                 .fault = {static_cast<Fault::Cause>(fault.cause()), get_optional(fault.pc()),
+                           get_optional(fault.lr()), get_optional(fault.status()), get_optional(fault.address())},
+                 .context = get_list(record->context()),
+                 .inputs = get_list(record->inputs()),
+                 .original = get_list(record->original()),
+                 .reproduced = record->reproduced(),
+                 .attempts = record->attempts(),
+                 .confirmed = record->confirmed(),
+                 .hits = record->hits(),
+                 .log = Bytes(get_bytes(record->log())),
+                 .board = flatbuffers::GetString(record->board()),
+                 .firmware = Bytes(get_bytes(record->firmware())),
+                 .found_after = std::chrono::milliseconds(std::min(record->found_after_ms(), longest_ms))};
+}
+
+void InputPacker::add(ByteView input) {
+  const std::size_t start = common_prefix_size(previous_, input);
+  const std::size_t most_end = std::min(previous_.size(), input.size()) - start;
+  std::size_t end = 0;
+  while (end < most_end && previous_[previous_.size() - 1 - end] == input[input.size() - 1 - end]) ++end;
+  put_number(packed_, start);
+  put_number(packed_, end);
+  put_number(packed_, input.size() - start - end);
+  packed_ += input.substr(start, input.size() - start - end);
+  previous_ = input;
+  weight_ += sizeof(Input) + input.size();
+}
+
+Bytes InputPacker::finish() {
+  Builder builder;
+  builder.Finish(stored::CreateInputs(builder, put_bytes(builder, packed_)));
+  *this = {};
+  return Bytes(view_of(builder.GetBufferPointer(), builder.GetSize()));
+}
+
+Bytes encode_inputs(const std::vector<Input>& inputs) {
+  InputPacker packer;
+  for (const Input& input : inputs) packer.add(input);
+  return packer.finish();
+}
+
+std::optional<std::vector<Input>> decode_inputs(ByteView bytes) {
+  std::vector<std::uint8_t> copy;
+  const auto* record = verified<stored::Inputs>(bytes, copy);
+  if (record == nullptr) return std::nullopt;
+  std::vector<Input> inputs;
+  Input previous;
+  std::size_t total = 0;
+  for (ByteView packed = get_bytes(record->packed()); !packed.empty(); inputs.push_back(previous)) {
+    const std::size_t start = take_number(packed);
+    const std::size_t end = take_number(packed);
+    const std::size_t middle = take_number(packed);
+    if (start > previous.size() || end > previous.size() - start || middle > packed.size()) return std::nullopt;
+    previous.replace(start, previous.size() - start - end, packed.substr(0, middle));
+    packed.remove_prefix(middle);
+    total += sizeof previous + previous.size();
+    if (total > most_unpacked_bytes) return std::nullopt;
+  }
+  return inputs;
+}
+
+}  // namespace feeler
