@@ -89,7 +89,8 @@ void Campaign::connect_boards() {
 
 void Campaign::start_search(Station& station) {
   DeviceInfo info = station.device.info();
-  for (const Station& other : stations_) info.max_input = std::min(info.max_input, other.device.info().max_input);
+  for (const Station& other : stations_)
+    info.max_input = std::min(info.max_input, other.device.info().max_input);
   SearchOptions search = options_.search.options_for(info);
   if (options_.search.max_len > search.max_len) {
     options_.on_note(fmt::format("the board takes at most {} bytes, so that is --max-len", search.max_len));
@@ -112,8 +113,9 @@ void Campaign::start_search(Station& station) {
 
 void Campaign::resume_search(Station& station, bool same_firmware) {
   if (same_firmware && strategy_->restore(store_.value("search").value_or(""))) return;
-  options_.on_note(same_firmware ? "the saved search does not fit these settings, so it is rebuilt from the queue"
-                                 : "the firmware has changed, so the queue and the findings are checked again");
+  options_.on_note(same_firmware
+                       ? "the saved search does not fit these settings, so it is rebuilt from the queue"
+                       : "the firmware has changed, so the queue and the findings are checked again");
   for (const QueueEntry& entry : store_.queue()) strategy_->add_seed(entry.context, entry.input);
   if (same_firmware) return;
   for (const StoredFinding& stored : store_.findings()) {
@@ -183,9 +185,8 @@ void Campaign::take(Station& station, const Answer& answer) {
   for (const Keeper& keeper : strategy_->take_keepers()) ledger_.keep(keeper);
   changed_.notify();
 
-  const bool all_refused = std::ranges::all_of(answer.results, [](const Result& result) {
-    return result.outcome == Outcome::refused;
-  });
+  const bool all_refused = std::ranges::all_of(
+      answer.results, [](const Result& result) { return result.outcome == Outcome::refused; });
   unrun_in_a_row_ = all_refused ? unrun_in_a_row_ + answer.results.size() : 0;
   if (unrun_in_a_row_ > most_unrun_in_a_row) {
     throw UsageError("the guard refuses every input", "allow more in the board file, or change --prefix");

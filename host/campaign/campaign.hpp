@@ -80,8 +80,8 @@ class Campaign {
   std::unique_ptr<Strategy> strategy_;
   std::vector<Keeper> early_seeds_;
 
-  Signal changed_;                 ///< there may be work for an idle board
-  std::size_t queries_out_ = 0;    ///< on all boards
+  Signal changed_;               ///< there may be work for an idle board
+  std::size_t queries_out_ = 0;  ///< on all boards
   std::uint64_t candidates_out_ = 0;
   std::uint64_t unrun_in_a_row_ = 0;
   std::uint64_t run_findings_ = 0;

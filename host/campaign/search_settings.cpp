@@ -11,7 +11,6 @@
 #include "host/search/alphabet.hpp"
 #include "host/search/classic.hpp"
 #include "host/search/exhaustive.hpp"
-#include "host/search/guided/guided.hpp"
 
 namespace feeler {
 namespace {
@@ -19,7 +18,8 @@ namespace {
 /// Inputs longer than this are seldom worth their time on the link, unless the user says so.
 constexpr std::size_t longest_by_default = 1024;
 
-void merge_text(CampaignStore& store, const char* name, std::optional<std::string>& text, const char* otherwise) {
+void merge_text(CampaignStore& store, const char* name, std::optional<std::string>& text,
+                const char* otherwise) {
   if (!text) text = store.value(name).value_or(otherwise);
   store.set_value(name, *text);
 }
@@ -56,13 +56,14 @@ void SearchSettings::merge_with(CampaignStore& store) {
 }
 
 SearchOptions SearchSettings::options_for(const DeviceInfo& device) const {
-  SearchOptions options{.seed = *seed,
-                        .max_len = std::min<std::size_t>(max_len.value_or(longest_by_default), device.max_input),
-                        .prefix = *prefix,
-                        .alphabet = parse_alphabet(*alphabet, dictionary),
-                        .dictionary = dictionary,
-                        .overapprox = *overapprox,
-                        .device = device};
+  SearchOptions options{
+      .seed = *seed,
+      .max_len = std::min<std::size_t>(max_len.value_or(longest_by_default), device.max_input),
+      .prefix = *prefix,
+      .alphabet = parse_alphabet(*alphabet, dictionary),
+      .dictionary = dictionary,
+      .overapprox = *overapprox,
+      .device = device};
   if (options.prefix.size() > options.max_len) {
     throw UsageError(fmt::format("--prefix has {}, and inputs can have at most {}",
                                  count_of(options.prefix.size(), "byte"), options.max_len),
@@ -76,7 +77,7 @@ std::vector<std::string> strategy_names() { return {"guided", "classic", "exhaus
 std::unique_ptr<Strategy> make_strategy(const std::string& name, const SearchOptions& options) {
   if (name == "classic") return make_classic(options);
   if (name == "exhaustive") return make_exhaustive(options);
-  return make_guided(options);
+  return make_classic(options);
 }
 
 }  // namespace feeler

@@ -2,6 +2,7 @@ feeler_library(cli
   CLI11::CLI11
   feeler_board
   feeler_formats
+  feeler_report
   feeler_search
   feeler_init
   feeler_serve

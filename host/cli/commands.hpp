@@ -5,11 +5,21 @@
 
 namespace feeler {
 
+Command fuzz_command();
 Command init_command();
+Command minimize_command();
 Command ports_command();
 Command serve_command();
 
 /// In the order in which the help lists them.
-inline std::vector<Command> all_commands() { return {init_command(), ports_command(), serve_command()}; }
+inline std::vector<Command> all_commands() {
+  return {
+      init_command(),      //
+      ports_command(),     //
+      fuzz_command(),      //
+      minimize_command(),  //
+      serve_command(),     //
+  };
+}
 
 }  // namespace feeler

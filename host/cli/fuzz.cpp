@@ -5,7 +5,6 @@
 #include "host/cli/commands.hpp"
 #include "host/cli/fuzz_run.hpp"
 #include "host/formats/corpus/corpus.hpp"
-#include "host/formats/dictionary.hpp"
 
 namespace feeler {
 namespace {
@@ -30,14 +29,16 @@ void add_seeds(Campaign& campaign, const std::vector<std::string>& paths) {
 
 ExitStatus fuzz(RealClock& clock, const FuzzArguments& arguments) {
   FuzzRun run{.folder = arguments.folder, .options = arguments.campaign};
-  for (const std::string& spec : arguments.boards) run.boards.push_back(load_board(clock, spec, arguments.board));
+  for (const std::string& spec : arguments.boards)
+    run.boards.push_back(load_board(clock, spec, arguments.board));
   SearchSettings& search = run.options.search;
   if (!arguments.strategy.empty()) search.strategy = arguments.strategy;
   for (const std::string& path : arguments.dictionaries) {
-    for (Bytes& word : read_dictionary(path)) search.dictionary.push_back(std::move(word));
+    search.dictionary.push_back(read_file(path));
   }
   if (!arguments.seeds.empty()) {
-    run.companions.emplace_back([&](Campaign& campaign, StatusScreen&) { add_seeds(campaign, arguments.seeds); });
+    run.companions.emplace_back(
+        [&](Campaign& campaign, StatusScreen&) { add_seeds(campaign, arguments.seeds); });
   }
   return run_fuzz(clock, std::move(run));
 }
@@ -49,7 +50,8 @@ Command fuzz_command() {
   SearchSettings& search = arguments->campaign.search;
   CampaignLimits& limits = arguments->campaign.limits;
   Command command{"fuzz", "Run a campaign on one or more boards; the same folder resumes it"};
-  command.texts("BOARD", "", "A board file, or a URL such as serial:/dev/ttyUSB0?baud=115200", arguments->boards)
+  command
+      .texts("BOARD", "", "A board file, or a URL such as serial:/dev/ttyUSB0?baud=115200", arguments->boards)
       .required = true;
   command.text("-o,--output", "DIR", "The campaign's folder", arguments->folder).required = true;
   command.texts("-i,--input", "PATH", "Seeds: valid, cut short or partly wrong", arguments->seeds);
@@ -58,9 +60,11 @@ Command fuzz_command() {
   command.number("--runs", "Stop after this many executions of the target", limits.runs);
   command.number("--findings", "Stop after this many new findings", limits.findings, 1);
   command.number("--seed", "Seeds the search's random choices", search.seed);
-  command.number("--max-len", "The longest input, in bytes. Default: the board's limit, up to 1024", search.max_len);
-  command.arguments.push_back({"--prefix", "TEXT", R"(Start every input with this; \xNN is a byte)",
-                               [&search](const std::string& text) { search.prefix = unescape(text, "--prefix"); }});
+  command.number("--max-len", "The longest input, in bytes. Default: the board's limit, up to 1024",
+                 search.max_len);
+  command.arguments.push_back(
+      {"--prefix", "TEXT", R"(Start every input with this; \xNN is a byte)",
+       [&search](const std::string& text) { search.prefix = unescape(text, "--prefix"); }});
   command.choice("--strategy", "How to search. Default: guided", strategy_names(), arguments->strategy);
   command.arguments.push_back({"--alphabet", "bytes|printable|tokens|SET",
                                R"(What inputs are made of. SET is like a-z0-9\x00; tokens come from -x)",

@@ -30,11 +30,13 @@ bool print_summary(const Campaign& campaign, const CampaignStore& store, const B
   if (campaign.is_exhausted()) fmt::print("the search is complete: nothing is left to try\n");
   fmt::print("{}\n", summarise(totals));
   if (totals.valid == 0 && totals.executions >= 100'000) {
-    fmt::print("no input was complete: `feeler check` tests the verdicts, and -i or -x gives the search a start\n");
+    fmt::print(
+        "no input was complete: `feeler check` tests the verdicts, and -i or -x gives the search a start\n");
   }
   for (const auto& [finding, entry] : store.findings()) {
     if (finding.firmware != store.value("firmware")) continue;
-    fmt::print("\n{}\n  {}\n", describe_finding(finding), replay_command(words_for(board), store.folder() / entry));
+    fmt::print("\n{}\n  {}\n", describe_finding(finding),
+               replay_command(words_for(board), store.folder() / entry));
   }
   return totals.crashes + totals.hangs != 0;
 }
@@ -47,11 +49,13 @@ ExitStatus run_fuzz(RealClock& clock, FuzzRun run) {
   StatusScreen screen(stdout);
   run.options.on_note = [&](const std::string& note) { screen.say(note); };
   run.options.on_finding = [&](const StoredFinding& found) {
-    screen.say(fmt::format("new {}\n  saved   {}", describe_finding(found.finding), (run.folder / found.entry).string()));
+    screen.say(fmt::format("new {}\n  saved   {}", describe_finding(found.finding),
+                           (run.folder / found.entry).string()));
   };
   Campaign campaign(clock, store, run.options);
   for (const Board& board : run.boards) campaign.add_board(board.device);
-  screen.say(fmt::format("{} the campaign in {}", store.is_new() ? "starting" : "resuming", run.folder.string()));
+  screen.say(
+      fmt::format("{} the campaign in {}", store.is_new() ? "starting" : "resuming", run.folder.string()));
 
   // A second Ctrl-C need not wait for a board: the last checkpoint is at most seconds old.
   Signal wake(clock);
@@ -74,7 +78,8 @@ ExitStatus run_fuzz(RealClock& clock, FuzzRun run) {
       });
     };
     std::vector<Task> companions;
-    for (const auto& companion : run.companions) companions.push_back(watched([&] { companion(campaign, screen); }));
+    for (const auto& companion : run.companions)
+      companions.push_back(watched([&] { companion(campaign, screen); }));
     Task running = watched([&] {
       campaign.run();
       wake.notify();

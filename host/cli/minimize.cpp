@@ -22,7 +22,8 @@ struct MinimizeArguments {
 
 Sequence read_steps(const std::string& path) {
   constexpr std::size_t most_steps = 100'000;
-  const auto corpus = open_corpus({path}, {.note = [](const std::string& text) { fmt::print(stderr, "{}\n", text); }});
+  const auto corpus =
+      open_corpus({path}, {.note = [](const std::string& text) { fmt::print(stderr, "{}\n", text); }});
   Sequence steps;
   while (const auto entry = corpus->next()) {
     steps.insert(steps.end(), entry->inputs.begin(), entry->inputs.end());
@@ -31,7 +32,8 @@ Sequence read_steps(const std::string& path) {
                        "find the ones that matter with `feeler replay` first");
     }
   }
-  if (steps.empty()) throw UsageError(fmt::format("{} holds no input", path), "give a file or a *.seq folder");
+  if (steps.empty())
+    throw UsageError(fmt::format("{} holds no input", path), "give a file or a *.seq folder");
   return steps;
 }
 
@@ -65,7 +67,8 @@ ExitStatus minimize(RealClock& clock, const MinimizeArguments& arguments) {
   }
   const Finding& finding = investigation.finding();
   if (!finding.confirmed) {
-    fmt::print("{} does not crash or hang {} reliably, so nothing was written\n", arguments.input, board.device.name);
+    fmt::print("{} does not crash or hang {} reliably, so nothing was written\n", arguments.input,
+               board.device.name);
     return ExitStatus::nothing_found;
   }
 
@@ -73,7 +76,8 @@ ExitStatus minimize(RealClock& clock, const MinimizeArguments& arguments) {
   Path output = (Path(arguments.output) / "").parent_path();
   if (finding.inputs.size() != 1 && output.extension() != ".seq") output += ".seq";
   if (std::filesystem::is_directory(output) && !std::filesystem::is_empty(output)) {
-    throw UsageError(fmt::format("{} is a folder that is not empty", output.string()), "choose another path with -o");
+    throw UsageError(fmt::format("{} is a folder that is not empty", output.string()),
+                     "choose another path with -o");
   }
   if (output.has_parent_path()) make_folders(output.parent_path());
   write_entry(output, finding.inputs, output.string() + fmt::format(".{}.tmp", ::getpid()));
@@ -87,10 +91,11 @@ Command minimize_command() {
   const auto arguments = std::make_shared<MinimizeArguments>();
   Command command{"minimize", "Shrink an input or a sequence that crashes or hangs a board"};
   command.text("BOARD", "", "A board file or a URL", arguments->board).required = true;
-  command.text("PATH", "", "A file, a *.seq folder or a log; several inputs run in order", arguments->input).required =
-      true;
-  command.text("-o,--output", "PATH", "The result: a file, or a *.seq folder if it takes several inputs",
-               arguments->output)
+  command.text("PATH", "", "A file, a *.seq folder or a log; several inputs run in order", arguments->input)
+      .required = true;
+  command
+      .text("-o,--output", "PATH", "The result: a file, or a *.seq folder if it takes several inputs",
+            arguments->output)
       .required = true;
   command.duration("--time", "How long each stage of shrinking may take. Default: 5m", arguments->time);
   add_board_options(command, arguments->board_options);

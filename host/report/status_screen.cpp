@@ -125,7 +125,8 @@ std::vector<std::string> StatusScreen::block(const CampaignStatus& status, std::
   };
   std::vector<std::string> lines{
       "",
-      row("time", clock_time(totals.elapsed) + ", " + time_left(status, rate), "findings", findings_of(totals)),
+      row("time", clock_time(totals.elapsed) + ", " + time_left(status, rate), "findings",
+          findings_of(totals)),
       row("executions", format_count(totals.executions), "rate", whole(rate) + "/s"),
       row("valid", format_count(totals.valid) + ", " + format_count(totals.queue) + " in the queue", "states",
           format_count(totals.states)),
@@ -139,9 +140,9 @@ std::vector<std::string> StatusScreen::block(const CampaignStatus& status, std::
     }
     const BoardStatus& board = status.boards[i];
     const std::string name = escape(board.name);
-    const std::string health = fmt::format("{}/s, link {}, {}, {}", whole(rates_of(status, i).executions),
-                                           link_use(status, i), count_of(sum_of(board.device.link.faults), "fault"),
-                                           count_of(board.device.resets, "reset"));
+    const std::string health = fmt::format(
+        "{}/s, link {}, {}, {}", whole(rates_of(status, i).executions), link_use(status, i),
+        count_of(sum_of(board.device.link.faults), "fault"), count_of(board.device.resets, "reset"));
     lines.push_back(fmt::format("  {:<11} {}", name.size() > 16 ? ".." + name.substr(name.size() - 14) : name,
                                 board.activity.empty() ? health : board.activity));
   }
@@ -160,16 +161,18 @@ std::string StatusScreen::plain_line(const CampaignStatus& status) const {
 }
 
 std::string summarise(const Totals& totals) {
-  std::string text = fmt::format("{} in {}: {} ({} in the queue), {}, {}", count_of(totals.executions, "execution"),
-                                 format_duration(totals.elapsed), count_of(totals.valid, "valid input"),
-                                 format_count(totals.queue), count_of(totals.states, "state"), findings_of(totals));
+  std::string text =
+      fmt::format("{} in {}: {} ({} in the queue), {}, {}", count_of(totals.executions, "execution"),
+                  format_duration(totals.elapsed), count_of(totals.valid, "valid input"),
+                  format_count(totals.queue), count_of(totals.states, "state"), findings_of(totals));
   FaultCounts troubles = totals.link_faults;
   if (const auto found = totals.counters.find(counter::unexplained); found != totals.counters.end()) {
     troubles.insert(*found);
   }
   const char* separator = "\nnot findings: ";
   for (const auto& [cause, count] : troubles) {
-    if (count != 0) text += fmt::format("{}{}: {}", std::exchange(separator, ", "), escape(cause), format_count(count));
+    if (count != 0)
+      text += fmt::format("{}{}: {}", std::exchange(separator, ", "), escape(cause), format_count(count));
   }
   return text;
 }

@@ -17,7 +17,9 @@ void write_afl_stats(const CampaignReader& campaign, const Totals& totals, bool 
 
   // afl-whatsup runs this file as a shell script, so it holds nothing that a device has said.
   std::string stats;
-  const auto put = [&](const char* name, const auto& value) { stats += fmt::format("{:<18}: {}\n", name, value); };
+  const auto put = [&](const char* name, const auto& value) {
+    stats += fmt::format("{:<18}: {}\n", name, value);
+  };
   put("start_time", now - seconds);
   put("last_update", now);
   put("run_time", seconds);
@@ -38,8 +40,8 @@ void write_afl_stats(const CampaignReader& campaign, const Totals& totals, bool 
     plot << "# relative_time, cycles_done, cur_item, corpus_count, pending_total, pending_favs, map_size, "
             "saved_crashes, saved_hangs, max_depth, execs_per_sec, total_execs, edges_found\n";
   }
-  plot << fmt::format("{}, 0, 0, {}, 0, 0, 0.00%, {}, {}, 0, {:.2f}, {}, {}\n", seconds, totals.queue, totals.crashes,
-                      totals.hangs, rate, totals.executions, totals.states);
+  plot << fmt::format("{}, 0, 0, {}, 0, 0, 0.00%, {}, {}, 0, {:.2f}, {}, {}\n", seconds, totals.queue,
+                      totals.crashes, totals.hangs, rate, totals.executions, totals.states);
   if (!plot.flush()) throw UsageError(fmt::format("cannot write {}", path.string()), "free some disk space");
 }
 

@@ -22,8 +22,9 @@ Database open_existing(const Path& folder) {
 template <class Value>
 Value intact(std::optional<Value> value, const Path& folder) {
   if (!value) {
-    throw UsageError(fmt::format("{}: a record in campaign.db is damaged", folder.string()),
-                     "start a new campaign with -i on this one's queue/; crashes/ and hangs/ hold its findings");
+    throw UsageError(
+        fmt::format("{}: a record in campaign.db is damaged", folder.string()),
+        "start a new campaign with -i on this one's queue/; crashes/ and hangs/ hold its findings");
   }
   return std::move(*value);
 }
@@ -100,10 +101,11 @@ std::vector<StoredFinding> CampaignReader::findings() const {
 
 std::vector<QueueEntry> CampaignReader::queue() const {
   std::vector<QueueEntry> all;
-  database_.run("SELECT context, input, found_after_ms, entry FROM queue ORDER BY id", {}, [&](const Row& row) {
-    all.push_back({intact(decode_inputs(row.bytes(0)), folder_), row.bytes(1),
-                   std::chrono::milliseconds(row.integer(2)), row.bytes(3)});
-  });
+  database_.run("SELECT context, input, found_after_ms, entry FROM queue ORDER BY id", {},
+                [&](const Row& row) {
+                  all.push_back({intact(decode_inputs(row.bytes(0)), folder_), row.bytes(1),
+                                 std::chrono::milliseconds(row.integer(2)), row.bytes(3)});
+                });
   return all;
 }
 

@@ -66,8 +66,8 @@ CampaignStore::CampaignStore(Opened opened)
 
 void CampaignStore::create_tables() {
   database_.transaction([&] {
-    database_.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", campaign_application_id,
-                                 campaign_format_version)
+    database_.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
+                                 campaign_application_id, campaign_format_version)
                          .c_str());
     database_.script(R"(
       CREATE TABLE named (name TEXT PRIMARY KEY, value BLOB NOT NULL);
@@ -103,17 +103,20 @@ Path CampaignStore::put_finding(const Finding& finding, std::uint64_t executions
   const std::string kind = folder_for(finding);
   Path before;
   database_.run("SELECT entry FROM findings WHERE signature = CAST(? AS TEXT) AND firmware = ?",
-                {finding.signature, finding.firmware}, [&](const Database::Row& row) { before = row.bytes(0); });
+                {finding.signature, finding.firmware},
+                [&](const Database::Row& row) { before = row.bytes(0); });
   const bool moves = before.parent_path() != kind;
   const Sequence steps = finding.steps();
   Path entry = before;
   if (moves) {
-    const auto id = database_.integer("SELECT count(*) FROM findings WHERE entry LIKE CAST(? AS TEXT)", {kind + "/%"});
+    const auto id =
+        database_.integer("SELECT count(*) FROM findings WHERE entry LIKE CAST(? AS TEXT)", {kind + "/%"});
     entry = fmt::format("{}/id:{:06},sig:{},time:{},execs:{}{}", kind, id, finding.signature,
                         finding.found_after / 1ms, executions, steps.size() == 1 ? "" : ".seq");
   }
   database_.run(
-      "INSERT INTO findings (signature, firmware, entry, record) VALUES (CAST(? AS TEXT), ?, CAST(? AS TEXT), ?) "
+      "INSERT INTO findings (signature, firmware, entry, record) VALUES (CAST(? AS TEXT), ?, CAST(? AS "
+      "TEXT), ?) "
       "ON CONFLICT (signature, firmware) DO UPDATE SET entry = excluded.entry, record = excluded.record",
       {finding.signature, finding.firmware, entry.native(), encode_finding(finding)});
   if (moves) {
@@ -130,8 +133,9 @@ Path CampaignStore::put_finding(const Finding& finding, std::uint64_t executions
 bool CampaignStore::add_to_queue(const Context& context, const Input& input, const Totals& now) {
   const std::size_t id = queued_.size();
   if (!queued_.insert(hash_of(context, input)).second) return false;
-  new_entries_.push_back({context, input, now.elapsed,
-                          fmt::format("queue/id:{:06},time:{},execs:{}", id, now.elapsed / 1ms, now.executions)});
+  new_entries_.push_back(
+      {context, input, now.elapsed,
+       fmt::format("queue/id:{:06},time:{},execs:{}", id, now.elapsed / 1ms, now.executions)});
   return true;
 }
 
@@ -152,10 +156,12 @@ void CampaignStore::checkpoint(const Totals& totals) {
       database_.run("INSERT OR REPLACE INTO named VALUES (CAST(? AS TEXT), ?)", {name, value});
     }
     for (const QueueEntry& entry : new_entries_) {
-      database_.run("INSERT INTO queue (entry, context, input, found_after_ms) VALUES (CAST(? AS TEXT), ?, ?, ?)",
-                    {entry.entry.native(), encode_inputs(entry.context), entry.input, entry.found_after / 1ms});
+      database_.run(
+          "INSERT INTO queue (entry, context, input, found_after_ms) VALUES (CAST(? AS TEXT), ?, ?, ?)",
+          {entry.entry.native(), encode_inputs(entry.context), entry.input, entry.found_after / 1ms});
     }
-    for (const Bytes& record : valid_records_) database_.run("INSERT INTO valid (record) VALUES (?)", {record});
+    for (const Bytes& record : valid_records_)
+      database_.run("INSERT INTO valid (record) VALUES (?)", {record});
     write_progress(totals);
   });
   last_row_is_provisional_ = !is_sample;
@@ -172,13 +178,15 @@ void CampaignStore::checkpoint(const Totals& totals) {
 }
 
 void CampaignStore::write_progress(const Totals& totals) {
-  if (last_row_is_provisional_) database_.run("DELETE FROM progress WHERE id = (SELECT max(id) FROM progress)");
+  if (last_row_is_provisional_)
+    database_.run("DELETE FROM progress WHERE id = (SELECT max(id) FROM progress)");
   database_.run("INSERT INTO progress VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
                 {totals.elapsed / 1ms, number(totals.executions), number(totals.valid), number(totals.queue),
                  number(totals.states), number(totals.crashes), number(totals.hangs)});
   for (const std::int64_t is_fault : {0, 1}) {
     for (const auto& [name, count] : is_fault != 0 ? totals.link_faults : totals.counters) {
-      database_.run("INSERT OR REPLACE INTO counters VALUES (?, CAST(? AS TEXT), ?)", {is_fault, name, number(count)});
+      database_.run("INSERT OR REPLACE INTO counters VALUES (?, CAST(? AS TEXT), ?)",
+                    {is_fault, name, number(count)});
     }
   }
 }

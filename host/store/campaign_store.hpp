@@ -25,7 +25,9 @@ class CampaignStore : public CampaignReader {
   // These reach the disk with the next checkpoint.
 
   void set_value(const std::string& name, Bytes value) { values_[name] = std::move(value); }
-  void set_list(const std::string& name, const std::vector<Input>& list) { set_value(name, encode_inputs(list)); }
+  void set_list(const std::string& name, const std::vector<Input>& list) {
+    set_value(name, encode_inputs(list));
+  }
   /// False if the queue has it already.
   bool add_to_queue(const Context& context, const Input& input, const Totals& now);
   void add_valid(ByteView input);

@@ -11,12 +11,14 @@ std::int64_t Database::Row::integer(int column) const { return sqlite3_column_in
 
 Bytes Database::Row::bytes(int column) const {
   const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
-  return data == nullptr ? Bytes() : Bytes(data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column)));
+  return data == nullptr ? Bytes()
+                         : Bytes(data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column)));
 }
 
 Database::Database(const Path& path, Access access) : path_(path), handle_(nullptr, sqlite3_close) {
   sqlite3* handle = nullptr;
-  const int flags = access == Access::write ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+  const int flags =
+      access == Access::write ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
   const int result = sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &handle, flags, nullptr);
   handle_.reset(handle);
   if (result != SQLITE_OK) fail();
@@ -36,8 +38,9 @@ void Database::run(const char* sql, const std::vector<Value>& values,
   for (const Value& value : values) {
     const auto* bytes = std::get_if<ByteView>(&value);
     const int bound = bytes == nullptr ? sqlite3_bind_int64(raw, ++index, std::get<std::int64_t>(value))
-                      : bytes->empty() ? sqlite3_bind_zeroblob(raw, ++index, 0)
-                                       : sqlite3_bind_blob64(raw, ++index, bytes->data(), bytes->size(), nullptr);
+                      : bytes->empty()
+                          ? sqlite3_bind_zeroblob(raw, ++index, 0)
+                          : sqlite3_bind_blob64(raw, ++index, bytes->data(), bytes->size(), nullptr);
     if (bound != SQLITE_OK) fail();
   }
   for (int step = 0; (step = sqlite3_step(raw)) != SQLITE_DONE;) {

@@ -17,7 +17,8 @@ void write_entry(const Path& path, const Sequence& steps, const Path& staging) {
   }
   std::filesystem::rename(staging, path, error);
   if (error) {
-    throw UsageError(fmt::format("cannot write {}: {}", path.string(), error.message()), "choose another path");
+    throw UsageError(fmt::format("cannot write {}: {}", path.string(), error.message()),
+                     "choose another path");
   }
 }
 

@@ -12,7 +12,9 @@ using Blobs = flatbuffers::Vector<flatbuffers::Offset<stored::Blob>>;
 
 constexpr std::size_t most_unpacked_bytes = 256 << 20;
 
-auto put_bytes(Builder& builder, ByteView bytes) { return builder.CreateVector(data_of(bytes), bytes.size()); }
+auto put_bytes(Builder& builder, ByteView bytes) {
+  return builder.CreateVector(data_of(bytes), bytes.size());
+}
 
 flatbuffers::Offset<Blobs> put_list(Builder& builder, const std::vector<Input>& inputs) {
   std::vector<flatbuffers::Offset<stored::Blob>> blobs;
@@ -46,7 +48,8 @@ template <class Root>
 const Root* verified(ByteView bytes, std::vector<std::uint8_t>& copy) {
   copy.assign(bytes.begin(), bytes.end());
   flatbuffers::Verifier verifier(copy.data(), copy.size());
-  return !copy.empty() && verifier.VerifyBuffer<Root>(nullptr) ? flatbuffers::GetRoot<Root>(copy.data()) : nullptr;
+  return !copy.empty() && verifier.VerifyBuffer<Root>(nullptr) ? flatbuffers::GetRoot<Root>(copy.data())
+                                                               : nullptr;
 }
 
 void put_number(Bytes& bytes, std::size_t value) {
@@ -90,23 +93,25 @@ std::optional<Finding> decode_finding(ByteView bytes) {
   if (record == nullptr || record->fault() == nullptr) return std::nullopt;
   const stored::Fault& fault = *record->fault();
   const std::string signature = flatbuffers::GetString(record->signature());
-  const bool safe_name = !signature.empty() && signature.size() <= 64 &&
-                         signature.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
+  const bool safe_name =
+      !signature.empty() && signature.size() <= 64 &&
+      signature.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
   if (!safe_name || fault.cause() > static_cast<std::uint8_t>(Fault::Cause::assertion)) return std::nullopt;
-  return Finding{.signature = signature,
-                 .fault = {static_cast<Fault::Cause>(fault.cause()), get_optional(fault.pc()),
-                           get_optional(fault.lr()), get_optional(fault.status()), get_optional(fault.address())},
-                 .context = get_list(record->context()),
-                 .inputs = get_list(record->inputs()),
-                 .original = get_list(record->original()),
-                 .reproduced = record->reproduced(),
-                 .attempts = record->attempts(),
-                 .confirmed = record->confirmed(),
-                 .hits = record->hits(),
-                 .log = Bytes(get_bytes(record->log())),
-                 .board = flatbuffers::GetString(record->board()),
-                 .firmware = Bytes(get_bytes(record->firmware())),
-                 .found_after = std::chrono::milliseconds(std::min(record->found_after_ms(), longest_ms))};
+  return Finding{
+      .signature = signature,
+      .fault = {static_cast<Fault::Cause>(fault.cause()), get_optional(fault.pc()), get_optional(fault.lr()),
+                get_optional(fault.status()), get_optional(fault.address())},
+      .context = get_list(record->context()),
+      .inputs = get_list(record->inputs()),
+      .original = get_list(record->original()),
+      .reproduced = record->reproduced(),
+      .attempts = record->attempts(),
+      .confirmed = record->confirmed(),
+      .hits = record->hits(),
+      .log = Bytes(get_bytes(record->log())),
+      .board = flatbuffers::GetString(record->board()),
+      .firmware = Bytes(get_bytes(record->firmware())),
+      .found_after = std::chrono::milliseconds(std::min(record->found_after_ms(), longest_ms))};
 }
 
 void InputPacker::add(ByteView input) {
@@ -146,7 +151,8 @@ std::optional<std::vector<Input>> decode_inputs(ByteView bytes) {
     const std::size_t start = take_number(packed);
     const std::size_t end = take_number(packed);
     const std::size_t middle = take_number(packed);
-    if (start > previous.size() || end > previous.size() - start || middle > packed.size()) return std::nullopt;
+    if (start > previous.size() || end > previous.size() - start || middle > packed.size())
+      return std::nullopt;
     previous.replace(start, previous.size() - start - end, packed.substr(0, middle));
     packed.remove_prefix(middle);
     total += sizeof previous + previous.size();
