@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/real_clock.hpp"
 #include "host/device/device.hpp"
+#include "host/formats/corpus/corpus.hpp"
 
 namespace feeler {
 
@@ -22,6 +23,8 @@ struct Board {
   std::vector<std::string> flags;
   /// Firmware images, for turning addresses into names.
   std::vector<Path> elf;
+  /// Which messages in a bus log are requests to this board, as far as its link says.
+  LogAddresses log_addresses;
   DeviceConfig device;
 };
 

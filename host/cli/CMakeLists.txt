@@ -5,6 +5,7 @@ feeler_library(cli
   feeler_report
   feeler_search
   feeler_init
+  feeler_replay
   feeler_serve
   feeler_transports
   feeler_triage)

@@ -9,6 +9,7 @@ Command fuzz_command();
 Command init_command();
 Command minimize_command();
 Command ports_command();
+Command replay_command();
 Command serve_command();
 
 /// In the order in which the help lists them.
@@ -17,6 +18,7 @@ inline std::vector<Command> all_commands() {
       init_command(),      //
       ports_command(),     //
       fuzz_command(),      //
+      replay_command(),    //
       minimize_command(),  //
       serve_command(),     //
   };

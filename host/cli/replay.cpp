@@ -1,0 +1,78 @@
+// feeler replay: runs inputs on a board, and says what each did.
+#include "host/cli/board_arguments.hpp"
+#include "host/cli/commands.hpp"
+#include "host/cli/corpus_arguments.hpp"
+#include "host/replay/job.hpp"
+
+namespace feeler {
+namespace {
+
+struct Options {
+  std::string board;
+  BoardOptions board_options;
+  std::vector<std::string> paths;
+  std::string junit, expect, compare, distil, distil_by;
+  std::optional<std::uint64_t> repeat;
+  ReplayJob job;
+  bool interrupted = false;
+};
+
+ExitStatus replay(RealClock& clock, Options& options) {
+  if (!options.compare.empty() && options.expect.empty())
+    throw UsageError("--compare has nothing to compare with", "add --expect FILE");
+  if (!options.distil_by.empty() && options.distil.empty())
+    throw UsageError("--distil-by has nowhere to write", "add --distil DIR");
+  const Board board = load_board(clock, options.board, options.board_options);
+
+  ReplayJob& job = options.job;
+  job.paths.assign(options.paths.begin(), options.paths.end());
+  job.corpus = corpus_options_for(board.log_addresses, job.corpus);
+  job.repeat = options.repeat.value_or(1);
+  job.junit = options.junit;
+  job.expect = options.expect;
+  job.distil = options.distil;
+  job.options.trace_states = options.distil_by == "states";
+  if (options.compare == "outcome") job.compared = Compared::outcome;
+  if (options.compare == "all") job.compared = Compared::all;
+  job.should_stop = [&options] { return options.interrupted; };
+  clock.on_interrupt([&options] { options.interrupted = true; });
+  return run_replay(clock, board.device, job);
+}
+
+}  // namespace
+
+Command replay_command() {
+  const auto options = std::make_shared<Options>();
+  ReplayJob& job = options->job;
+  Command command{.name = "replay",
+                  .summary = "Run a corpus, a finding or a bus log on a board",
+                  .run = [options](RealClock& clock) { return replay(clock, *options); }};
+  command.text("BOARD", "", "A board file or a URL", options->board).required = true;
+  command.texts("PATH", "", "Files and folders of inputs, hex text, bus logs or captures", options->paths)
+      .required = true;
+  command.flag("--json", "Print a line of JSON for each input", job.json);
+  command.flag("-v,--verbose", "List every input, also in a long run", job.verbose);
+  command.text("--junit", "FILE", "Write the results as JUnit XML", options->junit);
+  command.text("--expect", "FILE", "List what changed since the run that printed this with --json",
+               options->expect);
+  command.choice("--compare", "What counts as a change. The default is reply", {"outcome", "reply", "all"},
+                 options->compare);
+  command.flag("--dry-run", "List the inputs, and which the guard refuses. Opens no link", job.dry_run);
+  command.flag("--reset", "Reset the board before each input", job.options.reset_each);
+  command.number("--repeat", "Run everything this many times", options->repeat, 1, UINT32_MAX);
+  command.flag("--timing", "Keep the gaps between a bus log's requests", job.options.keep_timing);
+  command.flag("--fix-up", "Let the shim's fix_up hook set lengths and checksums", job.options.fix_up);
+  command.text("--distill,--distil", "DIR",
+               "Write a few inputs that show every behaviour into this new folder", options->distil);
+  command.choice("--distil-by", "What a behaviour is. The default is results", {"results", "states"},
+                 options->distil_by);
+  add_corpus_options(command, job.corpus);
+  add_board_options(command, options->board_options);
+  command.examples =
+      "feeler replay board.toml afl-out/\n"
+      "feeler replay ecu.toml drive.blf --timing\n"
+      "feeler replay board.toml corpus/ --expect last-release.jsonl --junit results.xml";
+  return command;
+}
+
+}  // namespace feeler

@@ -1,0 +1,27 @@
+# One libFuzzer target for each reader of users' files; ./dev bench fuzz builds and runs them. In an
+# ordinary build they are only compiled, so that they cannot rot.
+add_custom_target(fuzzers)
+add_library(fuzz-entry OBJECT entry.cpp)
+target_link_libraries(fuzz-entry PUBLIC feeler_base)
+
+function(feeler_fuzzer name source library)
+  if(FEELER_FUZZERS)
+    add_executable(fuzz-${name} ${source})
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers fuzz-${name})
+  else()
+    add_library(fuzz-${name} OBJECT ${source})
+  endif()
+  target_link_libraries(fuzz-${name} PRIVATE fuzz-entry ${library})
+  if(source STREQUAL "corpus.cpp")
+    target_compile_definitions(fuzz-${name} PRIVATE "FORMAT=\"${ARGN}\"")
+  endif()
+endfunction()
+
+feeler_fuzzer(detect corpus.cpp feeler_formats)
+if(FEELER_FUZZERS)
+  foreach(format hex candump asc blf trc pcap)
+    feeler_fuzzer(${format} corpus.cpp feeler_formats ${format})
+  endforeach()
+endif()
+feeler_fuzzer(expect expect.cpp feeler_replay)

@@ -1,0 +1,1 @@
+feeler_unit_tests(replay feeler_replay feeler_sim)
