@@ -39,4 +39,9 @@ std::unique_ptr<Stream> stream_over(std::unique_ptr<Channel> channel) {
   return std::make_unique<ChannelStream>(std::move(channel));
 }
 
+std::unique_ptr<Link> as_stream(std::unique_ptr<Link> link) {
+  if (dynamic_cast<Channel*>(link.get()) == nullptr) return link;
+  return stream_over(std::unique_ptr<Channel>(static_cast<Channel*>(link.release())));
+}
+
 }  // namespace feeler

@@ -9,4 +9,7 @@ namespace feeler {
 /// serial line, so what runs on the stream needs checks and retries of its own.
 std::unique_ptr<Stream> stream_over(std::unique_ptr<Channel> channel);
 
+/// The link itself if it is a stream, or else a stream over it.
+std::unique_ptr<Link> as_stream(std::unique_ptr<Link> link);
+
 }  // namespace feeler

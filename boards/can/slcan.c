@@ -1,4 +1,4 @@
-#include "slcan.h"
+#include "boards/can/slcan.h"
 
 enum { HEADER_SIZE = 5 };
 

@@ -18,6 +18,12 @@ void feeler_isotp_init(feeler_isotp* tp, const feeler_isotp_config* config) {
   tp->config = config;
 }
 
+/* Counts one frame off a block. A count of zero is a block with no end. */
+static int ends_block(uint8_t* frames_left) {
+  if (!*frames_left) return 0;
+  return --*frames_left == 0;
+}
+
 /* ---- Receiving ---- */
 
 static size_t take_piece(feeler_isotp* tp, const uint8_t* data, size_t size) {
@@ -77,7 +83,7 @@ static size_t take_consecutive(feeler_isotp* tp, const uint8_t* body, size_t siz
     return 0;
   }
   if (take_piece(tp, body + 1, size - 1)) return tp->rx_size;
-  if (tp->rx_block && !--tp->rx_block) owe_flow_control(tp, PROCEED);
+  if (ends_block(&tp->rx_block)) owe_flow_control(tp, PROCEED);
   return 0;
 }
 
@@ -206,7 +212,7 @@ int feeler_isotp_poll(feeler_isotp* tp, uint32_t now_ms) {
   }
   if (tp->tx_left && tp->tx_waiting) check_flow_control(tp, now_ms);
   if (!tp->tx_left || tp->tx_waiting || now_ms - tp->tx_since_ms < tp->tx_gap_ms) return owed;
-  if (tp->tx_block && !--tp->tx_block) await_flow_control(tp);
+  if (ends_block(&tp->tx_block)) await_flow_control(tp);
   header[0] = (uint8_t)(CONSECUTIVE | (++tp->tx_sequence & 0x0FU));
   send_piece(tp, header, 1, now_ms);
   return 1;

@@ -1,11 +1,14 @@
 // The dialects that a board can speak.
 #include "host/board/draft.hpp"
 #include "host/device/shim/shim_dialect.hpp"
+#include "transports/channel_stream.hpp"
 
 namespace feeler {
 namespace {
 
-DialectMaker read_shim(BoardDraft& /*draft*/) {
+DialectMaker read_shim(BoardDraft& draft) {
+  LinkOpener& open_link = draft.board.device.open_link;
+  open_link = [open = open_link] { return as_stream(open()); };
   return [](const DialectServices& services) { return make_shim_dialect(services); };
 }
 

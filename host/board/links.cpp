@@ -1,5 +1,6 @@
 #include "host/board/links.hpp"
 
+#include "host/board/bus_links.hpp"
 #include "transports/socket.hpp"
 
 namespace feeler {
@@ -30,10 +31,10 @@ LinkOpener read_exec(BoardDraft& draft) {
 
 const std::vector<Scheme>& schemes() {
   static const std::vector<Scheme> all{
-      {"serial", "shim", read_serial},
-      {"tcp", "shim", read_tcp},
-      {"unix", "shim", read_unix},
-      {"exec", "shim", read_exec},
+      {"serial", "shim", read_serial}, {"tcp", "shim", read_tcp},         {"unix", "shim", read_unix},
+      {"exec", "shim", read_exec},     {"rfc2217", "shim", read_rfc2217}, {"can", "", read_can},
+      {"slcan", "", read_slcan},       {"doip", "uds", read_doip},        {"kline", "kwp", read_kline},
+      {"elm327", "uds", read_elm327},
   };
   return all;
 }

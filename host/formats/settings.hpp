@@ -28,6 +28,8 @@ class Settings {
 
   std::vector<std::string> keys() const;
   bool has(const std::string& key) const;
+  /// For a key that takes a word in place of a number, such as "none".
+  bool is_word(const std::string& key, std::string_view word) const;
   std::optional<std::string> text(const std::string& key) const;
   std::optional<bool> boolean(const std::string& key) const;
   std::optional<std::int64_t> integer(const std::string& key, std::int64_t least, std::int64_t most) const;

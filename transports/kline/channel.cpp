@@ -226,7 +226,8 @@ class KlineChannel final : public Wrapper<Channel, Stream> {
   }
 
   std::optional<std::uint8_t> slow_init() {
-    send_slowly(settings_.addresses.target);
+    const std::uint8_t address = settings_.init_address.value_or(settings_.addresses.target);
+    send_slowly(address);
     last_activity_ = clock_.now();
     if (next_byte(longest_sync_delay) != sync_byte) return std::nullopt;
     const auto first_key = next_byte(longest_byte_gap);
@@ -234,7 +235,7 @@ class KlineChannel final : public Wrapper<Channel, Stream> {
     if (!first_key || !second_key) return std::nullopt;
     clock_.sleep_for(handshake_pause);
     if (!transmit(one_byte(*second_key ^ 0xFFU))) return std::nullopt;
-    if (next_byte(longest_reply_delay) != (settings_.addresses.target ^ 0xFFU)) return std::nullopt;
+    if (next_byte(longest_reply_delay) != (address ^ 0xFFU)) return std::nullopt;
     return first_key;
   }
 

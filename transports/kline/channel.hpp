@@ -11,8 +11,9 @@ namespace feeler {
 struct KlineSettings {
   kline::Addresses addresses;
   kline::Init init = kline::Init::fast;
-  unsigned baud = 10400;  ///< what the port is set to
-  bool echo = true;       ///< the cable returns what we send, as one wire does
+  std::optional<std::uint8_t> init_address;  ///< sent at 5 baud, where that is not the target
+  unsigned baud = 10400;                     ///< what the port is set to
+  bool echo = true;                          ///< the cable returns what we send, as one wire does
 
   Duration p3_min = 55ms;  ///< silence before a request
   Duration p3_max = 5s;    ///< the silence after which the ECU needs a new wake-up

@@ -1,0 +1,30 @@
+// doip://host:port.
+#include "host/board/bus_links.hpp"
+#include "transports/doip/channel.hpp"
+#include "transports/socket.hpp"
+
+namespace feeler {
+
+LinkOpener read_doip(BoardDraft& draft) {
+  const Settings& link = draft.link;
+  DoipSettings settings;
+  const auto target = link.integer("target", 0, 0xFFFF);
+  if (!target) link.reject("target", "is missing", "give the ECU's logical address, as in target=0x1001");
+  settings.target = static_cast<std::uint16_t>(*target);
+  guard_address(draft, "target", doip::is_functional(settings.target));
+  draft.board.log_addresses.doip_target = settings.target;
+
+  settings.source = static_cast<std::uint16_t>(link.integer("source", 0, 0xFFFF).value_or(settings.source));
+  settings.version = static_cast<std::uint8_t>(link.integer("version", 1, 4).value_or(settings.version));
+  settings.activation = read_byte_or_none(link, "activation", 0);
+  if (const auto oem = link.integer("activation_oem", 0, UINT32_MAX)) {
+    for (const int shift : {24, 16, 8, 0}) push_byte(settings.activation_oem, *oem >> shift & 0xFF);
+  }
+  settings.ack_timeout = link.duration("ack_timeout").value_or(settings.ack_timeout);
+  settings.max_message = link.integer("max_message", 1, 1 << 20).value_or(settings.max_message);
+  return [&clock = draft.clock, endpoint = Endpoint::parse(draft.address, doip::standard_port), settings] {
+    return open_doip(clock, connect_tcp(clock, endpoint), settings);
+  };
+}
+
+}  // namespace feeler
