@@ -107,6 +107,11 @@ void Campaign::start_search(Station& station) {
   options_.adjust(search);
   strategy_ = make_strategy(*options_.search.strategy, search);
   if (earlier_firmware) resume_search(station, *earlier_firmware == info.identity);
+  if (const auto count = std::ranges::count_if(
+          early_seeds_, [&](const Keeper& seed) { return seed.input.size() > search.max_len; })) {
+    options_.on_note(fmt::format("{} too long: the limit is {} bytes",
+                                 count_of(count, "seed is", "seeds are"), search.max_len));
+  }
   for (const Keeper& seed : std::exchange(early_seeds_, {})) strategy_->add_seed(seed.context, seed.input);
   checkpoint();
 }

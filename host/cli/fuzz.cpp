@@ -1,10 +1,12 @@
 // feeler fuzz: runs or resumes a campaign.
 #include <fmt/core.h>
 
+#include <unordered_set>
+
 #include "host/cli/board_arguments.hpp"
 #include "host/cli/commands.hpp"
+#include "host/cli/corpus_arguments.hpp"
 #include "host/cli/fuzz_run.hpp"
-#include "host/formats/corpus/corpus.hpp"
 
 namespace feeler {
 namespace {
@@ -14,16 +16,19 @@ struct FuzzArguments {
   BoardOptions board;
   std::string folder;
   std::vector<std::string> seeds;
+  CorpusOptions corpus;
   std::vector<std::string> dictionaries;
   std::string strategy;
   CampaignOptions campaign;
 };
 
-void add_seeds(Campaign& campaign, const std::vector<std::string>& paths) {
-  const auto note = [](const std::string& text) { fmt::print(stderr, "{}\n", text); };
-  const auto corpus = open_corpus({paths.begin(), paths.end()}, {.note = note});
-  while (const auto entry = corpus->next()) {
-    for (const Input& input : entry->inputs) campaign.add_seed({}, input);
+void add_seeds(Campaign& campaign, EntrySource& corpus) {
+  // A bus log holds the same few requests over and over.
+  std::unordered_set<std::uint64_t> seen;
+  while (const auto entry = corpus.next()) {
+    for (const Input& input : entry->inputs) {
+      if (seen.insert(stable_hash(input)).second) campaign.add_seed({}, input);
+    }
   }
 }
 
@@ -37,8 +42,11 @@ ExitStatus fuzz(RealClock& clock, const FuzzArguments& arguments) {
     search.dictionary.push_back(read_file(path));
   }
   if (!arguments.seeds.empty()) {
+    const std::shared_ptr corpus =
+        open_corpus({arguments.seeds.begin(), arguments.seeds.end()},
+                    corpus_options_for(run.boards.front().log_addresses, arguments.corpus));
     run.companions.emplace_back(
-        [&](Campaign& campaign, StatusScreen&) { add_seeds(campaign, arguments.seeds); });
+        [corpus](Campaign& campaign, StatusScreen&) { add_seeds(campaign, *corpus); });
   }
   return run_fuzz(clock, std::move(run));
 }
@@ -71,6 +79,7 @@ Command fuzz_command() {
                                [&search](const std::string& text) { search.alphabet = text; }});
   command.number("--overapprox", "A failure may lie within this many symbols of its offset. Default: 1",
                  search.overapprox, 1, 8);
+  add_corpus_options(command, arguments->corpus);
   add_board_options(command, arguments->board);
   command.examples = "Example: feeler fuzz board.toml -o campaign --time 10m";
   command.run = [arguments](RealClock& clock) { return fuzz(clock, *arguments); };

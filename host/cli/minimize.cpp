@@ -4,7 +4,7 @@
 
 #include "host/cli/board_arguments.hpp"
 #include "host/cli/commands.hpp"
-#include "host/formats/corpus/corpus.hpp"
+#include "host/cli/corpus_arguments.hpp"
 #include "host/report/finding_text.hpp"
 #include "host/store/entries.hpp"
 #include "host/triage/investigation.hpp"
@@ -16,14 +16,14 @@ struct MinimizeArguments {
   std::string board;
   BoardOptions board_options;
   std::string input;
+  CorpusOptions corpus;
   std::string output;
   std::optional<Duration> time;
 };
 
-Sequence read_steps(const std::string& path) {
+Sequence read_steps(const std::string& path, const CorpusOptions& options) {
   constexpr std::size_t most_steps = 100'000;
-  const auto corpus =
-      open_corpus({path}, {.note = [](const std::string& text) { fmt::print(stderr, "{}\n", text); }});
+  const auto corpus = open_corpus({path}, options);
   Sequence steps;
   while (const auto entry = corpus->next()) {
     steps.insert(steps.end(), entry->inputs.begin(), entry->inputs.end());
@@ -52,7 +52,8 @@ void check_sendable(const Device& device, const Sequence& steps) {
 
 ExitStatus minimize(RealClock& clock, const MinimizeArguments& arguments) {
   const Board board = load_board(clock, arguments.board, arguments.board_options);
-  const Sequence steps = read_steps(arguments.input);
+  const Sequence steps =
+      read_steps(arguments.input, corpus_options_for(board.log_addresses, arguments.corpus));
   Device device(clock, board.device);
   device.connect();
   check_sendable(device, steps);
@@ -98,6 +99,7 @@ Command minimize_command() {
             arguments->output)
       .required = true;
   command.duration("--time", "How long each stage of shrinking may take. Default: 5m", arguments->time);
+  add_corpus_options(command, arguments->corpus);
   add_board_options(command, arguments->board_options);
   command.run = [arguments](RealClock& clock) { return minimize(clock, *arguments); };
   return command;

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "host/formats/corpus/corpus.hpp"
+#include "host/store/entries.hpp"
 
 namespace feeler {
 namespace {
@@ -117,16 +118,8 @@ void prepare_distilled_folder(const Path& folder) {
 
 void write_distilled(const Path& folder, std::span<const Sequence> entries) {
   for (std::size_t id = 0; id < entries.size(); ++id) {
-    const Sequence& inputs = entries[id];
-    const std::string name = fmt::format("id:{:06}", id);
-    if (inputs.size() == 1) {
-      write_file(folder / name, inputs[0]);
-      continue;
-    }
-    const Path steps = folder / (name + ".seq");
-    make_folders(steps);
-    for (std::size_t step = 0; step < inputs.size(); ++step)
-      write_file(steps / fmt::format("{:06}", step), inputs[step]);
+    write_entry(folder / fmt::format("id:{:06}{}", id, entries[id].size() == 1 ? "" : ".seq"), entries[id],
+                folder / ".staging");
   }
 }
 

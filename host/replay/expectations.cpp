@@ -1,10 +1,8 @@
 #include "host/replay/expectations.hpp"
 
 #include <fmt/core.h>
-#include <sqlite3.h>
 
 #include <array>
-#include <utility>
 
 #include "base/error.hpp"
 #include "host/formats/corpus/lines.hpp"
@@ -44,6 +42,10 @@ std::optional<std::string> difference(const Recorded& before, const Result& now,
   return text.empty() ? std::nullopt : std::optional(text);
 }
 
+constexpr std::int64_t none = -1;
+
+std::int64_t stored(std::optional<std::int64_t> number) { return number.value_or(none); }
+
 /// 128 bits, so that no two inputs share one.
 std::array<std::int64_t, 2> key_of(const Input& input) {
   return {static_cast<std::int64_t>(stable_hash(input, 1)),
@@ -52,102 +54,24 @@ std::array<std::int64_t, 2> key_of(const Input& input) {
 
 }  // namespace
 
-/// A queue of lines for each input, in a temporary database that spills to the disk.
-class Expectations::Table {
- public:
-  struct Row {
-    std::int64_t turn;  ///< the line's number at first; it grows each time the line is met
-    Recorded recorded;
-  };
-
-  Table() {
-    sqlite3* database = nullptr;
-    const int status = sqlite3_open("", &database);
-    database_.reset(database);
-    check(status);
-    check(sqlite3_exec(database,
-                       "PRAGMA cache_size = -32768; PRAGMA journal_mode = OFF; BEGIN;"
-                       "CREATE TABLE lines(a, b, turn, outcome, place, detail, reply, PRIMARY KEY(a, b, "
-                       "turn)) WITHOUT ROWID",
-                       nullptr, nullptr, nullptr));
-    insert_ = prepare("INSERT INTO lines VALUES(?, ?, ?, ?, ?, ?, ?)");
-    first_ = prepare(
-        "SELECT turn, outcome, place, detail, reply FROM lines WHERE a = ? AND b = ? ORDER BY turn LIMIT 1");
-    move_ = prepare("UPDATE lines SET turn = ?4 WHERE a = ?1 AND b = ?2 AND turn = ?3");
-  }
-
-  void insert(const Recorded& line, std::int64_t turn) {
-    sqlite3_stmt* insert = start(insert_, line.input);
-    sqlite3_bind_int64(insert, 3, turn);
-    sqlite3_bind_text(insert, 4, line.outcome->c_str(), -1, SQLITE_STATIC);
-    if (line.offset) sqlite3_bind_int64(insert, 5, *line.offset);
-    if (line.detail) sqlite3_bind_int64(insert, 6, *line.detail);
-    if (line.reply) sqlite3_bind_blob64(insert, 7, line.reply->data(), line.reply->size(), SQLITE_STATIC);
-    check(sqlite3_step(insert));
-  }
-
-  /// Takes the line at the front of the input's queue, and moves it back by `round`.
-  std::optional<Row> rotate(const Input& input, std::int64_t round) {
-    sqlite3_stmt* first = start(first_, input);
-    if (check(sqlite3_step(first)) != SQLITE_ROW) return std::nullopt;
-    const auto has = [&](int column) { return sqlite3_column_type(first, column) != SQLITE_NULL; };
-    const auto bytes = [&](int column) {
-      const auto* data = static_cast<const char*>(sqlite3_column_blob(first, column));
-      return data == nullptr ? Bytes() : Bytes(data, sqlite3_column_bytes(first, column));
-    };
-    Row row{.turn = sqlite3_column_int64(first, 0), .recorded = {.outcome = bytes(1)}};
-    if (has(2)) row.recorded.offset = sqlite3_column_int64(first, 2);
-    if (has(3)) row.recorded.detail = sqlite3_column_int64(first, 3);
-    if (has(4)) row.recorded.reply = bytes(4);
-    sqlite3_reset(first);
-
-    sqlite3_stmt* move = start(move_, input);
-    sqlite3_bind_int64(move, 3, row.turn);
-    sqlite3_bind_int64(move, 4, row.turn + round);
-    check(sqlite3_step(move));
-    return row;
-  }
-
- private:
-  using Statement = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
-
-  static int check(int status) {
-    if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return status;
-    throw UsageError(
-        fmt::format("cannot keep the lines of --expect in a temporary file: {}", sqlite3_errstr(status)),
-        "free some space, or set TMPDIR to a folder that has it");
-  }
-
-  Statement prepare(const char* sql) {
-    sqlite3_stmt* statement = nullptr;
-    check(sqlite3_prepare_v2(database_.get(), sql, -1, &statement, nullptr));
-    return {statement, sqlite3_finalize};
-  }
-
-  /// Binds the input's key as the first two values.
-  static sqlite3_stmt* start(const Statement& statement, const Input& input) {
-    sqlite3_reset(statement.get());
-    sqlite3_clear_bindings(statement.get());
-    const auto [a, b] = key_of(input);
-    sqlite3_bind_int64(statement.get(), 1, a);
-    sqlite3_bind_int64(statement.get(), 2, b);
-    return statement.get();
-  }
-
-  std::unique_ptr<sqlite3, decltype(&sqlite3_close)> database_{nullptr, sqlite3_close};
-  Statement insert_{nullptr, sqlite3_finalize}, first_{nullptr, sqlite3_finalize},
-      move_{nullptr, sqlite3_finalize};
-};
-
 Expectations::Expectations(ByteReader content, const std::string& name, Compared compared,
                            const CorpusOptions& options)
-    : table_(std::make_unique<Table>()), compared_(compared) {
+    : database_(scratch_ / "expected.db", Database::Access::write), compared_(compared) {
+  // Each input has a queue of lines. A line's turn starts as its number, and grows each time it is met.
+  database_.script(
+      "PRAGMA cache_size = -32768; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
+      "CREATE TABLE lines(a, b, turn, outcome, place, detail, has_reply, reply, PRIMARY KEY(a, b, turn)) "
+      "WITHOUT ROWID");
   LogFile file(name, options);
   LineReader lines(content, file, [](std::string_view line) { return line.starts_with('{'); }, longest_line);
   while (const auto line = lines.next()) {
     try {
       const Recorded recorded = from_json_line(*line);
-      if (recorded.outcome) table_->insert(recorded, static_cast<std::int64_t>(++lines_));
+      if (!recorded.outcome) continue;
+      const auto [a, b] = key_of(recorded.input);
+      database_.run("INSERT INTO lines VALUES(?, ?, ?, ?, ?, ?, ?, ?)",
+                    {a, b, ++lines_, *recorded.outcome, stored(recorded.offset), stored(recorded.detail),
+                     recorded.reply ? 1 : 0, recorded.reply.value_or("")});
     } catch (const BrokenRecord& error) {
       file.refuse(error.cause, "--expect takes what `feeler replay --json` printed");
     }
@@ -159,14 +83,25 @@ Expectations::Expectations(ByteReader content, const std::string& name, Compared
   unmatched_ = lines_;
 }
 
-Expectations::~Expectations() = default;
-
 std::optional<std::string> Expectations::compare(const Replayed& replayed) {
-  const auto row = table_->rotate(replayed.input, static_cast<std::int64_t>(lines_));
-  ++(row ? matched_ : new_inputs_);
-  if (!row) return std::nullopt;
-  if (std::cmp_less_equal(row->turn, lines_)) --unmatched_;
-  return difference(row->recorded, replayed.result, compared_);
+  const auto [a, b] = key_of(replayed.input);
+  std::int64_t turn = 0;
+  Recorded before;
+  database_.run(
+      "SELECT turn, outcome, place, detail, has_reply, reply FROM lines WHERE a = ? AND b = ? ORDER BY turn "
+      "LIMIT 1",
+      {a, b}, [&](const Database::Row& row) {
+        turn = row.integer(0);
+        before.outcome = row.bytes(1);
+        if (row.integer(2) != none) before.offset = row.integer(2);
+        if (row.integer(3) != none) before.detail = row.integer(3);
+        if (row.integer(4) != 0) before.reply = row.bytes(5);
+      });
+  ++(before.outcome ? matched_ : new_inputs_);
+  if (!before.outcome) return std::nullopt;
+  if (turn <= lines_) --unmatched_;
+  database_.run("UPDATE lines SET turn = turn + ? WHERE a = ? AND b = ? AND turn = ?", {lines_, a, b, turn});
+  return difference(before, replayed.result, compared_);
 }
 
 }  // namespace feeler

@@ -4,6 +4,7 @@
 #include "host/formats/corpus/byte_reader.hpp"
 #include "host/formats/corpus/corpus.hpp"
 #include "host/replay/replayed.hpp"
+#include "host/store/database.hpp"
 
 namespace feeler {
 
@@ -18,7 +19,6 @@ class Expectations {
  public:
   /// Reads the output of `replay --json`, from a file of this name. Throws UsageError.
   Expectations(ByteReader content, const std::string& name, Compared compared, const CorpusOptions& options);
-  ~Expectations();
 
   /// What changed, as in "outcome was complete, is crash". Inputs are matched by their bytes. One
   /// that occurs several times meets the earlier results in turn.
@@ -30,10 +30,11 @@ class Expectations {
   std::uint64_t unmatched() const { return unmatched_; }
 
  private:
-  class Table;
-  std::unique_ptr<Table> table_;
+  TemporaryFolder scratch_;
+  Database database_;
   Compared compared_;
-  std::uint64_t lines_ = 0, matched_ = 0, new_inputs_ = 0, unmatched_ = 0;
+  std::int64_t lines_ = 0;
+  std::uint64_t matched_ = 0, new_inputs_ = 0, unmatched_ = 0;
 };
 
 }  // namespace feeler

@@ -45,7 +45,9 @@ class Job {
   /// Only the first reading says what it finds.
   std::unique_ptr<EntrySource> open() {
     CorpusOptions options = job_.corpus;
-    if (readings_++ == 0) options.note = [this](const std::string& text) { output_.note(text); };
+    options.note = [this, first = readings_++ == 0](const std::string& text) {
+      if (first) output_.note(text);
+    };
     return open_corpus(job_.paths, options);
   }
 
