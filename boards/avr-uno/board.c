@@ -2,7 +2,6 @@
  * emulate its watchdog. Start-up code and the linker script are avr-libc's. */
 #include "boards/common/board.h"
 
-#include <avr/interrupt.h>
 #include <avr/io.h>
 
 enum { DIVIDER_FOR_115200 = 8 };
@@ -10,13 +9,10 @@ enum { DIVIDER_FOR_115200 = 8 };
 __attribute__((section(".noinit"))) static volatile feeler_record record;
 static void (*receiver)(uint8_t byte);
 
-ISR(USART_RX_vect) { receiver(UDR0); }
-
 void board_start(void (*receive)(uint8_t byte)) {
   receiver = receive;
   UBRR0 = DIVIDER_FOR_115200;
-  UCSR0B = _BV(TXEN0) | _BV(RXEN0) | (receive ? _BV(RXCIE0) : 0);
-  sei();
+  UCSR0B = _BV(TXEN0) | _BV(RXEN0);
 }
 
 int board_read(void) { return UCSR0A & _BV(RXC0) ? UDR0 : -1; }
@@ -29,8 +25,11 @@ void board_write(void* user, const uint8_t* bytes, size_t size) {
   }
 }
 
-/* QEMU 7.2 never gets past a SLEEP instruction. */
-void board_sleep(void) {}
+/* QEMU 7.2 never gets past a SLEEP instruction, and its UART interrupt can stall at start-up.
+ * So the UART is polled. */
+void board_sleep(void) {
+  for (int byte; receiver && (byte = board_read()) >= 0;) receiver((uint8_t)byte);
+}
 
 void board_feed_watchdog(void) {}
 

@@ -22,7 +22,7 @@ int board_read(void);
 void board_write(void* user, const uint8_t* bytes, size_t size);
 
 static inline void board_print(const char* text) {
-  for (; *text; ++text) board_write(0, (const uint8_t*)text, 1);
+  for (; *text; ++text) board_write(NULL, (const uint8_t*)text, 1); /* NOLINT(modernize-use-nullptr): C */
 }
 
 /* Waits for a byte or a timer tick. Returns at once if a byte has come since the last call. */

@@ -5,6 +5,7 @@
 
 namespace feeler {
 
+Command check_command();
 Command fuzz_command();
 Command init_command();
 Command minimize_command();
@@ -17,6 +18,7 @@ inline std::vector<Command> all_commands() {
   return {
       init_command(),      //
       ports_command(),     //
+      check_command(),     //
       fuzz_command(),      //
       replay_command(),    //
       minimize_command(),  //

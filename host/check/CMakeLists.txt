@@ -1,0 +1,1 @@
+feeler_library(check feeler_core)

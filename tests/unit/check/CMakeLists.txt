@@ -1,0 +1,1 @@
+feeler_unit_tests(check feeler_check)
