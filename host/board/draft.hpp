@@ -4,7 +4,6 @@
 #include "host/board/board.hpp"
 #include "host/board/emulator.hpp"
 #include "host/formats/settings.hpp"
-#include "transports/record/tap.hpp"
 
 namespace feeler {
 
@@ -20,8 +19,6 @@ struct BoardDraft {
   std::string address;
   /// Never null; it may have nothing to start.
   std::shared_ptr<Emulator> emulator;
-  /// A link that is not a stream passes its lowest layer through this.
-  Tap tap;
   Board board;
 
   /// Gives the address as a path when the link is opened, by which time {pty} is known.
@@ -43,9 +40,6 @@ struct DialectKind {
 
 const std::vector<Scheme>& schemes();
 const std::vector<DialectKind>& dialects();
-
-/// If the command is `feeler serve`, its shared object is the board's firmware image.
-void add_served_target(BoardDraft& draft, const CommandLine& command);
 
 /// Reads [reset].
 void read_reset(BoardDraft& draft);

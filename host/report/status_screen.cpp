@@ -8,7 +8,6 @@
 #include <cstdlib>
 #include <utility>
 
-#include "base/printable.hpp"
 #include "base/words.hpp"
 
 namespace feeler {
@@ -70,7 +69,7 @@ void StatusScreen::say(const std::string& text) {
   const bool had_block = drawn_ != 0;
   clear();
   // Output that has gone away, such as a closed terminal, must not end the campaign.
-  std::fputs((printable_text(text) + "\n").c_str(), out_);
+  std::fputs((text + "\n").c_str(), out_);
   if (had_block) draw();
   std::fflush(out_);
 }
