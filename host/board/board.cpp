@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "host/board/draft.hpp"
+#include "host/board/guard.hpp"
 #include "host/formats/text.hpp"
 
 namespace feeler {
@@ -151,6 +152,7 @@ Board load_board(RealClock& clock, const std::string& spec, const BoardOptions& 
   board.device.open_link = [emulator = draft.emulator, open = scheme.read(draft)] {
     return emulator->open_when_ready(open);
   };
+  read_guard(draft);
   board.device.make_dialect = dialect.read(draft);
   read_reset(draft);
   root.reject_unknown();

@@ -25,6 +25,8 @@ struct Board {
   std::vector<Path> elf;
   /// Which messages in a bus log are requests to this board, as far as its link says.
   LogAddresses log_addresses;
+  /// What the guard allows and denies, for a dry run.
+  std::vector<std::string> guard_lines;
   DeviceConfig device;
 };
 

@@ -1,5 +1,6 @@
 // The dialects that a board can speak.
 #include "host/board/draft.hpp"
+#include "host/board/guard.hpp"
 #include "host/device/shim/shim_dialect.hpp"
 #include "transports/channel_stream.hpp"
 
@@ -16,7 +17,8 @@ DialectMaker read_shim(BoardDraft& draft) {
 
 const std::vector<DialectKind>& dialects() {
   static const std::vector<DialectKind> all{
-      {"shim", read_shim},
+      {"shim", read_shim},           {"uds", read_uds}, {"kwp", read_kwp}, {"console", read_console},
+      {"exit-code", read_exit_code},
   };
   return all;
 }

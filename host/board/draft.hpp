@@ -3,6 +3,7 @@
 
 #include "host/board/board.hpp"
 #include "host/board/emulator.hpp"
+#include "host/device/guard/deny_list.hpp"
 #include "host/formats/settings.hpp"
 
 namespace feeler {
@@ -20,6 +21,7 @@ struct BoardDraft {
   /// Never null; it may have nothing to start.
   std::shared_ptr<Emulator> emulator;
   Board board;
+  DenyList denied;
 
   /// Gives the address as a path when the link is opened, by which time {pty} is known.
   std::function<std::string()> late_path() const;

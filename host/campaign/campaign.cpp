@@ -6,6 +6,7 @@
 
 #include "base/words.hpp"
 #include "host/device/calibration.hpp"
+#include "host/search/survey/survey.hpp"
 
 namespace feeler {
 namespace {
@@ -106,6 +107,8 @@ void Campaign::start_search(Station& station) {
   }
   options_.adjust(search);
   strategy_ = make_strategy(*options_.search.strategy, search);
+  if (info.diagnostics && options_.search.strategy == "guided")
+    strategy_ = make_survey(search, std::move(strategy_));
   if (earlier_firmware) resume_search(station, *earlier_firmware == info.identity);
   if (const auto count = std::ranges::count_if(
           early_seeds_, [&](const Keeper& seed) { return seed.input.size() > search.max_len; })) {
@@ -247,6 +250,7 @@ CampaignStatus Campaign::status() const {
 void Campaign::checkpoint() {
   const bool was_full = store_.is_full_of_valid();
   store_.set_value("search", strategy_->save());
+  if (const auto* map = strategy_->diagnostic_map()) store_.set_value("diagnostic-map", encode_map(*map));
   ledger_.checkpoint(status().totals);
   if (!was_full && store_.is_full_of_valid()) {
     options_.on_note("valid inputs fill 1 GiB of campaign.db; from now on only those for the queue are kept");

@@ -28,6 +28,7 @@ void remember_boards(CampaignStore& store, const std::vector<Board>& boards) {
 bool print_summary(const Campaign& campaign, const CampaignStore& store, const Board& board) {
   const Totals totals = campaign.status().totals;
   if (campaign.is_exhausted()) fmt::print("the search is complete: nothing is left to try\n");
+  if (const auto* map = campaign.strategy()->diagnostic_map()) fmt::print("{}", describe(*map));
   fmt::print("{}\n", summarise(totals));
   if (totals.valid == 0 && totals.executions >= 100'000) {
     fmt::print(

@@ -22,7 +22,7 @@ Device::Device(Clock& clock, DeviceConfig config) : clock_(clock), config_(std::
     log_ += text;
     if (log_.size() > kept_log) log_.erase(0, log_.size() - kept_log);
   };
-  dialect_ = config_.make_dialect({clock_, config_.timeout, log, totals_.link.faults});
+  dialect_ = config_.make_dialect({clock_, config_.timeout, log, totals_.link.faults, config_.spacing});
 }
 
 void Device::connect() {
@@ -37,7 +37,7 @@ void Device::connect() {
     return reopen(clock_.now() + config_.contact_time, nullptr);
   }
   if (!info) throw dialect_->explain_silence();
-  info_ = std::move(*info);
+  adopt(std::move(*info));
 }
 
 DeviceStats Device::stats() const {
@@ -50,6 +50,7 @@ DeviceStats Device::stats() const {
 }
 
 bool Device::has_room() const {
+  if (config_.spacing != 0s && !entries_.empty()) return false;
   // Queries that were refused whole take no room in the dialect.
   return !broken_ && dialect_->has_room() && entries_.size() < 2 * info_.in_flight;
 }
@@ -75,6 +76,7 @@ void Device::submit(Answer answer) {
   entry.sent = query.subset(entry.indexes);
   if (!info_.cycles) entry.sent.wants.cycles = false;
   fresh_ = false;
+  if (info_.sweeps) rate_.wait(entry.indexes.size());
   try {
     if (!broken_) dialect_->send(entry.sent);
   } catch (const LinkError& error) {
@@ -187,7 +189,7 @@ void Device::reopen(Time deadline, Incident* incident) {
       if (!link_) link_ = config_.open_link();
       auto info = dialect_->open(*link_, deadline, incident);
       if (!info) throw dialect_->explain_silence();
-      info_ = std::move(*info);
+      adopt(std::move(*info));
       return;
     } catch (const LinkError&) {
       close_link();
@@ -197,7 +199,17 @@ void Device::reopen(Time deadline, Incident* incident) {
   }
 }
 
+void Device::adopt(DeviceInfo info) {
+  if (info.fix_up && config_.forbids_fix_up) {
+    throw UsageError(
+        config_.name + " has a fix_up hook, which changes inputs after the deny-list has seen them",
+        "if no denied input can come of that, add trust_fix_up = true under [guard]");
+  }
+  info_ = std::move(info);
+}
+
 void Device::run_reset() {
+  dialect_->close();
   ++totals_.resets;
   const LinkStats before = link_ ? link_->stats() : LinkStats{};
   config_.reset(link_);
@@ -205,6 +217,7 @@ void Device::run_reset() {
 }
 
 void Device::close_link() {
+  dialect_->close();
   if (link_) add_to(totals_.link, link_->stats());
   link_.reset();
   broken_.reset();

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "host/device/dialect.hpp"
+#include "host/device/guard/rate_limit.hpp"
 #include "host/device/history.hpp"
 
 namespace feeler {
@@ -22,6 +23,9 @@ struct DeviceConfig {
   ResetAction reset;
   /// The guard. An input that it does not allow is refused, and never reaches the dialect.
   std::function<bool(ByteView)> allows;
+  /// Set if the guard must see the final bytes, which a fix_up hook would change behind its back.
+  bool forbids_fix_up = false;
+  Duration spacing{};  ///< the rate limit: the least time from one input to the next
 
   std::optional<Duration> timeout;  ///< of one execution; calibrated if not set
   Duration contact_time = 3s;       ///< the longest wait for the first answer
@@ -101,11 +105,13 @@ class Device {
   Incident note_broken_link();
   void bring_up(bool with_reset, Incident* incident);
   void reopen(Time deadline, Incident* incident);
+  void adopt(DeviceInfo info);
   void run_reset();
   void close_link();
 
   Clock& clock_;
   DeviceConfig config_;
+  RateLimit rate_{clock_, config_.spacing};
   DeviceStats totals_;
   std::string log_;
   std::unique_ptr<Link> link_;

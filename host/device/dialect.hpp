@@ -33,6 +33,8 @@ struct DialectServices {
   /// Takes what the device prints outside the protocol.
   std::function<void(ByteView)> log;
   FaultCounts& faults;
+  /// The least time from one input to the next. The Device sees to it where there are sweeps.
+  Duration spacing{};
 };
 
 class Dialect {
@@ -43,6 +45,9 @@ class Dialect {
   /// was outstanding, and adds to `incident`, if there is one, whatever the device remembers of it.
   /// Returns nothing if there is no answer by the deadline. The link outlives its use here.
   virtual std::optional<DeviceInfo> open(Link& link, Time deadline, Incident* incident) = 0;
+
+  /// The link is about to be closed or reset: stop using it in the background.
+  virtual void close() {}
 
   /// The cause and the remedy, after open() got no answer.
   virtual LinkError explain_silence() const = 0;

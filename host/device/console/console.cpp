@@ -1,0 +1,183 @@
+#include "host/device/console/console.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "host/device/console/terminal.hpp"
+#include "host/device/guard/rate_limit.hpp"
+#include "host/device/sequential.hpp"
+
+namespace feeler {
+namespace {
+
+using End = Terminal::End;
+
+constexpr Duration usual_timeout = 1s;
+constexpr int most_tries = 6;
+constexpr unsigned suspect_lines = 256;
+constexpr std::size_t most_tokens = 4096;
+
+/// A text file's last line end is not part of the line.
+ByteView line_of(ByteView input) {
+  if (input.ends_with('\n')) input.remove_suffix(1);
+  if (input.ends_with('\r')) input.remove_suffix(1);
+  return input;
+}
+
+std::optional<Fault> fault_of(const Terminal::Reply& reply) {
+  if (reply.end == End::crash) return Fault{.cause = Fault::Cause::exception, .pc = reply.pc};
+  if (reply.end == End::banner) return Fault{.cause = Fault::Cause::reboot};
+  return std::nullopt;
+}
+
+class ConsoleDialect final : public SequentialDialect {
+ public:
+  ConsoleDialect(const DialectServices& services, ConsoleConfig config)
+      : services_(services), config_(std::move(config)), terminal_(services, config_) {}
+
+  std::optional<DeviceInfo> open(Link& link, Time deadline, Incident* /*incident*/) override {
+    drop_outstanding();
+    link_name_ = link.name();
+    terminal_.attach(link);
+    context_.clear();
+    // Asking often also stops a bootloader's countdown.
+    while (terminal_.recover(250ms, true).end != End::prompt) {
+      if (services_.clock.now() >= deadline) return std::nullopt;
+    }
+    if (!round_trip_) round_trip_ = terminal_.measure();
+    for (const Input& line : config_.setup) {
+      Result result;
+      if (run_line(line, result)) return std::nullopt;
+      if (result.outcome == Outcome::incorrect || result.outcome == Outcome::refused) {
+        throw UsageError(fmt::format("the set-up line {} is {}: {}", quote(line), name_of(result.outcome),
+                                     quote(result.reply.value_or(""))),
+                         "correct \"setup\" in the board file");
+      }
+    }
+    return DeviceInfo{.max_input = config_.max_line,
+                      .min_input = 1,  // on many consoles an empty line repeats the last command
+                      .costs = sequential_costs(*round_trip_, link.byte_time())};
+  }
+
+  LinkError explain_silence() const override {
+    const std::string output = terminal_.last_output();
+    if (output.empty()) {
+      return {"no console answers on " + link_name_,
+              "check the power, the baud rate, and \"line_ending\" and \"probe\" in the board file"};
+    }
+    return {fmt::format("no prompt from {}, whose output ends with {}", link_name_, quote(output)),
+            "check the baud rate, and set \"prompt\" in the board file's [console] table"};
+  }
+
+  std::optional<Incident> probe() override {
+    const auto fault = recover();
+    return fault ? std::optional(Incident{*fault}) : std::nullopt;
+  }
+
+ private:
+  Duration timeout() const { return services_.timeout.value_or(usual_timeout * patience()); }
+
+  std::optional<Fault> recover() {
+    for (int tries = 0; tries < 3; ++tries) {
+      const Terminal::Reply reply = terminal_.recover(timeout(), false);
+      if (reply.end == End::prompt) return std::nullopt;
+      if (auto fault = fault_of(reply)) return fault;
+    }
+    return Fault{.cause = Fault::Cause::silence};
+  }
+
+  std::optional<Incident> run(Answer& answer, std::size_t index) override {
+    if (const auto fault = fault_of(terminal_.listen())) return Incident{*fault};
+    if (answer.query.context != context_) {
+      context_ = answer.query.context;
+      for (const Input& line : context_) {
+        Result unused;
+        if (const auto fault = run_line(line, unused)) return Incident{*fault};
+      }
+    }
+    const Input input = answer.query.input(index);
+    Result result;
+    if (const auto fault = run_line(input, result)) return Incident{*fault, Place{0, index}};
+    for (Bytes& token : tokens_in(result.reply.value_or(""), input)) {
+      if (tokens_.size() < most_tokens && tokens_.insert(token).second)
+        answer.tokens.push_back(std::move(token));
+    }
+    answer.results[index] = std::move(result);
+    return std::nullopt;
+  }
+
+  // Replies carry no checksum. Once an echo has shown that the line damages bytes, a verdict has to
+  // come twice.
+  std::optional<Fault> run_line(ByteView input, Result& result) {
+    result = {.outcome = Outcome::refused};
+    if (!config_.allows(input)) return std::nullopt;
+    const ByteView line = line_of(input);
+    if (suspect_for_ > 0) --suspect_for_;
+    std::optional<Result> earlier;
+    for (int tries = 0; tries < most_tries; ++tries) {
+      rate_.wait();
+      const Terminal::Reply reply = terminal_.type(line, timeout());
+      if (auto fault = fault_of(reply)) return fault;
+      if (auto fault = reply.end == End::prompt ? std::nullopt : recover()) return fault;
+      if (reply.end == End::garbled) {
+        ++services_.faults["damaged echoes"];
+        suspect_for_ = suspect_lines;
+        continue;
+      }
+      result = judge(reply, line);
+      const bool repeated = earlier && earlier->outcome == result.outcome && earlier->detail == result.detail;
+      if (suspect_for_ == 0 || repeated) return std::nullopt;
+      earlier = result;
+    }
+    result = {.outcome = Outcome::unknown};
+    return std::nullopt;
+  }
+
+  Result judge(const Terminal::Reply& reply, ByteView line) const {
+    Result result{.outcome = outcome_of(reply), .detail = shape_of(reply.text, line), .reply = reply.text};
+    if (result.outcome == Outcome::incorrect) {
+      result.offset = config_.offset.find(reply.text, line, terminal_.prompt_width());
+    }
+    return result;
+  }
+
+  Outcome outcome_of(const Terminal::Reply& reply) const {
+    if (reply.end == End::continuation || find_any(config_.incomplete, reply.text))
+      return Outcome::incomplete;
+    if (find_any(config_.blocked, reply.text)) return Outcome::blocked;
+    if (find_any(config_.incorrect, reply.text)) return Outcome::incorrect;
+    if (find_any(config_.complete, reply.text)) return Outcome::complete;
+    // Where only errors have patterns, no error is success.
+    const bool no_news_is_good = config_.complete.empty() && !config_.incorrect.empty();
+    return no_news_is_good && reply.end == End::prompt ? Outcome::complete : Outcome::unknown;
+  }
+
+  DialectServices services_;
+  ConsoleConfig config_;
+  Terminal terminal_;
+  RateLimit rate_{services_.clock, services_.spacing};
+  std::string link_name_;
+  std::optional<Duration> round_trip_;
+  Context context_;
+  std::set<Bytes> tokens_;
+  unsigned suspect_for_ = 0;  ///< lines
+};
+
+}  // namespace
+
+bool ConsoleConfig::allows(ByteView input) const {
+  const ByteView line = line_of(input);
+  const auto can_be_typed = [&](unsigned char c) {
+    if (c == '\r' || c == '\n' || line_ending.find(static_cast<char>(c)) != Bytes::npos) return false;
+    return (c >= ' ' && c < 0x7f) || (binary && denied.empty());
+  };
+  return !line.empty() && std::ranges::all_of(line, can_be_typed) && !denied.denies(line);
+}
+
+std::unique_ptr<Dialect> make_console_dialect(const DialectServices& services, ConsoleConfig config) {
+  return std::make_unique<ConsoleDialect>(services, std::move(config));
+}
+
+}  // namespace feeler

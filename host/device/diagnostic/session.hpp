@@ -1,0 +1,92 @@
+// Keeps an ECU in the wanted diagnostic session, and tells a reboot from a session that timed out.
+//
+// An ECU that reboots says nothing, but it comes back in the default session. A *witness* is a
+// request whose reply shows that: the "active session" identifier, or a service that the default
+// session blocks.
+#pragma once
+
+#include "host/device/diagnostic/tester.hpp"
+
+namespace feeler {
+
+enum class Health {
+  steady,
+  stalled,   ///< it did not answer for a while, and has surely not rebooted
+  was_away,  ///< it did not answer for a while, and nothing shows whether it rebooted
+  lapsed,    ///< it left the session, with good reason
+  rebooted,
+  dead,
+};
+
+class Session {
+ public:
+  /// All three must outlive it.
+  Session(Clock& clock, const DiagnosticConfig& config, Tester& tester)
+      : clock_(clock), config_(config), tester_(tester) {}
+
+  /// Waits for the ECU to answer, and assumes nothing about its state. False at the deadline.
+  bool make_contact(Time deadline);
+
+  /// Sends the set-up and the context, unless they are in effect. Returns the reply that turned the
+  /// context down, which is empty for silence. Throws UsageError if the set-up is turned down.
+  std::optional<Bytes> enter(const Context& context);
+  /// An input has changed the session. If `keep`, it stays so while the context does.
+  void note_change(const Bytes& request, bool keep);
+  /// An input has reset the ECU or ended its session, as it was meant to. False if the ECU is gone.
+  bool note_reset();
+  /// Undoes the changes that were kept.
+  void drop_changes();
+
+  /// Makes one more exchange, so every reply that the ECU owed has come, and judges what it shows.
+  /// A session that is lost counts as lapsed if `excused`.
+  Health check(bool excused = false);
+
+  /// Whether a reboot would show.
+  bool is_watched() const { return witness_ != nullptr || boot_mark_; }
+  /// Whether there is any hope of that in another session.
+  bool has_witnesses() const { return !witnesses_.empty(); }
+
+  /// How long until the session needs a "tester present"; zero if it does now.
+  Duration keep_alive_due() const;
+  void keep_alive();
+
+ private:
+  struct Witness {
+    Bytes request;
+    Bytes default_reply;
+  };
+
+  bool choose_probe();
+  bool ping();
+  std::optional<Bytes> insist(const Bytes& request);
+  std::optional<Bytes> ask_until_sure(const Bytes& request);
+  std::optional<Bytes> send_steps();
+  void find_witnesses();
+  void choose_witness();
+  std::optional<bool> is_in_default_session();
+  bool has_lost_session();
+  bool lapses_after(Duration pause);
+  Bytes default_request() const;
+
+  Clock& clock_;
+  const DiagnosticConfig& config_;
+  Tester& tester_;
+
+  Bytes probe_, probe_reply_;
+  bool knows_ecu_ = false;
+  std::vector<Witness> witnesses_;
+  /// By the request that enters a session: the witness for it, and what that replies there.
+  std::map<Bytes, std::pair<const Witness*, Bytes>> known_witnesses_;
+  Duration keep_alive_interval_ = config_.session_timeout * 2 / 5;
+
+  Context context_;
+  Sequence changes_;
+  bool entered_ = false;
+  std::optional<Bytes> current_;  ///< the request that entered the ECU's session, if that is known
+  const Witness* witness_ = nullptr;
+  Bytes usual_reply_;  ///< the witness's
+  std::optional<Bytes> boot_mark_;
+  std::uint64_t link_restarts_ = 0;
+};
+
+}  // namespace feeler
