@@ -170,8 +170,9 @@ class FolderSource final : public EntrySource {
     } else if (is_afl_instance(folder)) {
       enter_afl_instance(folder);
     } else {
-      if (open_.empty()) options_.note(shown(folder) + ": read as a folder of raw inputs");
-      open_.emplace_back(folder);
+      const auto& names = open_.emplace_back(folder).names();
+      const bool holds_instances = !names.empty() && is_afl_instance(folder / names.back());
+      if (open_.size() == 1 && !holds_instances) options_.note(shown(folder) + ": read as a folder of raw inputs");
     }
     return std::nullopt;
   }
