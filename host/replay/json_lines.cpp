@@ -60,7 +60,7 @@ std::optional<std::string> outcome_field(const Json& object) {
   const auto field = object.find("outcome");
   if (field == object.end()) throw BrokenRecord{R"(the line has no "outcome")"};
   if (field->is_null()) return std::nullopt;
-  const std::string name = field->is_string() ? field->get<std::string>() : "";
+  std::string name = field->is_string() ? field->get<std::string>() : "";
   for (unsigned code = 0; code <= static_cast<unsigned>(Outcome::hang); ++code) {
     if (name == name_of(static_cast<Outcome>(code))) return name;
   }

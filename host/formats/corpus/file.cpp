@@ -46,7 +46,8 @@ std::string extension_of(const Path& path) {
 
 /// Whether the name says that the file is not one raw input.
 bool is_named_as_log(const Path& path) {
-  constexpr std::string_view extensions[] = {".asc", ".blf", ".trc", ".pcap", ".pcapng", ".hex", ".candump", ".log"};
+  constexpr std::string_view extensions[] = {".asc",    ".blf", ".trc",     ".pcap",
+                                             ".pcapng", ".hex", ".candump", ".log"};
   return is_word(path.extension().native(), ".gz") || std::ranges::count(extensions, extension_of(path)) > 0;
 }
 
@@ -100,7 +101,8 @@ class File final : public EntrySource {
 
   const FormatRow& detect() {
     const Bytes start = head();
-    if (start.empty() && is_named_as_log(path_)) file_.refuse("the file is empty or damaged", "export or copy it again");
+    if (start.empty() && is_named_as_log(path_))
+      file_.refuse("the file is empty or damaged", "export or copy it again");
     const Detection detection = detect_format(start, extension_of(path_));
     if (detection.format == CorpusFormat::raw && is_named_as_log(path_)) {
       file_.refuse(fmt::format("its {}content is not a log or hex text that feeler knows",

@@ -172,7 +172,8 @@ class FolderSource final : public EntrySource {
     } else {
       const auto& names = open_.emplace_back(folder).names();
       const bool holds_instances = !names.empty() && is_afl_instance(folder / names.back());
-      if (open_.size() == 1 && !holds_instances) options_.note(shown(folder) + ": read as a folder of raw inputs");
+      if (open_.size() == 1 && !holds_instances)
+        options_.note(shown(folder) + ": read as a folder of raw inputs");
     }
     return std::nullopt;
   }
