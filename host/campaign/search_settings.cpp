@@ -11,6 +11,7 @@
 #include "host/search/alphabet.hpp"
 #include "host/search/classic.hpp"
 #include "host/search/exhaustive.hpp"
+#include "host/search/guided/guided.hpp"
 
 namespace feeler {
 namespace {
@@ -77,7 +78,7 @@ std::vector<std::string> strategy_names() { return {"guided", "classic", "exhaus
 std::unique_ptr<Strategy> make_strategy(const std::string& name, const SearchOptions& options) {
   if (name == "classic") return make_classic(options);
   if (name == "exhaustive") return make_exhaustive(options);
-  return make_classic(options);
+  return make_guided(options);
 }
 
 }  // namespace feeler

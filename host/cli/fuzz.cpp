@@ -7,6 +7,7 @@
 #include "host/cli/commands.hpp"
 #include "host/cli/corpus_arguments.hpp"
 #include "host/cli/fuzz_run.hpp"
+#include "host/formats/dictionary.hpp"
 
 namespace feeler {
 namespace {
@@ -39,7 +40,7 @@ ExitStatus fuzz(RealClock& clock, const FuzzArguments& arguments) {
   SearchSettings& search = run.options.search;
   if (!arguments.strategy.empty()) search.strategy = arguments.strategy;
   for (const std::string& path : arguments.dictionaries) {
-    search.dictionary.push_back(read_file(path));
+    for (Bytes& token : read_dictionary(path)) search.dictionary.push_back(std::move(token));
   }
   if (!arguments.seeds.empty()) {
     const std::shared_ptr corpus =

@@ -32,6 +32,26 @@ struct SearchProgress {
   Input prefix;  ///< the one being extended
 };
 
+/// The prefixes that a parser treats alike.
+struct LearnedState {
+  Context context;
+  Input example;                ///< the shortest known
+  std::optional<Bytes> closer;  ///< makes the example valid; empty if it is valid already
+  std::size_t accepted = 0;     ///< symbols that may follow
+};
+
+struct LearnedTransition {
+  std::size_t from = 0, to = 0;  ///< indexes of states
+  std::vector<Bytes> symbols;
+};
+
+/// What a search knows of the parser, for export and reports. The first state is the start.
+struct Learned {
+  std::vector<Bytes> tokens;
+  std::vector<LearnedState> states;
+  std::vector<LearnedTransition> transitions;
+};
+
 class Strategy {
  public:
   virtual ~Strategy() = default;
@@ -50,6 +70,7 @@ class Strategy {
   /// What was found since the last call.
   virtual std::vector<Keeper> take_keepers() = 0;
   virtual SearchProgress progress() const = 0;
+  virtual Learned learned() const { return {}; }
   /// What an ECU has been found to offer, from a strategy that maps one.
   virtual const DiagnosticMap* diagnostic_map() const { return nullptr; }
 

@@ -1,0 +1,217 @@
+#include "host/search/guided/closer.hpp"
+
+#include <algorithm>
+
+#include "host/search/guided/moves.hpp"
+
+namespace feeler::guided {
+namespace {
+
+/// The run of letters and digits around `at`, as its start and size.
+std::pair<std::size_t, std::size_t> word_around(ByteView text, std::size_t at) {
+  std::size_t begin = at, end = at;
+  while (begin > 0 && is_word_byte(text[begin - 1])) --begin;
+  while (end < text.size() && is_word_byte(text[end])) ++end;
+  return {begin, end - begin};
+}
+
+class Closing {
+ public:
+  Closing(Search& search, Walk& walk, const Bytes& hint) : search_(search), walk_(walk), hint_(hint) {}
+
+  Job<bool> run(unsigned effort) {
+    for (unsigned round = 0; round < effort; ++round) {
+      bool done = co_await try_suffixes(round);
+      if (done) co_return true;
+      if (round + 1 == effort || !walk_.has_room()) break;
+      if (round < 2 && !hint_.empty() && walk_.state().accepted > 0) done = co_await try_bridges();
+      if (done) co_return true;
+      done = co_await try_keywords();
+      if (done) co_return true;
+      const bool moved = co_await move();
+      if (!moved) break;
+    }
+    walk_.give_up();
+    co_return false;
+  }
+
+ private:
+  void offer(Candidates& list, const Bytes& suffix) const {
+    const auto first = search_.alphabet.first_of(suffix);
+    // A rejected first symbol is no bar to a suffix that has worked here, but is to a guess.
+    const bool known = std::ranges::count(walk_.state().closers, suffix, &Closer::text) > 0;
+    if (first && !known && suffix != hint_ && !is_accepted(walk_.state().marks[*first])) return;
+    if (walk_.prefix().size() + suffix.size() > search_.options.max_len) return;
+    if (std::ranges::find(list, suffix) == list.end()) list.push_back(suffix);
+  }
+
+  /// A closer whose first word is replaced by one from the prefix, as an end tag needs.
+  std::optional<Bytes> echo(Bytes closer) const {
+    const Input& prefix = walk_.prefix();
+    const auto letter = std::ranges::find_if(closer, is_word_byte);
+    if (letter == closer.end() || prefix.empty() || !search_.alphabet.is_bytes()) return {};
+    const auto [begin, size] = word_around(prefix, search_.random.below(prefix.size()));
+    if (size == 0) return {};
+    const auto [place, old_size] = word_around(closer, letter - closer.begin());
+    return closer.replace(place, old_size, prefix, begin, size);
+  }
+
+  Candidates suffixes(unsigned round) const {
+    const State& state = walk_.state();
+    Candidates list{Bytes()};
+    const auto complete = std::ranges::find_if(state.marks, is_complete);
+    if (complete != state.marks.end()) {
+      Symbol symbol = complete - state.marks.begin();
+      for (Symbol other = symbol; other < state.marks.size(); ++other) {
+        if (is_complete(state.marks[other]) && search_.random.chance(0.1)) symbol = other;
+      }
+      offer(list, search_.alphabet[symbol]);
+      if (round == 0) return list;
+    }
+    offer(list, hint_);
+    for (std::size_t i = 0; i < state.closers.size() && i < 4 + 2 * round; ++i) {
+      const Bytes& closer = state.closers[i].text;
+      offer(list, closer);
+      if (i < 2) offer(list, closer + hint_);
+      if (const auto echoed = i < 2 && round > 0 ? echo(closer) : std::nullopt) offer(list, *echoed);
+    }
+    const auto cuts = search_.alphabet.cuts(hint_, 0);
+    for (std::size_t i = 1; i < cuts.size() && i <= 2 + round; ++i) offer(list, hint_.substr(cuts[i]));
+    return list;
+  }
+
+  Job<bool> finish_with(const Site& site, const Candidates& candidates, const Readings& readings) {
+    const auto found = co_await search_.prober.find_complete(site, candidates, readings);
+    if (found) walk_.finish(*found + site.tail);
+    co_return found.has_value();
+  }
+
+  /// Also notes how much of each closer was accepted: in deep nesting, that closes one level.
+  Job<bool> try_suffixes(unsigned round) {
+    const Site site{walk_.context(), walk_.prefix(), {}};
+    const Candidates list = suffixes(round);
+    const Wants wants{.offset = true};
+    const Readings readings = co_await search_.prober.ask(site, list, wants);
+    progress_.clear();
+    for (const Closer& closer : walk_.state().closers) {
+      const std::size_t i = std::ranges::find(list, closer.text) - list.begin();
+      if (i == list.size() || closer.text.empty()) continue;
+      std::size_t good = closer.text.size();
+      if (!is_accepted(readings[i].mark)) {
+        good = std::max<std::size_t>(readings[i].offset.value_or(0), site.head.size()) - site.head.size();
+        if (good == closer.text.size() || !search_.alphabet.is_bytes()) good = 0;
+      }
+      if (good > 0) progress_.push_back(closer.text.substr(0, good));
+    }
+    co_return co_await finish_with(site, list, readings);
+  }
+
+  /// One symbol between the prefix and the hint.
+  Job<bool> try_bridges() {
+    const Site site{walk_.context(), walk_.prefix(), hint_};
+    Candidates list;
+    for (const Symbol symbol : search_.model.classes.sample(search_.random)) {
+      if (is_accepted(walk_.state().marks[symbol])) list.push_back(search_.alphabet[symbol]);
+    }
+    const Wants wants;
+    const Readings readings = co_await search_.prober.ask(site, list, wants);
+    co_return co_await finish_with(site, list, readings);
+  }
+
+  Job<bool> try_keywords() {
+    keywords_.clear();
+    const State& state = walk_.state();
+    if (state.accepted * 10 > state.marks.size() * 9 && search_.random.chance(0.8)) co_return false;
+    const Site site{walk_.context(), walk_.prefix(), {}};
+    const Candidates list = keyword_moves(search_, walk_.prefix());
+    const Wants wants;
+    Readings readings = co_await search_.prober.ask(site, list, wants);
+    const bool done = co_await finish_with(site, list, readings);
+    if (done || list.empty()) co_return done;
+    for (std::size_t i = 0; i < list.size(); ++i) {
+      if (is_accepted(readings[i].mark)) keywords_.push_back(list[i]);
+    }
+    if (keywords_.size() == list.size() && search_.alphabet.spells(" ")) {
+      // A lexer judges a word only once it has ended.
+      const Site ended{walk_.context(), walk_.prefix(), " "};
+      readings = co_await search_.prober.ask(ended, list, wants);
+      keywords_.clear();
+      for (std::size_t i = 0; i < list.size(); ++i) {
+        if (is_accepted(readings[i].mark)) keywords_.push_back(list[i] + " ");
+      }
+    }
+    choosy_ = keywords_.size() * 3 <= list.size() + 2;
+    co_return false;
+  }
+
+  /// In a field that takes anything, finds by bisection how many bytes it takes, and stops one short.
+  Job<> fill_field(Symbol symbol) {
+    const Bytes& filler = search_.alphabet[symbol];
+    const auto padded = [&](std::size_t count) {
+      Bytes text;
+      while (count--) text += filler;
+      return text;
+    };
+    std::size_t good = 0, bad = (search_.options.max_len - walk_.prefix().size()) / filler.size() + 1;
+    const std::size_t room = bad;
+    while (bad - good > 1) {
+      const std::size_t count = bad == room ? std::min(4 * good + 4, room - 1) : (good + bad) / 2;
+      const Input input = walk_.prefix() + padded(count);
+      const Reading reading = co_await search_.prober.ask_one(walk_.context(), input);
+      (is_accepted(reading.mark) && !is_complete(reading.mark) ? good : bad) = count;
+    }
+    if (bad == room || good == 0) co_return;
+    const Bytes text = padded(good);
+    co_await walk_.append(text, false);
+  }
+
+  Job<bool> move() {
+    Random& random = search_.random;
+    const std::size_t returns = walk_.times_in(walk_.state_id());
+    const double keyword_chance = choosy_ ? 0.6 : 0.1;
+    if (!keywords_.empty() && (walk_.state().accepted == 0 || random.chance(keyword_chance))) {
+      const Bytes keyword = random.pick(keywords_);
+      co_await walk_.append(keyword, true);
+      co_return true;
+    }
+    if (!progress_.empty() && random.chance(0.8)) {
+      const Bytes text = progress_[random.chance(0.6) ? 0 : random.below(progress_.size())];
+      co_await walk_.append(text, false);
+      co_return true;
+    }
+    const auto symbol = closing_move(search_, walk_);
+    if (!symbol) co_return false;
+    if (returns >= 3 && !filled_ && walk_.state().accepted == walk_.state().marks.size()) {
+      filled_ = true;
+      co_await fill_field(*symbol);
+      co_return true;
+    }
+    co_await walk_.step(*symbol);
+    // A keyword or a magic value is spelled out to its end, at no cost in effort.
+    for (unsigned forced = 0; forced < 16 && walk_.has_room() && is_forced(walk_.state()); ++forced) {
+      const Symbol only = *closing_move(search_, walk_);
+      if (!walk_.predict(only)) co_await walk_.step(only);
+    }
+    co_return true;
+  }
+
+  static bool is_forced(const State& state) {
+    return state.accepted == 1 && state.closers.empty() && std::ranges::none_of(state.marks, is_complete);
+  }
+
+  Search& search_;
+  Walk& walk_;
+  const Bytes& hint_;
+  Candidates progress_, keywords_;
+  bool choosy_ = false;  ///< few keywords are allowed here, so one of them is probably needed
+  bool filled_ = false;
+};
+
+}  // namespace
+
+Job<bool> close(Search& search, Walk& walk, const Bytes& hint, unsigned effort) {
+  Closing closing(search, walk, hint);
+  co_return co_await closing.run(effort);
+}
+
+}  // namespace feeler::guided

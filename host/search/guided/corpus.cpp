@@ -1,0 +1,88 @@
+#include "host/search/guided/corpus.hpp"
+
+#include <algorithm>
+
+namespace feeler::guided {
+namespace {
+
+constexpr std::size_t most_kept = 8192, most_passing = 512, most_fresh = 2048, most_tokens = 1024;
+/// Past this many, only inputs with a new state or transition go to the campaign's queue.
+constexpr std::size_t roomy_queue = 2048;
+
+double wear(const Entry& entry) {
+  return (entry.input.size() + 12.0) * (entry.visits + 2) * (1U << static_cast<unsigned>(entry.novelty));
+}
+
+}  // namespace
+
+void Corpus::add(Entry entry, Random& random) {
+  if (entry.novelty == Novelty::none) {
+    if (passing_.size() < most_passing) {
+      passing_.push_back(std::move(entry));
+    } else {
+      // The longer of two gives way, or the pool would fill with inputs that are slow to run.
+      Entry &one = random.pick(passing_), &other = random.pick(passing_);
+      (one.input.size() > other.input.size() ? one : other) = std::move(entry);
+    }
+    return;
+  }
+  auto& fresh = fresh_.at(static_cast<std::size_t>(entry.novelty));
+  if (fresh.size() < most_fresh) fresh.push_back(entry);
+  if (!inputs.insert(stable_hash(entry.input, entry.context))) return;
+  if (entry.novelty != Novelty::triple || kept.size() < roomy_queue) unreported.push_back(entry);
+  if (kept.size() < most_kept) {
+    kept.push_back(std::move(entry));
+  } else {
+    Entry &one = random.pick(kept), &other = random.pick(kept);
+    (one.novelty > other.novelty ? one : other) = std::move(entry);
+  }
+}
+
+Entry Corpus::pick(Random& random) {
+  if (kept.empty() || (!passing_.empty() && random.chance(0.35))) return random.pick(passing_);
+  Entry* best = &random.pick(kept);
+  for (int round = 0; round < 3; ++round) {
+    Entry& other = random.pick(kept);
+    if (wear(other) < wear(*best)) best = &other;
+  }
+  ++best->visits;
+  return *best;
+}
+
+bool Corpus::has_fresh() const {
+  return std::ranges::any_of(fresh_, [](const auto& fresh) { return !fresh.empty(); });
+}
+
+std::optional<Entry> Corpus::take_fresh() {
+  for (auto& fresh : fresh_) {
+    if (fresh.empty()) continue;
+    Entry entry = std::move(fresh.front());
+    fresh.pop_front();
+    return entry;
+  }
+  return {};
+}
+
+bool Corpus::add_token(const Bytes& text, bool keyword) {
+  const auto known = std::ranges::find(tokens, text, &Token::text);
+  if (known != tokens.end()) return keyword && !std::exchange(known->keyword, true);
+  if (tokens.size() >= (keyword ? most_tokens : most_tokens / 2)) return false;
+  tokens.push_back({text, keyword});
+  return true;
+}
+
+Candidates Corpus::keywords(std::size_t count, Random& random) const {
+  Candidates chosen;
+  std::size_t seen = 0;
+  for (const Token& token : tokens) {
+    if (!token.keyword) continue;
+    if (++seen <= count) {
+      chosen.push_back(token.text);
+    } else if (const std::size_t place = random.below(seen); place < count) {
+      chosen[place] = token.text;
+    }
+  }
+  return chosen;
+}
+
+}  // namespace feeler::guided

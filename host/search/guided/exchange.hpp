@@ -1,0 +1,67 @@
+// Runs jobs side by side: hands out their queries, wakes each with its answer, and keeps account of
+// the device time that each kind of work has had.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <list>
+#include <unordered_map>
+
+#include "host/core/device_info.hpp"
+#include "host/search/guided/job.hpp"
+
+namespace feeler::guided {
+
+enum class Work : std::uint8_t { seeds, explore, vary, mutate, stretch, words, timing };
+inline constexpr std::size_t kinds_of_work = 7;
+
+class Exchange {
+ public:
+  explicit Exchange(const DeviceInfo& device);
+
+  struct Waiter {
+    Exchange& exchange;
+    Query query;
+    const Answer* answer = nullptr;
+
+    bool await_ready() const { return false; }
+    void await_suspend(std::coroutine_handle<> job) { exchange.post(*this, job); }
+    /// Valid until the job next waits.
+    const Answer& await_resume() const { return *answer; }
+  };
+
+  void start(Work work, Job<> job);
+  bool idle() const { return jobs_.empty(); }
+
+  std::optional<Query> next();
+  void take(const Answer& answer);
+  void take_back(const Query& query);
+
+  /// Seconds for `count` candidates that take `list_size` bytes to list, around `size` other bytes.
+  double cost(std::size_t size, std::size_t count, std::size_t list_size) const;
+  double& spent(Work work) { return spent_.at(static_cast<std::size_t>(work)); }
+
+ private:
+  struct Running {
+    Work work;
+    Job<> job;
+  };
+  struct Waiting {
+    Waiter* waiter;
+    std::coroutine_handle<> handle;
+    std::list<Running>::iterator owner;
+  };
+
+  void post(Waiter& waiter, std::coroutine_handle<> job);
+
+  Costs costs_;
+  bool sweeps_, overlaps_;
+  std::list<Running> jobs_;
+  std::list<Running>::iterator current_;
+  std::deque<Query> ready_;
+  std::unordered_map<std::uint64_t, Waiting> waiting_;
+  std::uint64_t last_id_ = 0;
+  std::array<double, kinds_of_work> spent_{};
+};
+
+}  // namespace feeler::guided

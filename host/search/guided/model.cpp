@@ -1,0 +1,130 @@
+#include "host/search/guided/model.hpp"
+
+#include <algorithm>
+
+namespace feeler::guided {
+namespace {
+
+/// With these bounds the model stays under about 20 MB.
+constexpr std::size_t most_marks = 1 << 19, most_nodes = 16000;
+constexpr std::size_t most_closers = 8;
+
+std::uint64_t hash_of(const State& state) {
+  std::uint64_t hash = mix(state.context, state.missing);
+  for (const Mark mark : state.marks) hash = mix(hash, mark);
+  return hash;
+}
+
+std::uint64_t shape_of(const State& state) {
+  std::uint64_t shape = mix(state.context, 0);
+  for (const Mark mark : state.marks) shape += mix(1, static_cast<unsigned>(kind_of(mark)));
+  return shape;
+}
+
+std::uint64_t pair_key(const Trail& trail) { return mix(mix(2, trail[0]), trail[1]); }
+std::uint64_t triple_key(const Trail& trail) { return mix(pair_key(trail), trail[2]); }
+
+}  // namespace
+
+Model::Model(const Alphabet& alphabet)
+    : classes(alphabet.size()),
+      alphabet_(alphabet),
+      most_states_(
+          std::clamp<std::size_t>(most_marks / std::max<std::size_t>(alphabet.size(), 1), 64, 4096)) {}
+
+std::optional<StateId> Model::find(const State& fingerprint) const {
+  const auto found = by_fingerprint_.find(hash_of(fingerprint));
+  if (found == by_fingerprint_.end()) return {};
+  return found->second;
+}
+
+std::optional<StateId> Model::match(ContextId context, const std::vector<Symbol>& sample,
+                                    const Readings& readings, StateId likely) const {
+  const auto agrees = [&](const State& state) {
+    if (state.context != context || state.missing || state.narrow()) return false;
+    for (std::size_t i = 0; i < sample.size(); ++i) {
+      if (state.marks[sample[i]] != readings[i].mark) return false;
+    }
+    return true;
+  };
+  if (likely != no_state && agrees(states[likely])) return likely;
+  const auto found = std::ranges::find_if(states, agrees);
+  if (found == states.end()) return {};
+  return found - states.begin();
+}
+
+StateId Model::add(State fingerprint) {
+  if (const auto known = find(fingerprint)) return *known;
+  if (full()) {
+    const auto distance = [&](const State& state) {
+      std::size_t count = state.context == fingerprint.context ? 0 : state.marks.size();
+      for (std::size_t i = 0; i < state.marks.size(); ++i) count += state.marks[i] != fingerprint.marks[i];
+      return count;
+    };
+    std::pair<std::size_t, StateId> nearest{SIZE_MAX, 0};
+    for (std::size_t id = 0; id < states.size(); ++id)
+      nearest = std::min(nearest, {distance(states[id]), id});
+    return nearest.second;
+  }
+  fingerprint.accepted = std::ranges::count_if(fingerprint.marks, is_accepted);
+  fingerprint.crowd = shapes_[shape_of(fingerprint)]++;
+  fingerprint.edges.resize(fingerprint.marks.size());
+  if (!fingerprint.narrow() && !classes.refine(fingerprint.marks).empty()) review_classes();
+  by_fingerprint_.emplace(hash_of(fingerprint), states.size());
+  states.push_back(std::move(fingerprint));
+  return states.size() - 1;
+}
+
+void Model::review_classes() {
+  std::size_t text = 0;
+  for (std::size_t index = 0; index < classes.count(); ++index) {
+    text += std::ranges::any_of(classes.members(index), [&](Symbol s) { return is_text(alphabet_[s][0]); });
+  }
+  textual_ = 2 * text > classes.count();
+}
+
+void Model::link(StateId from, Symbol symbol, StateId to) {
+  Edge& edge = states[from].edges[symbol];
+  if (edge.to == to) {
+    edge.repeats += edge.repeats < UINT8_MAX;
+  } else {
+    edge = {.to = to, .repeats = 1, .varies = edge.to != no_state};
+  }
+}
+
+Novelty Model::visit(const Trail& trail) {
+  const bool state = paths.insert(mix(1, trail[0])), pair = paths.insert(pair_key(trail));
+  const bool triple = paths.insert(triple_key(trail));
+  return state ? Novelty::state : pair ? Novelty::pair : triple ? Novelty::triple : Novelty::none;
+}
+
+bool Model::has_visited(const Trail& trail) const { return paths.contains(triple_key(trail)); }
+
+void Model::add_node(StateId state, Node node) {
+  std::vector<Node>& nodes = states[state].nodes;
+  if (nodes.size() < std::clamp<std::size_t>(most_nodes / states.size(), 3, 64)) {
+    nodes.push_back(std::move(node));
+    return;
+  }
+  // The first node stays: it is the state's example.
+  const auto wear = [](const Node& n) { return (n.prefix.size() + 8) * (1 + n.visits + 4 * n.failures); };
+  *std::ranges::max_element(nodes.begin() + 1, nodes.end(), {}, wear) = std::move(node);
+}
+
+void Model::add_closer(StateId state, const Bytes& text) {
+  std::vector<Closer>& closers = states[state].closers;
+  for (Closer& closer : closers) closer.score *= 0.95F;
+  const auto known = std::ranges::find(closers, text, &Closer::text);
+  if (known != closers.end()) {
+    known->score += 1;
+  } else {
+    if (closers.size() == most_closers) closers.pop_back();
+    closers.push_back({text});
+  }
+  std::ranges::stable_sort(closers, {}, [](const Closer& closer) {
+    const float size = closer.text.size() + 1;
+    return size * size / (closer.score + 0.5F);
+  });
+}
+
+}  // namespace feeler::guided

@@ -1,0 +1,117 @@
+// What the search knows of the parser: its states, the transitions between them, the prefixes that
+// reach them and the suffixes that finish them.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "host/search/guided/prober.hpp"
+#include "host/search/guided/symbols.hpp"
+
+namespace feeler::guided {
+
+using StateId = std::uint16_t;
+inline constexpr StateId no_state = UINT16_MAX;
+
+/// How new something is, newest first.
+enum class Novelty : std::uint8_t { state, pair, triple, none };
+
+/// The last three distinct states or keywords on a path, latest first.
+using Trail = std::array<std::uint32_t, 3>;
+
+/// A prefix that was the first to take some path.
+struct Node {
+  Input prefix;
+  Trail trail{};
+  std::optional<Bytes> closer;  ///< makes it valid
+  std::uint32_t visits = 0;
+  std::uint32_t failures = 0;  ///< attempts to finish it
+};
+
+struct Edge {
+  StateId to = no_state;
+  std::uint8_t repeats = 0;  ///< times in a row that it led there
+  bool varies = false;       ///< it has led elsewhere, so the state hides something, such as a depth
+};
+
+struct Closer {
+  Bytes text;
+  float score = 1;
+};
+
+/// The prefixes that share a fingerprint: a mark for each symbol that may come next.
+struct State {
+  ContextId context = 0;
+  std::uint32_t missing = 0;  ///< bytes short of the device's shortest input
+  std::vector<Mark> marks;
+  std::vector<Edge> edges;
+  /// Symbols with equal values here acted alike in front of a closer. Empty until that is known.
+  std::vector<std::uint16_t> groups;
+  std::vector<Node> nodes;
+  std::vector<Closer> closers;  ///< best first
+  std::uint32_t visits = 0;
+
+  std::uint32_t accepted = 0;  ///< symbols
+  std::uint32_t crowd = 0;     ///< earlier states of the same shape; a checksum makes hundreds
+  bool unexplored = true;      ///< some class of symbols has not been followed from here
+
+  /// It takes so few symbols that it says nothing about classes: a keyword, a magic, a checksum.
+  bool narrow() const { return accepted <= 2; }
+};
+
+/// A bounded set of hashes. Once full, it calls everything old.
+class Seen {
+ public:
+  bool contains(std::uint64_t key) const { return keys_.size() >= limit || set_.contains(key); }
+  bool insert(std::uint64_t key) {
+    if (contains(key)) return false;
+    set_.insert(key);
+    keys_.push_back(key);
+    return true;
+  }
+  const std::vector<std::uint64_t>& keys() const { return keys_; }
+
+ private:
+  static constexpr std::size_t limit = 1 << 17;
+  std::unordered_set<std::uint64_t> set_;
+  std::vector<std::uint64_t> keys_;  ///< the same, in a form that is quick to save
+};
+
+class Model {
+ public:
+  explicit Model(const Alphabet& alphabet);
+
+  std::optional<StateId> find(const State& fingerprint) const;
+  /// The state that agrees with these marks for a sample of symbols, trying `likely` first.
+  std::optional<StateId> match(ContextId context, const std::vector<Symbol>& sample, const Readings& readings,
+                               StateId likely) const;
+  /// When there is no room for another state, gives the one most like it.
+  StateId add(State fingerprint);
+  bool full() const { return states.size() >= most_states_; }
+
+  void link(StateId from, Symbol symbol, StateId to);
+  /// Records the path, and says how new it was.
+  Novelty visit(const Trail& trail);
+  bool has_visited(const Trail& trail) const;
+  void add_node(StateId state, Node node);
+  void add_closer(StateId state, const Bytes& text);
+
+  /// Whether the parser tells more printable symbols apart than others.
+  bool textual() const { return textual_; }
+
+  std::deque<State> states;
+  Classes classes;
+  Seen paths;
+
+ private:
+  void review_classes();
+
+  const Alphabet& alphabet_;
+  std::size_t most_states_;
+  std::unordered_map<std::uint64_t, StateId> by_fingerprint_;
+  std::unordered_map<std::uint64_t, std::uint32_t> shapes_;
+  bool textual_ = true;
+};
+
+}  // namespace feeler::guided

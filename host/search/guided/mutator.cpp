@@ -1,0 +1,286 @@
+#include "host/search/guided/mutator.hpp"
+
+#include <algorithm>
+
+#include "host/search/guided/explorer.hpp"
+
+namespace feeler::guided {
+namespace {
+
+std::uint64_t signature_of(const Site& site, const Readings& readings) {
+  std::uint64_t hash = mix(site.context, 0);
+  for (std::size_t i = 0; i < readings.size(); ++i) {
+    if (is_complete(readings[i].mark)) hash = mix(hash, i << 16 | readings[i].mark);
+  }
+  return hash;
+}
+
+std::vector<Symbol> completing(const Readings& readings) {
+  std::vector<Symbol> symbols;
+  for (Symbol symbol = 0; symbol < readings.size(); ++symbol) {
+    if (is_complete(readings[symbol].mark)) symbols.push_back(symbol);
+  }
+  return symbols;
+}
+
+/// The class of the symbol at the start of `text`.
+std::size_t class_at(const Search& search, ByteView text) {
+  const auto symbol = search.alphabet.first_of(text);
+  return symbol ? search.model.classes.of(*symbol) + 1 : 0;
+}
+
+std::size_t class_before(const Search& search, ByteView text, std::size_t at) {
+  return at == 0 ? 0 : class_at(search, text.substr(at - 1, 1));
+}
+
+/// One of these, chosen evenly among their classes.
+Symbol pick_by_class(Search& search, const std::vector<Symbol>& symbols) {
+  std::vector<float> weights;
+  weights.reserve(symbols.size());
+  for (const Symbol symbol : symbols) {
+    weights.push_back(1.F / search.inner_classes.members(search.inner_classes.of(symbol)).size());
+  }
+  return symbols[*pick_weighted(search.random, weights)];
+}
+
+Bytes random_symbol(Search& search) {
+  const Classes& classes = search.random.chance(0.5) ? search.model.classes : search.inner_classes;
+  return search.alphabet[search.random.pick(classes.members(search.random.below(classes.count())))];
+}
+
+/// Sweeps the site: in full if that is cheap or `thorough`, and else one symbol of each class first.
+/// Returns whether anything was valid.
+Job<bool> sweep(Search& search, const Site& site, bool thorough) {
+  const Wants wants;
+  const double ratio = search.full_sweep_ratio(site.size());
+  if (ratio > 1.3 && !search.random.chance((thorough ? 3 : 0.3) / ratio)) {
+    const std::vector<Symbol> sample = search.model.classes.sample(search.random);
+    const Candidates candidates = search.spell(sample);
+    const Readings readings = co_await search.prober.ask(site, candidates, wants);
+    std::uint64_t classes = 0;
+    std::vector<Symbol> valid;
+    for (const Symbol i : completing(readings)) {
+      classes += mix(search.model.classes.of(sample[i]), readings[i].mark);
+      valid.push_back(sample[i]);
+    }
+    if (valid.empty()) co_return false;
+    if (!search.corpus.signatures.insert(mix(classes, site.context))) {
+      const Bytes& symbol = search.alphabet[pick_by_class(search, valid)];
+      const bool trusted = !search.prober.trust.noisy() || valid.size() > 3;
+      if (trusted)
+        search.keep(site.context, site.with(symbol), site.head.size() + symbol.size(), Novelty::none);
+      co_return true;
+    }
+  }
+  Readings readings = co_await search.prober.ask(site, search.alphabet.all(), wants);
+  co_await review_sweep(search, site, readings);
+  co_return std::ranges::any_of(readings, is_complete, &Reading::mark);
+}
+
+/// Symbols that break a place where nearly all others are valid start something, as "\" does.
+Job<> follow_exceptions(Search& search, const Site& site, const Readings& readings) {
+  std::vector<Symbol> exceptions;
+  for (Symbol symbol = 0; symbol < readings.size(); ++symbol) {
+    const bool usual = !search.model.textual() || is_text(search.alphabet[symbol][0]);
+    if (usual && kind_of(readings[symbol].mark) <= Kind::open) exceptions.push_back(symbol);
+  }
+  if (exceptions.size() > 8) co_return;
+  // What it starts may need several more symbols, so one sweep has room for them.
+  const auto zero = search.alphabet.first_of("0");
+  const Bytes& filler =
+      search.alphabet[zero && is_complete(readings[*zero].mark) ? *zero : completing(readings)[0]];
+  Bytes room;
+  for (int i = 0; i < 8; ++i) room += filler;
+  for (const Symbol symbol : exceptions) {
+    Site after{site.context, site.head + search.alphabet[symbol], site.tail};
+    co_await sweep(search, after, true);
+    after.tail.insert(0, room);
+    co_await sweep(search, after, true);
+  }
+}
+
+/// Builds one mutation of an entry.
+class Mutation {
+ public:
+  Mutation(Search& search, const Entry& entry) : search_(search), random_(search.random), entry_(entry) {
+    const auto cuts = search.cuts(entry.input);
+    std::size_t first = random_.below(cuts.size());
+    if (random_.chance(0.4)) {
+      const std::size_t focus = std::ranges::lower_bound(cuts, entry.focus) - cuts.begin();
+      first = std::min(std::max<std::size_t>(focus + random_.below(5), 2) - 2, cuts.size() - 1);
+    }
+    const std::size_t removed = random_.chance(0.45) ? 0 : random_.chance(0.5) ? 1 : span();
+    const std::size_t last = std::min(first + removed, cuts.size() - 1);
+    site = {entry.context, entry.input.substr(0, cuts[first]), entry.input.substr(cuts[last])};
+  }
+
+  /// Something to put into the site.
+  Bytes filling() {
+    const double choice = random_.fraction();
+    if (choice < 0.25 && has_words()) return word();
+    if (choice < 0.35) return random_symbol(search_) + random_symbol(search_);
+    return fragment();
+  }
+
+  bool has_words() const { return !search_.corpus.tokens.empty() || !search_.options.dictionary.empty(); }
+
+  Site site;
+
+ private:
+  std::size_t span() { return 1 + random_.below(2U << random_.below(4)); }
+
+  Bytes word() {
+    const auto& dictionary = search_.options.dictionary;
+    const auto& tokens = search_.corpus.tokens;
+    const bool given = tokens.empty() || (!dictionary.empty() && random_.chance(0.5));
+    Bytes text = given ? random_.pick(dictionary) : random_.pick(tokens).text;
+    if (text.empty() || !search_.alphabet.spells(" ") || random_.chance(0.3)) return text;
+    if (!site.head.empty() && is_word_byte(site.head.back())) text.insert(0, " ");
+    if (!site.tail.empty() && is_word_byte(site.tail.front())) text += ' ';
+    return text;
+  }
+
+  /// A piece of another input. Of several, the one whose surroundings are most like the site's.
+  Bytes fragment() {
+    const bool own = search_.corpus.empty() || random_.chance(0.15);
+    const Input donor = own ? entry_.input : search_.corpus.pick(random_).input;
+    const auto cuts = search_.cuts(donor);
+    const std::size_t before = class_before(search_, site.head, site.head.size());
+    const std::size_t after = class_at(search_, site.tail);
+    std::pair<std::size_t, std::size_t> best;
+    int best_fit = -1;
+    for (int round = 0; round < 6; ++round) {
+      const std::size_t first = random_.chance(0.15) ? 0 : random_.below(cuts.size());
+      const std::size_t last = random_.chance(0.2) ? cuts.size() : first + span();
+      const std::size_t begin = cuts[first], end = cuts[std::min(last, cuts.size() - 1)];
+      if (begin == end) continue;
+      const auto splits_word = [&](std::size_t at) {
+        return at > 0 && at < donor.size() && is_letter(donor[at - 1]) && is_letter(donor[at]);
+      };
+      const int fit = 2 + (class_before(search_, donor, begin) == before) - splits_word(begin) +
+                      (class_at(search_, ByteView(donor).substr(end)) == after) - splits_word(end);
+      if (fit > best_fit) best = {begin, end - begin}, best_fit = fit;
+    }
+    return best_fit < 0 ? random_symbol(search_) : donor.substr(best.first, best.second);
+  }
+
+  Search& search_;
+  Random& random_;
+  const Entry& entry_;
+};
+
+/// A valid input if there is one, or now and then a prefix, which makes for a near miss.
+Entry pick_base(Search& search) {
+  if (!search.corpus.empty() && !search.random.chance(0.03)) return search.corpus.pick(search.random);
+  Entry entry{.input = search.options.prefix};
+  State& state = search.random.pick(search.model.states);
+  if (!state.nodes.empty()) entry = {state.context, search.random.pick(state.nodes).prefix};
+  for (std::size_t n = search.random.below(8); n > 0 && entry.input.size() + 1 < search.options.max_len;
+       --n) {
+    entry.input += random_symbol(search);
+  }
+  return entry;
+}
+
+Job<> try_fillings(Search& search, Mutation& mutation) {
+  Candidates fillings(1);
+  for (std::size_t size = 0; size < 64;) {
+    fillings.push_back(mutation.filling());
+    size += fillings.back().size() + 1;
+  }
+  const Wants wants;
+  Readings readings = co_await search.prober.ask(mutation.site, fillings, wants);
+  const std::vector<Symbol> valid = completing(readings);
+  if (valid.empty()) co_return;
+  const Bytes& filling = fillings[search.random.pick(valid)];
+  const Input input = mutation.site.with(filling);
+  if (search.prober.trust.noisy()) {
+    const Reading again = co_await search.prober.ask_one(mutation.site.context, input);
+    if (!is_complete(again.mark)) co_return;
+  }
+  search.keep(mutation.site.context, input, mutation.site.head.size() + filling.size(), Novelty::none);
+}
+
+}  // namespace
+
+Job<> review_sweep(Search& search, const Site& site, Readings& readings) {
+  Seen& signatures = search.corpus.signatures;
+  if (std::ranges::none_of(readings, is_complete, &Reading::mark)) co_return;
+  if (search.prober.trust.noisy() && !signatures.contains(signature_of(site, readings))) {
+    co_await search.prober.confirm(site, search.alphabet.all(), readings);
+    if (!signatures.contains(signature_of(site, readings))) {
+      co_await search.prober.confirm(site, search.alphabet.all(), readings);
+    }
+  }
+  const std::vector<Symbol> valid = completing(readings);
+  if (valid.empty()) co_return;
+  const auto keep = [&](Symbol symbol, Novelty novelty) {
+    const Bytes& text = search.alphabet[symbol];
+    search.keep(site.context, site.with(text), site.head.size() + text.size(), novelty);
+  };
+  const std::uint64_t signature = signature_of(site, readings);
+  const std::uint64_t surroundings = mix(class_before(search, site.head, site.head.size()), signature);
+  const bool new_here = signatures.insert(surroundings);
+  if (!signatures.insert(signature)) {
+    keep(pick_by_class(search, valid), new_here ? Novelty::triple : Novelty::none);
+    co_return;
+  }
+
+  std::vector<Mark> values(readings.size());
+  for (const Symbol symbol : valid) values[symbol] = readings[symbol].mark;
+  if (valid.size() > 1) {
+    for (const Symbol symbol : search.inner_classes.refine(values)) {
+      if (values[symbol]) keep(symbol, Novelty::state);
+    }
+  }
+  const Symbol chosen = pick_by_class(search, valid);
+  keep(chosen, Novelty::pair);
+  const auto letters =
+      std::ranges::count_if(valid, [&](Symbol s) { return is_letter(search.alphabet[s][0]); });
+  const bool free_text = valid.size() * 10 > std::min<std::size_t>(readings.size(), 100) * 8;
+  if (letters >= 20) search.add_word_site({.site = site, .handicap = free_text ? 8.F : 0.5F});
+  if (free_text) co_await follow_exceptions(search, site, readings);
+}
+
+Job<> vary(Search& search) {
+  const auto entry = search.corpus.take_fresh();
+  if (!entry) co_return;
+  const auto cuts = search.cuts(entry->input);
+  const std::size_t focus =
+      std::min<std::size_t>(std::ranges::lower_bound(cuts, entry->focus) - cuts.begin(), cuts.size() - 1);
+  const bool thorough = entry->novelty != Novelty::triple;
+  const std::size_t reach = entry->novelty == Novelty::state ? 4 : 0;
+  for (std::size_t i = focus - (focus > 0); i < focus + reach && i + 1 < cuts.size(); ++i) {
+    const Site replaced{entry->context, entry->input.substr(0, cuts[i]), entry->input.substr(cuts[i + 1])};
+    co_await sweep(search, replaced, thorough);
+  }
+  const Site inserted{entry->context, entry->input.substr(0, cuts[focus]), entry->input.substr(cuts[focus])};
+  co_await sweep(search, inserted, thorough);
+}
+
+Job<> mutate(Search& search) {
+  Random& random = search.random;
+  const Entry entry = pick_base(search);
+  Mutation mutation(search, entry);
+  Site& site = mutation.site;
+  const double choice = random.fraction();
+  if (choice < 0.25) {
+    co_await sweep(search, site, false);
+  } else if (choice < 0.55) {
+    co_await try_fillings(search, mutation);
+  } else if (choice < 0.95) {
+    const Bytes filling = random.chance(0.4) ? random_symbol(search) : mutation.filling();
+    const bool before = random.chance(0.7);
+    if (before) site.head += filling;
+    if (!before) site.tail.insert(0, filling);
+    const bool valid = co_await sweep(search, site, false);
+    if (!valid && before && random.chance(0.15)) co_await repair(search, site, 4);
+  } else if (!search.corpus.kept.empty()) {
+    const Entry valid = random.pick(search.corpus.kept);
+    const auto cuts = search.cuts(valid.input);
+    const std::size_t from = random.pick(cuts);
+    co_await study(search, valid.context, valid.input, from, from + 4);
+  }
+}
+
+}  // namespace feeler::guided

@@ -1,0 +1,189 @@
+#include "host/search/guided/prober.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace feeler::guided {
+namespace {
+
+constexpr std::size_t most_contexts = 256;
+/// Enough to notice 1% of noise 19 times in 20. Later sweeps are audited too.
+constexpr std::size_t calibration_results = 400;
+constexpr unsigned most_votes = 6;
+constexpr double noise_memory = 20000;
+
+constexpr Mark plain(Kind kind) { return static_cast<Mark>(kind); }
+
+Kind kind_of(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::complete:
+      return Kind::complete;
+    case Outcome::incomplete:
+      return Kind::open;
+    case Outcome::incorrect:
+      return Kind::rejected;
+    case Outcome::blocked:
+      return Kind::blocked;
+    case Outcome::wrong_length:
+      return Kind::wrong_length;
+    case Outcome::unknown:
+      return Kind::unknown;
+    default:
+      return Kind::barred;
+  }
+}
+
+/// True if nothing is ever incomplete, but offsets tell good bytes from bad.
+bool offsets_stand_for_open(const Site& site, const Candidates& candidates, const Readings& readings) {
+  bool at_end = false, before_end = false;
+  for (std::size_t i = 0; i < readings.size(); ++i) {
+    if (guided::kind_of(readings[i].mark) == Kind::open) return false;
+    if (!readings[i].offset) continue;
+    (*readings[i].offset >= site.size() + candidates[i].size() ? at_end : before_end) = true;
+  }
+  return at_end && before_end;
+}
+
+}  // namespace
+
+Reading Prober::read(const Result& result, std::size_t size) const {
+  Kind kind = kind_of(result.outcome);
+  Reading reading;
+  if (kind == Kind::rejected && result.offset) {
+    reading.offset = std::min<std::uint32_t>(*result.offset, size);
+    if (trust.end_offset_is_open && *result.offset >= size) kind = Kind::open;
+  }
+  reading.mark = plain(kind);
+  if (trust.details && result.detail && kind != Kind::barred)
+    reading.mark |= (*result.detail % 8191 + 1) << 3;
+  reading.cycles = result.cycles.value_or(0);
+  return reading;
+}
+
+Job<Readings> Prober::ask(const Site& site, const Candidates& candidates, Wants wants) {
+  const auto fits = [&](const Bytes& candidate) {
+    const std::size_t size = site.size() + candidate.size();
+    return size >= options_.device.min_input && size <= options_.max_len;
+  };
+  Exchange::Waiter waiter{exchange_, {}};
+  Query& query = waiter.query;
+  query.candidates.reserve(candidates.size());
+  std::ranges::copy_if(candidates, std::back_inserter(query.candidates), fits);
+  const Answer* answer = nullptr;
+  if (!query.candidates.empty()) {
+    query.context = contexts[site.context];
+    query.prefix = site.head;
+    query.tail = site.tail;
+    query.wants = {wants.offset || trust.end_offset_is_open, trust.details, wants.cycles};
+    answer = &co_await waiter;
+  }
+  Readings readings(candidates.size());
+  for (std::size_t i = 0, next = 0; i < candidates.size(); ++i) {
+    const std::size_t size = site.size() + candidates[i].size();
+    if (fits(candidates[i]) && next < answer->results.size()) {
+      readings[i] = read(answer->results[next++], size);
+    } else {
+      readings[i].mark = plain(size < options_.device.min_input ? Kind::open : Kind::barred);
+    }
+  }
+  co_return readings;
+}
+
+Job<> Prober::confirm(const Site& site, const Candidates& candidates, Readings& readings) {
+  std::vector<int> lead(readings.size(), 1);
+  const Wants wants{.offset =
+                        std::ranges::any_of(readings, [](const Reading& r) { return r.offset.has_value(); })};
+  for (unsigned round = 1; round < most_votes; ++round) {
+    std::vector<std::size_t> doubtful;
+    Candidates again;
+    for (std::size_t i = 0; i < readings.size(); ++i) {
+      // A fault is too dear to repeat.
+      if (lead[i] >= 2 || guided::kind_of(readings[i].mark) == Kind::barred) continue;
+      doubtful.push_back(i);
+      again.push_back(candidates[i]);
+    }
+    if (doubtful.empty()) break;
+    const Readings votes = co_await ask(site, again, wants);
+    for (std::size_t n = 0; n < doubtful.size(); ++n) {
+      const std::size_t i = doubtful[n];
+      const bool barred = guided::kind_of(votes[n].mark) == Kind::barred;
+      const bool same = votes[n].mark == readings[i].mark || barred;
+      if (round == 1) trust.compared += 1, trust.differed += !same;
+      if (!same && lead[i] == 0) readings[i] = votes[n];
+      lead[i] += same || lead[i] == 0 ? 1 : -1;
+    }
+  }
+  if (trust.compared > noise_memory) trust.compared /= 2, trust.differed /= 2;
+}
+
+Job<Readings> Prober::ask_surely(const Site& site, const Candidates& candidates, Wants wants) {
+  Readings readings = co_await ask(site, candidates, wants);
+  if (trust.noisy()) co_await confirm(site, candidates, readings);
+  co_return readings;
+}
+
+Job<Reading> Prober::ask_one(ContextId context, const Input& input) {
+  const Site site{context, input, {}};
+  const Candidates nothing(1);
+  const Wants wants{.offset = true};
+  const Readings readings = co_await ask_surely(site, nothing, wants);
+  co_return readings.front();
+}
+
+Job<std::optional<Bytes>> Prober::find_complete(const Site& site, const Candidates& candidates,
+                                                const Readings& readings) {
+  Candidates found;
+  for (std::size_t i = 0; i < readings.size(); ++i) {
+    if (is_complete(readings[i].mark)) found.push_back(candidates[i]);
+  }
+  std::ranges::stable_sort(found, {}, &Bytes::size);
+  for (const Bytes& candidate : found) {
+    if (!trust.noisy()) co_return candidate;
+    const Input input = site.with(candidate);
+    const Reading again = co_await ask_one(site.context, input);
+    if (is_complete(again.mark)) co_return candidate;
+  }
+  co_return std::nullopt;
+}
+
+Job<> Prober::calibrate(const Site& site, const Candidates& candidates) {
+  const Wants wants{.offset = true, .cycles = options_.device.cycles};
+  const Readings first = co_await ask(site, candidates, wants);
+  // Where each result is dear, the audits of later sweeps have to do.
+  constexpr double patience = 1;  // seconds
+  const double each = exchange_.cost(site.size(), candidates.size(), 0);
+  const auto rounds = std::clamp<std::size_t>(
+      std::min<double>(calibration_results / candidates.size() + 1, patience / each), 1, 8);
+  std::size_t other_details = 0, other_cycles = 0, compared = 0;
+  for (std::size_t round = 0; round < rounds; ++round) {
+    Candidates safe;
+    std::vector<const Reading*> before;
+    for (std::size_t i = 0; i < first.size(); ++i) {
+      if (guided::kind_of(first[i].mark) == Kind::barred) continue;
+      safe.push_back(candidates[i]);
+      before.push_back(&first[i]);
+    }
+    const Readings again = co_await ask(site, safe, wants);
+    for (std::size_t i = 0; i < again.size(); ++i, ++compared) {
+      const bool same_kind = guided::kind_of(again[i].mark) == guided::kind_of(before[i]->mark);
+      trust.differed += !same_kind;
+      other_details += same_kind && again[i].mark != before[i]->mark;
+      other_cycles += again[i].cycles != before[i]->cycles;
+    }
+  }
+  trust.compared += compared;
+  trust.details = other_details * 20 <= compared;
+  // An interrupt now and then spoils a count, and asking twice gets past that.
+  trust.cycles = options_.device.cycles && other_cycles * 4 <= compared;
+  trust.end_offset_is_open = offsets_stand_for_open(site, candidates, first);
+}
+
+std::optional<ContextId> Prober::id_of(const Context& context) {
+  const auto found = std::ranges::find(contexts, context);
+  if (found != contexts.end()) return found - contexts.begin();
+  if (contexts.size() == most_contexts) return {};
+  contexts.push_back(context);
+  return contexts.size() - 1;
+}
+
+}  // namespace feeler::guided

@@ -1,0 +1,84 @@
+// Asks the device on behalf of jobs, and turns its results into marks that can be trusted: it keeps
+// to the limits on length, measures noise, and asks again where there is some.
+#pragma once
+
+#include "host/search/guided/exchange.hpp"
+#include "host/search/strategy.hpp"
+
+namespace feeler::guided {
+
+/// What a result means to the search. `barred` is a fault, or an input that was not run.
+enum class Kind : std::uint8_t { rejected, open, complete, blocked, wrong_length, unknown, barred };
+
+/// A Kind in the low three bits, and a hash of the device's detail above them.
+using Mark = std::uint16_t;
+
+constexpr Kind kind_of(Mark mark) { return static_cast<Kind>(mark & 7); }
+constexpr bool is_complete(Mark mark) { return kind_of(mark) == Kind::complete; }
+/// Whether the input is worth extending.
+constexpr bool is_accepted(Mark mark) {
+  return kind_of(mark) != Kind::rejected && kind_of(mark) != Kind::blocked && kind_of(mark) != Kind::barred;
+}
+
+struct Reading {
+  Mark mark = 0;
+  std::optional<std::uint32_t> offset;
+  std::uint32_t cycles = 0;
+};
+using Readings = std::vector<Reading>;
+using Candidates = std::vector<Bytes>;
+
+/// An index into Prober::contexts. The first is the empty context.
+using ContextId = std::uint16_t;
+
+/// A gap in an input, for candidates to fill.
+struct Site {
+  ContextId context = 0;
+  Input head;
+  Bytes tail;
+
+  std::size_t size() const { return head.size() + tail.size(); }
+  Input with(const Bytes& candidate) const { return head + candidate + tail; }
+};
+
+/// How far the device's results can be trusted.
+struct Trust {
+  double compared = 0, differed = 0;  ///< results that were asked for twice; both fade
+  bool details = true;                ///< they repeat
+  bool cycles = false;                ///< likewise
+  bool end_offset_is_open = false;    ///< it says "incorrect at the end" for "incomplete"
+
+  bool noisy() const { return differed >= 2 && differed > compared / 2000; }
+};
+
+class Prober {
+ public:
+  Prober(const SearchOptions& options, Exchange& exchange) : options_(options), exchange_(exchange) {}
+
+  /// Repeats one sweep to fill in `trust`.
+  Job<> calibrate(const Site& site, const Candidates& candidates);
+
+  Job<Readings> ask(const Site& site, const Candidates& candidates, Wants wants);
+  /// Asks again until each mark has a lead of two over all others.
+  Job<> confirm(const Site& site, const Candidates& candidates, Readings& readings);
+  /// ask(), and confirm() if the device is noisy.
+  Job<Readings> ask_surely(const Site& site, const Candidates& candidates, Wants wants);
+  Job<Reading> ask_one(ContextId context, const Input& input);
+  /// The shortest candidate that read as complete, and that stays so if the device is noisy.
+  Job<std::optional<Bytes>> find_complete(const Site& site, const Candidates& candidates,
+                                          const Readings& readings);
+
+  /// Nothing once there are too many.
+  std::optional<ContextId> id_of(const Context& context);
+
+  std::vector<Context> contexts{Context()};
+  Trust trust;
+
+ private:
+  Reading read(const Result& result, std::size_t size) const;
+
+  const SearchOptions& options_;
+  Exchange& exchange_;
+};
+
+}  // namespace feeler::guided

@@ -1,0 +1,230 @@
+#include "host/search/guided/snapshot.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "host/search/guided_generated.h"
+#include "host/search/sealed.hpp"
+
+namespace feeler::guided {
+namespace {
+
+namespace saved = saved_guided;
+using Builder = flatbuffers::FlatBufferBuilder;
+
+constexpr std::string_view state_kind = "guided 1";
+constexpr std::size_t word_site_counts = 9;
+
+template <class Range, class Pack>
+auto pack_all(Builder& builder, const Range& range, Pack pack) {
+  std::vector<decltype(pack(builder, *range.begin()))> offsets;
+  offsets.reserve(range.size());
+  for (const auto& item : range) offsets.push_back(pack(builder, item));
+  return builder.CreateVector(offsets);
+}
+
+auto pack_node(Builder& b, const Node& node) {
+  const auto closer = node.closer ? b.CreateString(*node.closer) : 0;
+  const auto prefix = b.CreateString(node.prefix);
+  return saved::CreateNode(b, prefix, b.CreateVector(node.trail.data(), node.trail.size()), closer,
+                           node.visits, node.failures);
+}
+
+auto pack_closer(Builder& b, const Closer& closer) {
+  return saved::CreateCloser(b, b.CreateString(closer.text), closer.score);
+}
+
+auto pack_state(Builder& b, const State& state) {
+  std::vector<saved::Edge> edges;
+  for (Symbol symbol = 0; symbol < state.edges.size(); ++symbol) {
+    const Edge& edge = state.edges[symbol];
+    if (edge.to != no_state) edges.emplace_back(symbol, edge.to, edge.repeats, edge.varies);
+  }
+  return saved::CreateState(b, state.context, state.missing, b.CreateVector(state.marks),
+                            b.CreateVector(state.groups), b.CreateVectorOfStructs(edges),
+                            pack_all(b, state.nodes, pack_node), pack_all(b, state.closers, pack_closer),
+                            state.visits);
+}
+
+auto pack_entry(Builder& b, const Entry& entry) {
+  return saved::CreateEntry(b, entry.context, b.CreateString(entry.input), entry.focus,
+                            static_cast<std::uint8_t>(entry.novelty), entry.visits);
+}
+
+auto pack_seed(Builder& b, const Seed* seed) {
+  return saved::CreateEntry(b, seed->context, b.CreateString(seed->input));
+}
+auto pack_token(Builder& b, const Token& token) {
+  return saved::CreateToken(b, b.CreateString(token.text), token.keyword);
+}
+auto pack_context(Builder& b, const Context& context) {
+  return saved::CreateContext(b, b.CreateVectorOfStrings(context));
+}
+
+auto pack_word_site(Builder& b, const WordSite& place) {
+  std::vector<std::uint32_t> counts{place.visits, place.hits, place.timed};
+  counts.insert(counts.end(), place.done.begin(), place.done.end());
+  counts.insert(counts.end(), place.stems.begin(), place.stems.end());
+  return saved::CreateWordSite(b, place.site.context, b.CreateString(place.site.head),
+                               b.CreateString(place.site.tail), place.needs_tail, place.handicap,
+                               b.CreateVector(counts));
+}
+
+auto pack_seen(Builder& b, const Seen& seen) { return b.CreateVector(seen.keys()); }
+
+std::uint64_t hash_of(const std::vector<Bytes>& words) {
+  std::uint64_t hash = 0;
+  for (const Bytes& word : words) hash = stable_hash(word, hash);
+  return hash;
+}
+
+bool fits(const Search& search, ContextId context, const flatbuffers::String& input) {
+  return context < search.prober.contexts.size() && input.size() <= search.options.max_len &&
+         input.string_view().starts_with(search.options.prefix);
+}
+
+bool restore_state(Search& search, const saved::State& from, std::size_t state_count) {
+  const std::size_t symbols = search.alphabet.size();
+  if (from.marks()->size() != symbols || (from.groups()->size() != 0 && from.groups()->size() != symbols))
+    return false;
+  if (from.context() >= search.prober.contexts.size()) return false;
+  State state{.context = from.context(), .missing = from.missing(), .visits = from.visits()};
+  state.marks.assign(from.marks()->begin(), from.marks()->end());
+  state.groups.assign(from.groups()->begin(), from.groups()->end());
+  state.edges.resize(symbols);
+  for (const saved::Edge* edge : *from.edges()) {
+    if (edge->symbol() >= symbols || edge->to() >= state_count) return false;
+    state.edges[edge->symbol()] = {edge->to(), edge->repeats(), edge->varies()};
+  }
+  for (const saved::Node* node : *from.nodes()) {
+    if (node->trail()->size() != Trail().size() || !fits(search, from.context(), *node->prefix()))
+      return false;
+    Node& to = state.nodes.emplace_back(
+        Node{.prefix = node->prefix()->str(), .visits = node->visits(), .failures = node->failures()});
+    std::copy(node->trail()->begin(), node->trail()->end(), to.trail.begin());
+    if (node->closer()) to.closer = node->closer()->str();
+  }
+  for (const saved::Closer* closer : *from.closers())
+    state.closers.push_back({closer->text()->str(), closer->score()});
+  const std::size_t id = search.model.states.size();
+  return search.model.add(std::move(state)) == id;
+}
+
+bool restore_corpus(Search& search, const saved::Snapshot& from) {
+  for (const saved::Entry* entry : *from.kept()) {
+    if (!fits(search, entry->context(), *entry->input()) ||
+        entry->novelty() >= static_cast<int>(Novelty::none))
+      return false;
+    search.corpus.kept.push_back({entry->context(), entry->input()->str(), entry->focus(),
+                                  static_cast<Novelty>(entry->novelty()), entry->visits()});
+  }
+  for (const saved::Entry* seed : *from.seeds()) {
+    if (!fits(search, seed->context(), *seed->input())) return false;
+    search.seeds.push_back({seed->context(), seed->input()->str()});
+  }
+  for (const saved::Token* token : *from.tokens()) {
+    if (token->text()->size() == 0) return false;
+    search.corpus.add_token(token->text()->str(), token->keyword());
+  }
+  for (const std::uint64_t key : *from.inputs()) search.corpus.inputs.insert(key);
+  for (const std::uint64_t key : *from.signatures()) search.corpus.signatures.insert(key);
+  return true;
+}
+
+bool restore_words(Search& search, const saved::Snapshot& from) {
+  for (const flatbuffers::String* word : *from.heard()) search.options.dictionary.push_back(word->str());
+  const bool same_dictionary = hash_of(search.options.dictionary) == from.dictionary_hash();
+  for (const saved::WordSite* place : *from.word_sites()) {
+    const auto& counts = *place->counts();
+    if (counts.size() != word_site_counts || !fits(search, place->context(), *place->head())) return false;
+    search.word_sites.push_back({.site = {place->context(), place->head()->str(), place->tail()->str()},
+                                 .needs_tail = place->needs_tail(),
+                                 .handicap = place->handicap(),
+                                 .visits = same_dictionary ? counts[0] : 0,
+                                 .hits = counts[1],
+                                 .timed = counts[2],
+                                 .done = {same_dictionary ? counts[3] : 0, counts[4], counts[5], counts[6]},
+                                 .stems = {counts[7], counts[8]}});
+  }
+  return true;
+}
+
+}  // namespace
+
+Bytes save_search(const Search& search, const std::list<Seed>& studying, std::size_t given_words) {
+  std::vector<const Seed*> seeds;
+  for (const Seed& seed : studying) seeds.push_back(&seed);
+  for (const Seed& seed : search.seeds) seeds.push_back(&seed);
+  for (const Seed& seed : search.unfinished_seeds) seeds.push_back(&seed);
+  const std::vector<Bytes>& words = search.options.dictionary;
+  const std::vector<Bytes> heard(words.begin() + std::min(given_words, words.size()), words.end());
+  std::vector<std::uint16_t> inner_classes(search.alphabet.size());
+  for (Symbol symbol = 0; symbol < inner_classes.size(); ++symbol)
+    inner_classes[symbol] = search.inner_classes.of(symbol);
+
+  Builder b;
+  const Trust& trust = search.prober.trust;
+  b.Finish(saved::CreateSnapshot(
+      b, search.random.state(), pack_all(b, search.prober.contexts, pack_context),
+      pack_all(b, search.model.states, pack_state), pack_all(b, search.corpus.kept, pack_entry),
+      pack_all(b, seeds, pack_seed), pack_all(b, search.corpus.tokens, pack_token),
+      b.CreateVectorOfStrings(heard), pack_all(b, search.word_sites, pack_word_site),
+      b.CreateVector(inner_classes), pack_seen(b, search.model.paths), pack_seen(b, search.corpus.inputs),
+      pack_seen(b, search.corpus.signatures), hash_of(words), trust.compared, trust.differed, trust.details,
+      trust.cycles, trust.end_offset_is_open, search.peeks, search.revivals));
+  return seal(view_of(b.GetBufferPointer(), b.GetSize()), state_kind, search.options);
+}
+
+bool restore_search(Search& search, ByteView sealed) {
+  const auto bytes = unseal(sealed, state_kind, search.options);
+  if (!bytes) return false;
+  flatbuffers::Verifier verifier(data_of(*bytes), bytes->size());
+  if (!saved::VerifySnapshotBuffer(verifier)) return false;
+  const saved::Snapshot& from = *saved::GetSnapshot(bytes->data());
+
+  search.random = Random(from.random());
+  search.peeks = from.peeks();
+  search.revivals = from.revivals();
+  search.prober.trust = {from.compared(), from.differed(), from.details(),
+                         from.cycles() && search.options.device.cycles, from.end_offset_is_open()};
+  for (std::size_t id = 1; id < from.contexts()->size(); ++id) {
+    Context& context = search.prober.contexts.emplace_back();
+    const auto* steps = from.contexts()->Get(id)->steps();
+    if (!steps) return false;
+    for (const flatbuffers::String* step : *steps) context.push_back(step->str());
+  }
+  for (const saved::State* state : *from.states()) {
+    if (!restore_state(search, *state, from.states()->size())) return false;
+  }
+  for (const std::uint64_t key : *from.paths()) search.model.paths.insert(key);
+  const std::vector<std::uint16_t> inner_classes(from.inner_classes()->begin(), from.inner_classes()->end());
+  if (inner_classes.size() != search.alphabet.size()) return false;
+  search.inner_classes.refine(inner_classes);
+  return restore_corpus(search, from) && restore_words(search, from);
+}
+
+Learned describe(const Search& search) {
+  Learned learned;
+  for (const Token& token : search.corpus.tokens) learned.tokens.push_back(token.text);
+  for (const State& state : search.model.states) {
+    const std::size_t id = learned.states.size();
+    LearnedState& shown = learned.states.emplace_back();
+    shown.context = search.prober.contexts[state.context];
+    shown.accepted = state.accepted;
+    if (!state.nodes.empty()) {
+      const Node& example =
+          *std::ranges::min_element(state.nodes, {}, [](const Node& n) { return n.prefix.size(); });
+      shown.example = example.prefix;
+      shown.closer = example.closer;
+    }
+    std::map<StateId, std::vector<Bytes>> symbols;
+    for (Symbol symbol = 0; symbol < state.edges.size(); ++symbol) {
+      const StateId to = state.edges[symbol].to;
+      if (to != no_state && is_accepted(state.marks[symbol])) symbols[to].push_back(search.alphabet[symbol]);
+    }
+    for (auto& [to, list] : symbols) learned.transitions.push_back({id, to, std::move(list)});
+  }
+  return learned;
+}
+
+}  // namespace feeler::guided

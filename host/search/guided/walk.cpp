@@ -1,0 +1,209 @@
+#include "host/search/guided/walk.hpp"
+
+#include <algorithm>
+
+namespace feeler::guided {
+namespace {
+
+constexpr std::size_t longest_closer = 48;
+/// More details than this in one sweep echo the input, and would make every prefix a state.
+constexpr std::size_t most_marks_in_a_sweep = 24;
+
+Trail extended(const Trail& trail, std::uint32_t label) {
+  return label == trail[0] ? trail : Trail{label, trail[0], trail[1]};
+}
+
+std::uint32_t label_of(StateId state) { return state + 1U; }
+
+std::vector<Mark> marks_of(const Readings& readings) {
+  std::vector<Mark> marks, distinct;
+  marks.reserve(readings.size());
+  for (const Reading& reading : readings) {
+    const bool repeated = !marks.empty() && marks.back() == reading.mark;
+    if (!repeated && std::ranges::find(distinct, reading.mark) == distinct.end())
+      distinct.push_back(reading.mark);
+    marks.push_back(reading.mark);
+  }
+  if (distinct.size() > most_marks_in_a_sweep) {
+    for (Mark& mark : marks) mark = static_cast<Mark>(kind_of(mark));
+  }
+  return marks;
+}
+
+}  // namespace
+
+Walk::Walk(Search& search, StateId state, const Node& node)
+    : search_(search),
+      context_(search.model.states[state].context),
+      prefix_(node.prefix),
+      state_(state),
+      trail_(node.trail),
+      stops_{{node.prefix.size(), state}},
+      focus_(node.prefix.size()) {}
+
+Job<StateId> Walk::sweep_fully() {
+  Model& model = search_.model;
+  const Site site{context_, prefix_, {}};
+  const Wants wants;
+  Readings readings = co_await search_.prober.ask(site, search_.alphabet.all(), wants);
+  State fingerprint;
+  fingerprint.context = context_;
+  fingerprint.missing = std::max(search_.options.device.min_input, prefix_.size() + 1) - prefix_.size() - 1;
+  fingerprint.marks = marks_of(readings);
+  if (const auto known = model.find(fingerprint)) co_return *known;
+
+  // Noise shows up as new states, so these are the sweeps to audit.
+  if (search_.prober.trust.noisy() || search_.random.chance(0.1)) {
+    co_await search_.prober.confirm(site, search_.alphabet.all(), readings);
+    fingerprint.marks = marks_of(readings);
+  }
+  if (search_.prober.trust.noisy() && !model.find(fingerprint)) {
+    co_await search_.prober.confirm(site, search_.alphabet.all(), readings);
+    fingerprint.marks = marks_of(readings);
+  }
+  const std::size_t count = model.states.size();
+  const StateId id = model.add(std::move(fingerprint));
+  if (model.states.size() > count) note_new_state(id);
+  co_return id;
+}
+
+void Walk::note_new_state(StateId id) {
+  const State& state = search_.model.states[id];
+  if (state.accepted > 0 || prefix_ == search_.options.prefix) {
+    const bool free_text = state.accepted * 10 > state.marks.size() * 9 && prefix_ != search_.options.prefix;
+    search_.add_word_site(
+        {.site = {context_, prefix_, {}}, .needs_tail = true, .handicap = free_text ? 6.F : 2.F});
+  }
+  if (context_ != 0) return;
+  // What the device's state forbids here may be allowed after a set-up.
+  std::size_t retried = 0;
+  for (Symbol symbol = 0; symbol < state.marks.size() && retried < 32; ++symbol) {
+    if (kind_of(state.marks[symbol]) != Kind::blocked) continue;
+    ++retried;
+    for (const Context& context : search_.options.device.contexts) {
+      const auto other = search_.prober.id_of(context);
+      if (other && *other != 0) search_.seeds.push_back({*other, prefix_ + search_.alphabet[symbol]});
+    }
+  }
+}
+
+/// One symbol from each class is enough to recognise a state, though not to discover one.
+Job<StateId> Walk::identify(StateId likely) {
+  Model& model = search_.model;
+  const double ratio = search_.full_sweep_ratio(prefix_.size());
+  const bool narrow = likely != no_state && model.states[likely].narrow();
+  if (ratio > 1.5 && !narrow && model.states.size() > 4 && !search_.random.chance(0.25 / ratio)) {
+    const std::vector<Symbol> sample = model.classes.sample(search_.random);
+    const Candidates candidates = search_.spell(sample);
+    const Site site{context_, prefix_, {}};
+    const Wants wants;
+    Readings readings = co_await search_.prober.ask(site, candidates, wants);
+    auto state = model.match(context_, sample, readings, likely);
+    if (!state && search_.prober.trust.noisy()) {
+      co_await search_.prober.confirm(site, candidates, readings);
+      state = model.match(context_, sample, readings, likely);
+    }
+    if (state) co_return *state;
+  }
+  co_return co_await sweep_fully();
+}
+
+void Walk::arrive(StateId state) {
+  state_ = state;
+  trail_ = extended(trail_, label_of(state));
+  stops_.push_back({prefix_.size(), state});
+  search_.latest_prefix = prefix_;
+  const Novelty novelty = search_.model.visit(trail_);
+  if (novelty == Novelty::none) return;
+  if (novelty < novelty_) novelty_ = novelty, focus_ = prefix_.size();
+  if (this->state().accepted > 0 || this->state().nodes.empty()) {
+    search_.model.add_node(state, {.prefix = prefix_, .trail = trail_});
+  }
+}
+
+Job<> Walk::jump(const Input& prefix) {
+  prefix_ = prefix;
+  focus_ = prefix.size();
+  const StateId state = co_await identify(no_state);
+  // The path to here is unknown, so only the state itself can be new.
+  const bool known = !search_.model.states[state].nodes.empty();
+  if (known) {
+    state_ = state;
+    trail_ = search_.model.states[state].nodes.front().trail;
+    stops_.push_back({prefix_.size(), state});
+  } else {
+    arrive(state);
+  }
+}
+
+Job<> Walk::step(Symbol symbol) {
+  prefix_ += search_.alphabet[symbol];
+  const StateId next = co_await identify(state().edges[symbol].to);
+  search_.model.link(state_, symbol, next);
+  arrive(next);
+}
+
+Job<> Walk::append(const Bytes& text, bool keyword) {
+  prefix_ += text;
+  if (keyword) trail_ = extended(trail_, static_cast<std::uint32_t>(stable_hash(text)) | 1U << 31);
+  const StateId next = co_await identify(no_state);
+  arrive(next);
+}
+
+bool Walk::predict(Symbol symbol) {
+  const Edge& edge = state().edges[symbol];
+  if (edge.repeats < 2 || edge.varies) return false;
+  if (!search_.model.has_visited(extended(trail_, label_of(edge.to)))) return false;
+  prefix_ += search_.alphabet[symbol];
+  arrive(edge.to);
+  return true;
+}
+
+std::size_t Walk::times_in(StateId state) const { return std::ranges::count(stops_, state, &Stop::state); }
+
+Node* Walk::node_at(const Stop& stop) const {
+  std::vector<Node>& nodes = search_.model.states[stop.state].nodes;
+  const auto found = std::ranges::find(nodes, ByteView(prefix_).substr(0, stop.size), &Node::prefix);
+  return found == nodes.end() ? nullptr : &*found;
+}
+
+void Walk::finish(const Bytes& suffix) {
+  Input input = prefix_ + suffix;
+  for (const Stop& stop : stops_) {
+    const Bytes closer = input.substr(stop.size);
+    State& state = search_.model.states[stop.state];
+    // The first way through a state is worth keeping, however old the state is.
+    if (state.closers.empty() && novelty_ != Novelty::state) novelty_ = Novelty::state, focus_ = stop.size;
+    if (closer.size() <= longest_closer || state.closers.empty())
+      search_.model.add_closer(stop.state, closer);
+    Node* node = node_at(stop);
+    if (node && (!node->closer || closer.size() < node->closer->size())) node->closer = closer;
+  }
+  if (novelty_ != Novelty::none) learn_forced_tokens();
+  search_.keep(context_, std::move(input), focus_, novelty_);
+}
+
+void Walk::give_up() {
+  for (const Stop& stop : stops_) {
+    if (Node* node = node_at(stop)) node->failures += !node->closer;
+  }
+}
+
+/// Bytes that left no choice, with the letters that led into them, are a keyword or a magic value.
+void Walk::learn_forced_tokens() {
+  const auto forced = [&](std::size_t i) { return search_.model.states[stops_[i].state].narrow(); };
+  for (std::size_t first = 0; first + 1 < stops_.size(); ++first) {
+    if (!forced(first)) continue;
+    std::size_t last = first;
+    while (last + 1 < stops_.size() && forced(last)) ++last;
+    std::size_t begin = stops_[first].size, end = stops_[last].size;
+    first = last;
+    if (end - begin < 2) continue;
+    while (begin > 0 && is_letter(prefix_[begin]) && is_letter(prefix_[begin - 1])) --begin;
+    while (end > begin && is_letter(prefix_[begin]) && !is_word_byte(prefix_[end - 1])) --end;
+    if (end - begin >= 2 && end - begin <= 32)
+      search_.corpus.add_token(prefix_.substr(begin, end - begin), false);
+  }
+}
+
+}  // namespace feeler::guided
