@@ -6,6 +6,7 @@
 
 #include "host/board/draft.hpp"
 #include "host/board/guard.hpp"
+#include "host/formats/framing_settings.hpp"
 #include "host/formats/text.hpp"
 
 namespace feeler {
@@ -155,6 +156,7 @@ Board load_board(RealClock& clock, const std::string& spec, const BoardOptions& 
   read_guard(draft);
   board.device.make_dialect = dialect.read(draft);
   read_reset(draft);
+  board.framing = read_framing(root);
   root.reject_unknown();
   return std::move(board);
 }

@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/real_clock.hpp"
+#include "host/core/framing.hpp"
 #include "host/device/device.hpp"
 #include "host/formats/corpus/corpus.hpp"
 
@@ -27,6 +28,7 @@ struct Board {
   LogAddresses log_addresses;
   /// What the guard allows and denies, for a dry run.
   std::vector<std::string> guard_lines;
+  std::optional<Framing> framing;
   DeviceConfig device;
 };
 

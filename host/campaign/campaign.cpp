@@ -7,6 +7,7 @@
 #include "base/words.hpp"
 #include "host/device/calibration.hpp"
 #include "host/search/survey/survey.hpp"
+#include "host/store/learned.hpp"
 
 namespace feeler {
 namespace {
@@ -250,6 +251,7 @@ CampaignStatus Campaign::status() const {
 void Campaign::checkpoint() {
   const bool was_full = store_.is_full_of_valid();
   store_.set_value("search", strategy_->save());
+  store_.set_value("learned", encode_learned(strategy_->learned()));
   if (const auto* map = strategy_->diagnostic_map()) store_.set_value("diagnostic-map", encode_map(*map));
   ledger_.checkpoint(status().totals);
   if (!was_full && store_.is_full_of_valid()) {

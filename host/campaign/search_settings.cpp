@@ -64,7 +64,8 @@ SearchOptions SearchSettings::options_for(const DeviceInfo& device) const {
       .alphabet = parse_alphabet(*alphabet, dictionary),
       .dictionary = dictionary,
       .overapprox = *overapprox,
-      .device = device};
+      .device = device,
+      .framing = framing};
   if (options.prefix.size() > options.max_len) {
     throw UsageError(fmt::format("--prefix has {}, and inputs can have at most {}",
                                  count_of(options.prefix.size(), "byte"), options.max_len),

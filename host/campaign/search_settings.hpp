@@ -12,6 +12,7 @@ struct SearchSettings {
   std::optional<Input> prefix;
   std::optional<std::uint64_t> seed, max_len, overapprox;
   std::vector<Bytes> dictionary;
+  std::optional<Framing> framing;  ///< from the board file, so it is not stored
 
   /// Fills in what is missing from the campaign, or else from the defaults, and stores the result.
   void merge_with(CampaignStore& store);

@@ -6,6 +6,7 @@
 namespace feeler {
 
 Command check_command();
+Command export_command();
 Command fuzz_command();
 Command init_command();
 Command minimize_command();
@@ -22,6 +23,7 @@ inline std::vector<Command> all_commands() {
       fuzz_command(),      //
       replay_command(),    //
       minimize_command(),  //
+      export_command(),    //
       serve_command(),     //
   };
 }

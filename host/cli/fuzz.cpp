@@ -3,11 +3,13 @@
 
 #include <unordered_set>
 
+#include "base/words.hpp"
 #include "host/cli/board_arguments.hpp"
 #include "host/cli/commands.hpp"
 #include "host/cli/corpus_arguments.hpp"
 #include "host/cli/fuzz_run.hpp"
 #include "host/formats/dictionary.hpp"
+#include "host/formats/image_words.hpp"
 
 namespace feeler {
 namespace {
@@ -18,7 +20,7 @@ struct FuzzArguments {
   std::string folder;
   std::vector<std::string> seeds;
   CorpusOptions corpus;
-  std::vector<std::string> dictionaries;
+  std::vector<std::string> dictionaries, images;
   std::string strategy;
   CampaignOptions campaign;
 };
@@ -41,6 +43,11 @@ ExitStatus fuzz(RealClock& clock, const FuzzArguments& arguments) {
   if (!arguments.strategy.empty()) search.strategy = arguments.strategy;
   for (const std::string& path : arguments.dictionaries) {
     for (Bytes& token : read_dictionary(path)) search.dictionary.push_back(std::move(token));
+  }
+  for (const std::string& path : arguments.images) {
+    const std::vector<Bytes> words = read_image_words(path);
+    fmt::print(stderr, "{} in {}\n", count_of(words.size(), "word"), path);
+    search.dictionary.insert(search.dictionary.end(), words.begin(), words.end());
   }
   if (!arguments.seeds.empty()) {
     const std::shared_ptr corpus =
@@ -65,6 +72,8 @@ Command fuzz_command() {
   command.text("-o,--output", "DIR", "The campaign's folder", arguments->folder).required = true;
   command.texts("-i,--input", "PATH", "Seeds: valid, cut short or partly wrong", arguments->seeds);
   command.texts("-x,--dict", "DICT", "An AFL++ dictionary, or a folder of tokens", arguments->dictionaries);
+  command.texts("--words-from", "IMAGE",
+                "Try the strings of a firmware image: ELF, raw, Intel HEX or S-record", arguments->images);
   command.duration("--time", "Stop after this long, such as 90s, 10m or 8h", limits.time);
   command.number("--runs", "Stop after this many executions of the target", limits.runs);
   command.number("--findings", "Stop after this many new findings", limits.findings, 1);

@@ -30,6 +30,10 @@ bool print_summary(const Campaign& campaign, const CampaignStore& store, const B
   if (campaign.is_exhausted()) fmt::print("the search is complete: nothing is left to try\n");
   if (const auto* map = campaign.strategy()->diagnostic_map()) fmt::print("{}", describe(*map));
   fmt::print("{}\n", summarise(totals));
+  if (const std::string framing = campaign.strategy()->learned().framing;
+      !framing.empty() && !board.framing) {
+    fmt::print("inferred from valid inputs: {}\n", framing);
+  }
   if (totals.valid == 0 && totals.executions >= 100'000) {
     fmt::print(
         "no input was complete: `feeler check` tests the verdicts, and -i or -x gives the search a start\n");
@@ -47,6 +51,7 @@ bool print_summary(const Campaign& campaign, const CampaignStore& store, const B
 ExitStatus run_fuzz(RealClock& clock, FuzzRun run) {
   CampaignStore store(run.folder);
   remember_boards(store, run.boards);
+  if (!run.boards.empty()) run.options.search.framing = run.boards.front().framing;
   StatusScreen screen(stdout);
   run.options.on_note = [&](const std::string& note) { screen.say(note); };
   run.options.on_finding = [&](const StoredFinding& found) {

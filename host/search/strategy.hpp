@@ -6,6 +6,8 @@
 
 #include "host/core/device_info.hpp"
 #include "host/core/diagnostic_map.hpp"
+#include "host/core/framing.hpp"
+#include "host/core/learned.hpp"
 #include "host/core/query.hpp"
 
 namespace feeler {
@@ -19,6 +21,8 @@ struct SearchOptions {
   std::vector<Bytes> dictionary;
   std::size_t overapprox = 1;  ///< a failure may lie within this many symbols of its offset
   DeviceInfo device;
+  /// Declared by the user. With nothing here, the guided search may infer it.
+  std::optional<Framing> framing;
 };
 
 /// A valid input that is worth a place in the queue.
@@ -30,26 +34,6 @@ struct Keeper {
 struct SearchProgress {
   std::size_t states = 0;
   Input prefix;  ///< the one being extended
-};
-
-/// The prefixes that a parser treats alike.
-struct LearnedState {
-  Context context;
-  Input example;                ///< the shortest known
-  std::optional<Bytes> closer;  ///< makes the example valid; empty if it is valid already
-  std::size_t accepted = 0;     ///< symbols that may follow
-};
-
-struct LearnedTransition {
-  std::size_t from = 0, to = 0;  ///< indexes of states
-  std::vector<Bytes> symbols;
-};
-
-/// What a search knows of the parser, for export and reports. The first state is the start.
-struct Learned {
-  std::vector<Bytes> tokens;
-  std::vector<LearnedState> states;
-  std::vector<LearnedTransition> transitions;
 };
 
 class Strategy {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "host/search/guided/explorer.hpp"
+#include "host/search/guided/framed.hpp"
 #include "host/search/guided/mutator.hpp"
 #include "host/search/guided/snapshot.hpp"
 #include "host/search/guided/stretcher.hpp"
@@ -171,7 +172,8 @@ class Guided final : public Strategy {
 }  // namespace guided
 
 std::unique_ptr<Strategy> make_guided(const SearchOptions& options) {
-  return std::make_unique<guided::Guided>(options);
+  return guided::make_framed(
+      options, [](const SearchOptions& inner) { return std::make_unique<guided::Guided>(inner); });
 }
 
 }  // namespace feeler

@@ -1,0 +1,199 @@
+#include "host/core/framing.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/crc.hpp>
+#include <functional>
+#include <numeric>
+#include <set>
+
+namespace feeler {
+namespace {
+
+template <std::size_t bits, std::uint32_t polynomial, std::uint32_t first, std::uint32_t last, bool reflected>
+std::uint32_t crc(ByteView bytes) {
+  return boost::crc<bits, polynomial, first, last, reflected, reflected>(bytes.data(), bytes.size());
+}
+
+std::uint32_t sum(ByteView bytes) {
+  return std::accumulate(data_of(bytes), data_of(bytes) + bytes.size(), 0U);
+}
+std::uint32_t negated_sum(ByteView bytes) { return 0 - sum(bytes); }
+std::uint32_t inverted_sum(ByteView bytes) { return ~sum(bytes); }
+
+std::uint32_t exclusive_or(ByteView bytes) {
+  return std::accumulate(data_of(bytes), data_of(bytes) + bytes.size(), 0U, std::bit_xor());
+}
+
+/// Fletcher's two running sums, modulo 256 as in u-blox's UBX.
+std::uint32_t fletcher(ByteView bytes) {
+  std::uint8_t first = 0, second = 0;
+  for (const std::uint8_t byte : bytes) second += first += byte;
+  return first << 8 | second;
+}
+
+Bytes number_bytes(std::uint64_t value, std::size_t size, bool big_endian) {
+  Bytes bytes;
+  for (; bytes.size() < size; value >>= 8) push_byte(bytes, value & 0xff);
+  if (big_endian) std::ranges::reverse(bytes);
+  return bytes;
+}
+
+const char* order_name(bool big_endian) { return big_endian ? "big" : "little"; }
+
+/// Every way to write a checksum that inference tries, for frames that end as `sample` does.
+std::vector<Checksum> layouts_for(ByteView sample) {
+  constexpr std::size_t longest_trailer = 2, longest_header = 4;
+  std::vector<Checksum> layouts;
+  for (std::size_t trailer = 0; trailer <= longest_trailer && trailer < sample.size(); ++trailer) {
+    const Bytes after(sample.substr(sample.size() - trailer));
+    for (std::size_t kind = 0; kind < checksum_kinds().size(); ++kind) {
+      const ChecksumKind& known = checksum_kinds()[kind];
+      for (std::size_t start = 0; start <= longest_header; ++start) {
+        layouts.push_back({kind, start, known.big_endian, false, "", after});
+        if (known.size > 1) layouts.push_back({kind, start, !known.big_endian, false, "", after});
+        layouts.push_back({kind, start, true, true, "", after});
+        const std::size_t digits = trailer + 2 * known.size;
+        if (sample.size() <= digits) continue;
+        layouts.push_back({kind, start, true, true, Bytes(1, sample[sample.size() - digits - 1]), after});
+      }
+    }
+  }
+  return layouts;
+}
+
+std::optional<LengthField> infer_length(const std::vector<Bytes>& bodies) {
+  constexpr std::size_t longest_header = 8;
+  const auto [shortest, longest] = std::ranges::minmax(bodies, {}, &Bytes::size);
+  // With one size, any constant byte would pass for a length.
+  if (shortest.size() == longest.size()) return {};
+  for (std::size_t at = 0; at < std::min(shortest.size(), longest_header); ++at) {
+    for (std::int64_t excess = -8; excess <= 16; ++excess) {
+      const Framing guess{.length = LengthField{.at = at, .excess = excess}};
+      const auto fits = [&](const Bytes& body) { return byte_at(body, at) + excess == std::ssize(body); };
+      if (std::ranges::all_of(bodies, fits)) return guess.length;
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+const std::vector<ChecksumKind>& checksum_kinds() {
+  // The parameters are those of the CRC RevEng catalogue.
+  static const std::vector<ChecksumKind> kinds{
+      {"crc32", 4, false, crc<32, 0x04C11DB7, 0xFFFFFFFF, 0xFFFFFFFF, true>},
+      {"crc32c", 4, false, crc<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true>},
+      {"crc32-mpeg2", 4, true, crc<32, 0x04C11DB7, 0xFFFFFFFF, 0, false>},
+      {"crc16-ccitt-false", 2, true, crc<16, 0x1021, 0xFFFF, 0, false>},
+      {"crc16-xmodem", 2, true, crc<16, 0x1021, 0, 0, false>},
+      {"crc16-kermit", 2, false, crc<16, 0x1021, 0, 0, true>},
+      {"crc16-x25", 2, false, crc<16, 0x1021, 0xFFFF, 0xFFFF, true>},
+      {"crc16-mcrf4xx", 2, false, crc<16, 0x1021, 0xFFFF, 0, true>},
+      {"crc16-modbus", 2, false, crc<16, 0x8005, 0xFFFF, 0, true>},
+      {"crc16-arc", 2, false, crc<16, 0x8005, 0, 0, true>},
+      {"crc16-dnp", 2, false, crc<16, 0x3D65, 0, 0xFFFF, true>},
+      {"fletcher8", 2, true, fletcher},
+      {"sum16", 2, true, sum},
+      {"crc8", 1, true, crc<8, 0x07, 0, 0, false>},
+      {"crc8-maxim", 1, true, crc<8, 0x31, 0, 0, true>},
+      {"crc8-sae-j1850", 1, true, crc<8, 0x1D, 0xFF, 0xFF, false>},
+      {"crc8-autosar", 1, true, crc<8, 0x2F, 0xFF, 0xFF, false>},
+      {"crc8-dvb-s2", 1, true, crc<8, 0xD5, 0, 0, false>},
+      {"sum8", 1, true, sum},
+      {"sum8-negated", 1, true, negated_sum},
+      {"sum8-inverted", 1, true, inverted_sum},
+      {"xor8", 1, true, exclusive_or},
+  };
+  return kinds;
+}
+
+std::size_t Framing::overhead() const {
+  if (!checksum) return 0;
+  const std::size_t size = checksum_kinds()[checksum->kind].size * (checksum->hex ? 2 : 1);
+  return checksum->before.size() + size + checksum->after.size();
+}
+
+void Framing::set_length(Bytes& body) const {
+  if (!length || body.size() < length->at + length->size) return;
+  const std::int64_t value = std::ssize(body) - length->excess;
+  if (value < 0 || value >> 8 * length->size != 0) return;
+  body.replace(length->at, length->size, number_bytes(value, length->size, length->big_endian));
+}
+
+void Framing::append_checksum(Bytes& body) const {
+  if (!checksum) return;
+  const ChecksumKind& kind = checksum_kinds()[checksum->kind];
+  const std::uint32_t value = kind.compute(ByteView(body).substr(std::min(checksum->start, body.size())));
+  body += checksum->before;
+  for (const std::uint8_t byte : number_bytes(value, kind.size, checksum->big_endian)) {
+    body += checksum->hex ? fmt::format("{:02X}", byte) : one_byte(byte);
+  }
+  body += checksum->after;
+}
+
+Bytes Framing::wrap(Bytes body) const {
+  set_length(body);
+  append_checksum(body);
+  return body;
+}
+
+std::optional<Bytes> Framing::unwrap(ByteView frame) const {
+  if (frame.size() < overhead()) return {};
+  const Bytes body(frame.substr(0, frame.size() - overhead()));
+  Bytes again = body;
+  append_checksum(again);
+  if (again != frame) return {};
+  return body;
+}
+
+std::string Framing::describe() const {
+  std::string text;
+  if (checksum) {
+    text +=
+        fmt::format("[checksum] kind = \"{}\", start = {}, order = \"{}\"",
+                    checksum_kinds()[checksum->kind].name, checksum->start, order_name(checksum->big_endian));
+    if (checksum->hex) text += ", hex = true";
+    if (!checksum->before.empty()) text += fmt::format(", before = '{}'", escape(checksum->before));
+    if (!checksum->after.empty()) text += fmt::format(", after = '{}'", escape(checksum->after));
+  }
+  if (length) {
+    text += fmt::format("{}[length] at = {}, size = {}, order = \"{}\", start = {}", checksum ? "; " : "",
+                        length->at, length->size, order_name(length->big_endian), length->excess);
+  }
+  return text;
+}
+
+Framing infer_framing(const std::vector<Bytes>& samples) {
+  constexpr std::size_t enough = 3, most_samples = 24, most_models = 3;
+  std::vector<Bytes> distinct;
+  for (const Bytes& sample : samples) {
+    if (distinct.size() < most_samples && std::ranges::count(distinct, sample) == 0)
+      distinct.push_back(sample);
+  }
+  Framing best;
+  std::vector<Bytes> best_bodies;
+  for (std::size_t model = 0; model < std::min(distinct.size(), most_models) && distinct.size() >= enough;
+       ++model) {
+    for (const Checksum& layout : layouts_for(distinct[model])) {
+      const Framing guess{.checksum = layout};
+      if (!guess.unwrap(distinct[model])) continue;
+      std::vector<Bytes> bodies;
+      std::set<Bytes> values;
+      for (const Bytes& sample : distinct) {
+        const auto body = guess.unwrap(sample);
+        // The sum of one byte is that byte, which proves nothing.
+        if (!body || body->size() < layout.start + 2) continue;
+        bodies.push_back(*body);
+        values.insert(sample.substr(body->size()));
+      }
+      const bool convincing = values.size() >= enough && 2 * bodies.size() > distinct.size();
+      if (convincing && bodies.size() > best_bodies.size()) best = guess, best_bodies = std::move(bodies);
+    }
+  }
+  if (best.checksum) best.length = infer_length(best_bodies);
+  return best;
+}
+
+}  // namespace feeler

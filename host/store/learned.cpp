@@ -1,0 +1,47 @@
+#include "host/store/learned.hpp"
+
+#include "host/store/learned_generated.h"
+
+namespace feeler {
+
+Bytes encode_learned(const Learned& learned) {
+  stored_learned::LearnedT stored;
+  stored.tokens = learned.tokens;
+  stored.framing = learned.framing;
+  for (const LearnedState& state : learned.states) {
+    auto& to = *stored.states.emplace_back(std::make_unique<stored_learned::StateT>());
+    to.context = state.context;
+    to.example = state.example;
+    to.closer = state.closer.value_or("");
+    to.closed = state.closer.has_value();
+    to.accepted = state.accepted;
+  }
+  for (const LearnedTransition& transition : learned.transitions) {
+    auto& to = *stored.transitions.emplace_back(std::make_unique<stored_learned::TransitionT>());
+    to.from = transition.from;
+    to.to = transition.to;
+    to.symbols = transition.symbols;
+  }
+  flatbuffers::FlatBufferBuilder builder;
+  builder.Finish(stored_learned::Learned::Pack(builder, &stored));
+  return Bytes(view_of(builder.GetBufferPointer(), builder.GetSize()));
+}
+
+Learned read_learned(const CampaignReader& campaign) {
+  const Bytes bytes = campaign.value("learned").value_or("");
+  flatbuffers::Verifier verifier(data_of(bytes), bytes.size());
+  if (!stored_learned::VerifyLearnedBuffer(verifier)) return {};
+  const auto stored = stored_learned::UnPackLearned(bytes.data());
+  Learned learned{.tokens = stored->tokens, .framing = stored->framing};
+  for (const auto& state : stored->states) {
+    learned.states.push_back({state->context, state->example,
+                              state->closed ? std::optional(state->closer) : std::nullopt, state->accepted});
+  }
+  for (const auto& transition : stored->transitions) {
+    if (std::max(transition->from, transition->to) >= learned.states.size()) return {};
+    learned.transitions.push_back({transition->from, transition->to, transition->symbols});
+  }
+  return learned;
+}
+
+}  // namespace feeler
