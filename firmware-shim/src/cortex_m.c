@@ -47,8 +47,8 @@ __attribute__((noreturn)) static void reset_chip(void) {
   /* A reset would drop the record with the rest of a write-back cache. */
   if (CCR & DATA_CACHE_ON) {
     barrier();
-    DCCMVAC = (uintptr_t)&feeler_cortex_m_record.place;
-    DCCMVAC = (uintptr_t)&feeler_cortex_m_record.fault_check;
+    DCCMVAC = (uintptr_t)&feeler_cortex_m_record.word[FEELER_RECORD_PLACE];
+    DCCMVAC = (uintptr_t)&feeler_cortex_m_record.word[FEELER_RECORD_FAULT_CHECK];
   }
 #endif
   barrier();

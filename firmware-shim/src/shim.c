@@ -10,14 +10,13 @@
 
 #include "feeler/wire.h"
 
-#define RECORD_MAGIC 0xFEE1E25AUL
 #define CRC_START 0xFFFFFFFFUL
 #define CRC_RESIDUE 0xDEBB20E3UL /* of any frame followed by its own CRC */
 
 enum {
   CRC_SIZE = 4,
   CANARY_SIZE = 4,
-  CANARY = 0xA5,
+  CANARY = 0xF5,
   ALIGNMENT = 8,
   HEADER_SIZE = 3,     /* of a chunk of results */
   LONGEST_RESULT = 12, /* a result byte and its three numbers */
@@ -26,7 +25,7 @@ enum {
 };
 
 /* Until a host has seen that the device booted and sent OPEN, no request runs. */
-enum { ANNOUNCING, BOOTED, IDLE, RUNNING };
+enum { IDLE = 0, BOOTED = FEELER_BOOTED, RUNNING = 0x40, UNANNOUNCED = 0x80 };
 
 /* ---- Frames ---- */
 
@@ -78,95 +77,70 @@ static void send_frame(feeler_shim* shim, size_t size, const uint8_t* more, size
   put_u32(shim->out, ~shim->crc);
   send(shim, shim->out, CRC_SIZE);
   send_delimiter(shim);
-  shim->out_size = 0;
 }
 
 static uint8_t* slot_at(const feeler_shim* shim, size_t index) {
   return shim->config->memory + index * (shim->slot_size + 1U);
 }
 
+/* A byte with no room is dropped. Its frame then fails its CRC, or leaves a gap in the sequence. */
 void feeler_shim_feed(feeler_shim* shim, const uint8_t* bytes, size_t size) {
   while (size--) {
     volatile uint8_t* slot;
     uint8_t byte = *bytes++;
-    if (!shim->slots) return;
+    const uint8_t previous = shim->previous;
+    shim->previous = byte;
+    if ((uint8_t)(shim->received - shim->served) == shim->slots || byte == FEELER_ESC) continue;
     slot = slot_at(shim, shim->receive_slot);
-    if (byte == FEELER_END) {
-      if (shim->dropping) {
-        shim->damaged = (uint8_t)(shim->damaged + 1U);
-      } else if (shim->fill) {
-        slot[0] = shim->fill;
-        if (++shim->receive_slot == shim->slots) shim->receive_slot = 0;
-        shim->received = (uint8_t)(shim->received + 1U);
-      }
-      shim->fill = shim->escaped = shim->dropping = 0;
-    } else if (byte == FEELER_ESC) {
-      shim->escaped = 1;
-    } else if (shim->fill == shim->slot_size || (uint8_t)(shim->received - shim->served) == shim->slots) {
-      shim->dropping = 1;
-    } else {
-      if (shim->escaped) byte = byte == FEELER_ESC_END ? FEELER_END : FEELER_ESC;
-      shim->escaped = 0;
-      slot[++shim->fill] = byte;
+    if (byte != FEELER_END) {
+      if (previous == FEELER_ESC) byte = byte == FEELER_ESC_END ? FEELER_END : FEELER_ESC;
+      if (shim->fill < shim->slot_size) slot[++shim->fill] = byte;
+    } else if (shim->fill) {
+      slot[0] = shim->fill;
+      shim->fill = 0;
+      if (++shim->receive_slot == shim->slots) shim->receive_slot = 0;
+      shim->received = (uint8_t)(shim->received + 1U);
     }
   }
 }
 
 /* ---- The record ---- */
 
-static uint32_t fault_check(const volatile feeler_record* record) {
-  return RECORD_MAGIC + record->cause + record->pc + record->lr + record->status + record->address;
-}
-
-void feeler_record_fault(volatile feeler_record* record, uint32_t cause, uint32_t pc, uint32_t lr,
-                         uint32_t status, uint32_t address) {
-  if (!record) return;
-  record->cause = cause;
-  record->pc = pc;
-  record->lr = lr;
-  record->status = status;
-  record->address = address;
-  record->fault_check = fault_check(record);
-}
-
 static void note_place(const feeler_shim* shim, uint32_t stage) {
   volatile feeler_record* record = shim->config->record;
   const uint32_t place = stage << 16 | (uint32_t)shim->index << 8 | shim->expected;
   if (!record) return;
-  record->place = place;
-  record->place_check = place ^ RECORD_MAGIC;
+  record->word[FEELER_RECORD_PLACE] = place;
+  record->word[FEELER_RECORD_PLACE_CHECK] = place ^ FEELER_RECORD_MAGIC;
 }
 
 /* ---- Greetings ---- */
 
 static void greet(feeler_shim* shim, uint8_t tag) {
-  static const char marker[] = FEELER_SHIM_MARKER;
   const feeler_shim_config* config = shim->config;
-  const volatile feeler_record* record = config->record;
+  /* Volatile, so that link-time optimisation cannot drop the marker from the image. */
+  const char* volatile marker = FEELER_SHIM_MARKER;
   const char* identity = config->identity ? config->identity : marker;
   uint8_t* out = shim->out;
-  size_t size = 0;
-  unsigned flags = shim->state <= BOOTED ? FEELER_BOOTED : 0;
-  if (config->reset) flags |= FEELER_CAN_RESET;
-  if (config->fix_up) flags |= FEELER_CAN_FIX_UP;
-  if (config->cycles) flags |= FEELER_CAN_COUNT_CYCLES;
-  if (record) flags |= FEELER_CAN_RECORD;
+  size_t size;
 
   out[0] = FEELER_GREETING;
   out[1] = tag;
   out[2] = FEELER_WIRE_VERSION;
-  out[3] = (uint8_t)flags;
+  out[3] = (uint8_t)((shim->state & (FEELER_BOOTED | FEELER_OVERRAN)) | (config->reset != 0) * FEELER_CAN_RESET |
+                     (config->fix_up != 0) * FEELER_CAN_FIX_UP | (config->cycles != 0) * FEELER_CAN_COUNT_CYCLES);
   out[4] = shim->slots;
   out[5] = shim->slot_size;
   out[6] = shim->expected;
-  put_u32(out + 7, shim->max_input);
-  put_u32(out + 9, record && (record->place ^ record->place_check) == RECORD_MAGIC ? record->place : 0);
-  out += 13;
-  if (record && record->cause && record->fault_check == fault_check(record)) {
-    out[-1] = (uint8_t)record->cause;
-    out = put_u32(put_u32(put_u32(put_u32(out, record->pc), record->lr), record->status), record->address);
+  out[7] = (uint8_t)shim->max_input;
+  out[8] = (uint8_t)(shim->max_input >> 8);
+  out += 9;
+  if (shim->state & FEELER_BOOTED && config->record) {
+    /* The host tests the checks. */
+    shim->out[3] |= FEELER_HAS_RECORD;
+    for (size = 0; size < FEELER_RECORD_WORDS; ++size) out = put_u32(out, config->record->word[size]);
   }
-  while (size < MAX_IDENTITY && identity[size]) ++size;
+  for (size = 0; size < MAX_IDENTITY && identity[size];) ++size;
   send_frame(shim, (size_t)(out - shim->out), (const uint8_t*)identity, size);
 }
 
@@ -190,7 +164,8 @@ static void begin_results(feeler_shim* shim) {
 
 static void add_result(feeler_shim* shim, unsigned wanted, const feeler_verdict* verdict, uint32_t cycles) {
   uint32_t extras[3];
-  uint8_t* out = shim->out + shim->out_size;
+  uint8_t* const start = shim->out + shim->out_size;
+  uint8_t* out = start + 1;
   uint8_t* run = shim->out + shim->run_at;
   unsigned result = (verdict->kind & 3U) << FEELER_RESULT_KIND_SHIFT, i;
 
@@ -198,22 +173,24 @@ static void add_result(feeler_shim* shim, unsigned wanted, const feeler_verdict*
   extras[0] = result ? shim->extras[0] : verdict->flags & FEELER_HAS_OFFSET ? verdict->offset + 1UL : 0;
   extras[1] = verdict->flags & FEELER_HAS_DETAIL ? verdict->detail + 1UL : 0;
   extras[2] = cycles;
-  for (i = 0; i < 3; ++i) {
-    if (wanted >> i & 1U && extras[i] != shim->extras[i]) result |= FEELER_RESULT_EXTRAS;
-    shim->extras[i] = extras[i];
-  }
-  if (shim->run_at && (*run & 0xC0U) == result && (*run & FEELER_RESULT_RUN) != FEELER_RESULT_RUN) {
-    ++*run;
-    return;
-  }
-  shim->run_at = shim->out_size;
-  *out++ = (uint8_t)result;
-  for (i = 0; i < 3 && result & FEELER_RESULT_EXTRAS; ++i) {
+  for (i = 0; i < 3; ++i, wanted >>= 1) {
     uint32_t value = extras[i];
-    if (!(wanted >> i & 1U)) continue;
+    if (!(wanted & 1U)) continue;
+    if (value != shim->extras[i]) result |= FEELER_RESULT_EXTRAS;
+    shim->extras[i] = value;
     for (; value > 0x7FU; value >>= 7) *out++ = (uint8_t)(value | 0x80U);
     *out++ = (uint8_t)value;
   }
+  if (!(result & FEELER_RESULT_EXTRAS)) {
+    /* The same kind as the last run, which is not full. */
+    if (shim->run_at && ((*run & ~(unsigned)FEELER_RESULT_EXTRAS) ^ result) < FEELER_RESULT_RUN) {
+      ++*run;
+      return;
+    }
+    out = start + 1;
+  }
+  *start = (uint8_t)result;
+  shim->run_at = shim->out_size;
   shim->out_size = (uint8_t)(out - shim->out);
 }
 
@@ -273,9 +250,6 @@ static size_t build_copy(feeler_shim* shim, const uint8_t* frame) {
   } else if (shim->list == FEELER_LIST_STRINGS) {
     size = *candidate++;
     used += size;
-  } else if (shim->list == FEELER_LIST_SINGLE) {
-    size = 0;
-    used = (size_t)shim->end - shim->at;
   }
   total = shim->head + size + tail_size;
   if (shim->at + used > shim->end || total > shim->max_input) return (size_t)-1;
@@ -293,10 +267,10 @@ static int run_copy(feeler_shim* shim, unsigned wanted, size_t size) {
   volatile uint8_t* canary = data + span;
   feeler_verdict verdict;
   uint32_t cycles = 0;
-  uint_fast8_t i;
+  unsigned i;
 
   data[size] = 0;
-  for (i = 0; i < CANARY_SIZE; ++i) canary[i] = (uint8_t)(CANARY + i);
+  for (i = 0; i < CANARY_SIZE; ++i) canary[i] = CANARY;
   if (config->guard) {
     data = config->guard - span;
     append(data, shim->copy, span);
@@ -306,7 +280,7 @@ static int run_copy(feeler_shim* shim, unsigned wanted, size_t size) {
   verdict = config->run ? config->run(config->user, data, size) : feeler_target(data, size);
   if (config->cycles) cycles = config->cycles() - cycles;
   for (i = 0; i < CANARY_SIZE; ++i) {
-    if (canary[i] != CANARY + i) return 0;
+    if (canary[i] != CANARY) return 0;
   }
   add_result(shim, wanted, &verdict, cycles);
   return 1;
@@ -317,46 +291,43 @@ static void free_slot(feeler_shim* shim) {
   shim->served = (uint8_t)(shim->served + 1U);
 }
 
-/* A slot is freed before the last frame about it is sent, since the host then fills it again. */
-static void end_request(feeler_shim* shim) {
-  free_slot(shim);
-  shim->state = IDLE;
-  ++shim->expected;
+/* Returns 0 if the target or fix_up overran, or if the candidate is malformed. */
+static int run_candidate(feeler_shim* shim, const uint8_t* frame, size_t* fetched) {
+  const feeler_shim_config* config = shim->config;
+  size_t size = build_copy(shim, frame);
+  if (size > shim->max_input) return 0;
+  note_place(shim, FEELER_PLACE_RUNNING);
+  if (config->fix_up && !(frame[0] & FEELER_RUN_RAW)) size = config->fix_up(shim->copy, size, shim->max_input);
+  if (size > shim->max_input) return 0;
+  if (frame[0] & FEELER_RUN_FETCH) {
+    *fetched = size;
+  } else if (!run_copy(shim, frame[0], size)) {
+    return 0;
+  }
+  note_place(shim, FEELER_PLACE_RETURNED);
+  ++shim->index;
+  return 1;
 }
 
+/* A request with no candidates only loads a part of a long input. */
 static void run_next(feeler_shim* shim, const uint8_t* frame) {
-  const feeler_shim_config* config = shim->config;
-  const unsigned type = frame[0];
-  size_t size = build_copy(shim, frame);
-
-  note_place(shim, FEELER_PLACE_RUNNING);
-  if (size <= shim->max_input && config->fix_up && !(type & FEELER_RUN_RAW)) {
-    size = config->fix_up(shim->copy, size, shim->max_input);
-  }
-  if (size > shim->max_input) {
-    /* Seen as an input that overran: only a faulty fix_up or a faulty host gets here. */
-  } else if (type & FEELER_RUN_FETCH) {
-    note_place(shim, FEELER_PLACE_RETURNED);
-    shim->out[0] = FEELER_FIXED;
-    end_request(shim);
-    send_frame(shim, 2, shim->copy, size);
-    return;
-  } else if (run_copy(shim, type, size)) {
-    note_place(shim, FEELER_PLACE_RETURNED);
-    ++shim->index;
-    if (shim->at == shim->end) {
-      end_request(shim);
-      send_frame(shim, shim->out_size, 0, 0);
-    } else if (shim->out_size > sizeof shim->out - LONGEST_RESULT) {
-      send_frame(shim, shim->out_size, 0, 0);
-      begin_results(shim);
-    }
+  size_t fetched = 0;
+  if (shim->at != shim->end && !run_candidate(shim, frame, &fetched)) {
+    /* Memory is no longer to be trusted: behave as after a crash, and let the host reset the board. */
+    free_slot(shim);
+    shim->state = BOOTED | FEELER_OVERRAN | UNANNOUNCED;
     return;
   }
-  /* Memory is no longer to be trusted: behave as after a crash, and let the host reset the board. */
-  feeler_record_fault(config->record, FEELER_FAULT_CANARY, 0, 0, 0, 0);
-  free_slot(shim);
-  shim->state = ANNOUNCING;
+  if (shim->at == shim->end) {
+    /* Before the last frame is sent, since the host then fills the slot again. */
+    free_slot(shim);
+    shim->state = IDLE;
+    ++shim->expected;
+  } else if (shim->out_size <= sizeof shim->out - LONGEST_RESULT) {
+    return;
+  }
+  send_frame(shim, shim->out_size, shim->copy, fetched);
+  begin_results(shim);
 }
 
 static void take_frame(feeler_shim* shim, const uint8_t* frame, size_t size) {
@@ -367,17 +338,13 @@ static void take_frame(feeler_shim* shim, const uint8_t* frame, size_t size) {
   if ((type & 0xC0U) == FEELER_RUN && shim->state == IDLE && sequence == shim->expected &&
       begin_request(shim, frame)) {
     shim->state = RUNNING;
-    if (shim->list == FEELER_LIST_SINGLE || shim->at != shim->end) return;
-    /* No candidates: the request only loads a part of a long input. */
-    end_request(shim);
-    send_frame(shim, HEADER_SIZE, 0, 0);
     return;
   }
   free_slot(shim);
   if (type == FEELER_OPEN) {
     shim->state = IDLE;
     note_place(shim, FEELER_PLACE_NONE);
-    feeler_record_fault(shim->config->record, FEELER_FAULT_NONE, 0, 0, 0, 0);
+    if (shim->config->record) shim->config->record->word[FEELER_RECORD_CAUSE] = FEELER_FAULT_NONE;
   }
   if (type == FEELER_HELLO || type == FEELER_OPEN) {
     greet(shim, sequence);
@@ -393,16 +360,13 @@ int feeler_shim_poll(feeler_shim* shim) {
   budget = shim->config->per_poll ? shim->config->per_poll : 16U;
   for (; steps < budget; ++steps) {
     const uint8_t* slot = slot_at(shim, shim->serve_slot);
-    if (shim->state == ANNOUNCING) {
-      shim->state = BOOTED;
+    if (shim->state & UNANNOUNCED) {
+      shim->state ^= UNANNOUNCED;
       greet(shim, 0);
     } else if (shim->state == RUNNING) {
       run_next(shim, slot + 1);
     } else if (shim->received != shim->served) {
       take_frame(shim, slot + 1, *(const volatile uint8_t*)slot);
-    } else if (shim->damaged != shim->damage_seen) {
-      shim->damage_seen = shim->damaged;
-      if (shim->state == IDLE) refuse(shim);
     } else {
       break;
     }
@@ -421,6 +385,7 @@ int feeler_shim_init(feeler_shim* shim, const feeler_shim_config* config) {
     return -1;
   if (max_input > 0x7F00U) max_input = 0x7F00U;
   shim->config = config;
+  shim->state = BOOTED | UNANNOUNCED;
   shim->max_input = (uint16_t)max_input;
   shim->slot_size = FEELER_SHIM_REQUEST_SIZE(slots);
   shim->held = slot_at(shim, slots);

@@ -34,15 +34,6 @@ std::vector<Input> get_list(const Blobs* blobs) {
   return inputs;
 }
 
-flatbuffers::Optional<std::uint32_t> put_optional(std::optional<std::uint32_t> value) {
-  if (!value) return flatbuffers::nullopt;
-  return *value;
-}
-
-std::optional<std::uint32_t> get_optional(flatbuffers::Optional<std::uint32_t> value) {
-  return value.has_value() ? std::optional(value.value()) : std::nullopt;
-}
-
 /// The copy is aligned, as a buffer from SQLite or a network need not be.
 template <class Root>
 const Root* verified(ByteView bytes, std::vector<std::uint8_t>& copy) {
@@ -75,8 +66,8 @@ Bytes encode_finding(const Finding& finding) {
   Builder builder;
   const Fault& fault = finding.fault;
   const auto stored_fault =
-      stored::CreateFault(builder, static_cast<std::uint8_t>(fault.cause), put_optional(fault.pc),
-                          put_optional(fault.lr), put_optional(fault.status), put_optional(fault.address));
+      stored::CreateFault(builder, static_cast<std::uint8_t>(fault.cause), fault.pc,
+                          fault.lr, fault.status, fault.address);
   builder.Finish(stored::CreateFinding(
       builder, builder.CreateString(finding.signature), stored_fault, put_list(builder, finding.context),
       put_list(builder, finding.inputs), put_list(builder, finding.original), finding.reproduced,
@@ -99,8 +90,8 @@ std::optional<Finding> decode_finding(ByteView bytes) {
   if (!safe_name || fault.cause() > static_cast<std::uint8_t>(Fault::Cause::assertion)) return std::nullopt;
   return Finding{
       .signature = signature,
-      .fault = {static_cast<Fault::Cause>(fault.cause()), get_optional(fault.pc()), get_optional(fault.lr()),
-                get_optional(fault.status()), get_optional(fault.address())},
+      .fault = {static_cast<Fault::Cause>(fault.cause()), fault.pc(), fault.lr(),
+                fault.status(), fault.address()},
       .context = get_list(record->context()),
       .inputs = get_list(record->inputs()),
       .original = get_list(record->original()),
@@ -155,7 +146,7 @@ std::optional<std::vector<Input>> decode_inputs(ByteView bytes) {
       return std::nullopt;
     previous.replace(start, previous.size() - start - end, packed.substr(0, middle));
     packed.remove_prefix(middle);
-    total += sizeof previous + previous.size();
+    total += sizeof(Input) + previous.size();
     if (total > most_unpacked_bytes) return std::nullopt;
   }
   return inputs;

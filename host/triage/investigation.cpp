@@ -160,13 +160,19 @@ void Investigation::minimise() {
   }
 }
 
-/// Overwrites the bytes whose value does not matter, so that duplicates come to look alike.
+/// Overwrites the bytes whose value does not matter, so that duplicates come to look alike. A field
+/// that takes no "A" may still take any letter or digit of its own kind.
 void Investigation::simplify(Input& input, const std::function<bool(const Input&)>& holds) {
+  const auto plainest = [](char) { return 'A'; };
+  const auto of_its_kind = [](char c) { return c >= 'a' && c <= 'z' ? 'a' : c >= '1' && c <= '9' ? '1' : c; };
   for (std::size_t run = input.size() / 2; run > 0; run /= 2) {
-    for (std::size_t at = input.size(); at >= run && has_budget(); at -= run) {
-      Input plainer = input;
-      plainer.replace(at - run, run, run, 'A');
-      if (plainer != input && holds(plainer)) input = std::move(plainer);
+    for (std::size_t at = input.size(); at >= run; at -= run) {
+      for (char (*const replacement)(char) : {+plainest, +of_its_kind}) {
+        Input plainer = input;
+        const auto first = plainer.begin() + static_cast<long>(at - run);
+        std::transform(first, first + static_cast<long>(run), first, replacement);
+        if (plainer != input && has_budget() && holds(plainer)) input = std::move(plainer);
+      }
     }
   }
 }

@@ -85,17 +85,40 @@ enum {
   FEELER_FAULT_NONE,
   FEELER_FAULT_EXCEPTION, /* a CPU exception, or a signal on a PC */
   FEELER_FAULT_WATCHDOG,  /* a watchdog interrupted a hang */
-  FEELER_FAULT_CANARY,    /* the target wrote past the end of its input */
   FEELER_FAULT_ASSERT     /* the firmware gave up: an assertion, a panic */
 };
+
+enum {
+  FEELER_RECORD_PLACE,
+  FEELER_RECORD_PLACE_CHECK,
+  FEELER_RECORD_CAUSE,
+  FEELER_RECORD_PC,
+  FEELER_RECORD_LR,
+  FEELER_RECORD_STATUS,
+  FEELER_RECORD_ADDRESS,
+  FEELER_RECORD_FAULT_CHECK,
+  FEELER_RECORD_WORDS
+};
+#define FEELER_RECORD_MAGIC 0xFEE1E25AUL
 
 /* Put one in RAM that start-up code leaves alone (a .noinit section). After a reboot it tells the
  * host which candidate was running, and where it failed. Each half has a check that includes a
  * magic number, so what RAM holds after power-up means nothing. */
 typedef struct {
-  uint32_t place, place_check;
-  uint32_t cause, pc, lr, status, address, fault_check;
+  uint32_t word[FEELER_RECORD_WORDS];
 } feeler_record;
+
+/* For fault handlers: notes a FEELER_FAULT_* cause and the registers. Reboot afterwards. */
+static inline void feeler_record_fault(volatile feeler_record* record, uint32_t cause, uint32_t pc,
+                                       uint32_t lr, uint32_t status, uint32_t address) {
+  if (!record) return;
+  record->word[FEELER_RECORD_CAUSE] = cause;
+  record->word[FEELER_RECORD_PC] = pc;
+  record->word[FEELER_RECORD_LR] = lr;
+  record->word[FEELER_RECORD_STATUS] = status;
+  record->word[FEELER_RECORD_ADDRESS] = address;
+  record->word[FEELER_RECORD_FAULT_CHECK] = (uint32_t)(FEELER_RECORD_MAGIC + cause + pc + lr + status + address);
+}
 
 /* ---- Configuration ---- */
 
@@ -156,11 +179,11 @@ size_t feeler_fix_up(uint8_t* data, size_t size, size_t capacity);
 /* Every field is private. */
 typedef struct {
   /* Written by feed. */
-  volatile uint8_t received, damaged;
-  uint8_t fill, receive_slot, escaped, dropping;
+  volatile uint8_t received;
+  uint8_t fill, receive_slot, previous;
   /* Written by poll. */
   volatile uint8_t served;
-  uint8_t serve_slot, damage_seen, slots, slot_size, state, expected;
+  uint8_t serve_slot, slots, slot_size, state, expected;
   uint8_t list, at, end, index, range_step, out_size, run_at;
   uint16_t max_input, held_size, head, tail;
   const feeler_shim_config* config;
@@ -180,10 +203,6 @@ void feeler_shim_feed(feeler_shim* shim, const uint8_t* bytes, size_t size);
 /* Runs at most `per_poll` candidates. Returns 0 if there was nothing to do, so the CPU may sleep. */
 int feeler_shim_poll(feeler_shim* shim);
 
-/* For fault handlers: notes a FEELER_FAULT_* cause in the record. Reboot afterwards. */
-void feeler_record_fault(volatile feeler_record* record, uint32_t cause, uint32_t pc, uint32_t lr,
-                         uint32_t status, uint32_t address);
-
 #else
 
 static inline int feeler_shim_init(feeler_shim* shim, const feeler_shim_config* config) {
@@ -196,10 +215,6 @@ static inline void feeler_shim_feed(feeler_shim* shim, const uint8_t* bytes, siz
 static inline int feeler_shim_poll(feeler_shim* shim) {
   (void)shim;
   return 0;
-}
-static inline void feeler_record_fault(volatile feeler_record* record, uint32_t cause, uint32_t pc,
-                                       uint32_t lr, uint32_t status, uint32_t address) {
-  (void)record, (void)cause, (void)pc, (void)lr, (void)status, (void)address;
 }
 
 #endif

@@ -15,8 +15,7 @@ enum {
   FEELER_FROM_SHIM = 0x80,
   FEELER_GREETING = 0x81,
   FEELER_REFUSAL = 0x82,
-  FEELER_RESULTS = 0x83,
-  FEELER_FIXED = 0x84
+  FEELER_RESULTS = 0x83
 };
 
 enum {
@@ -29,7 +28,7 @@ enum {
 };
 
 /* How a request lists its candidates. It shares a number with the count of added bytes. */
-enum { FEELER_LIST_BYTES, FEELER_LIST_RANGES, FEELER_LIST_STRINGS, FEELER_LIST_SINGLE };
+enum { FEELER_LIST_BYTES, FEELER_LIST_RANGES, FEELER_LIST_STRINGS };
 
 /* A result byte: the verdict's kind, a flag, and the length of the run minus one. */
 enum { FEELER_RESULT_KIND_SHIFT = 6, FEELER_RESULT_EXTRAS = 0x20, FEELER_RESULT_RUN = 0x1F };
@@ -40,7 +39,8 @@ enum {
   FEELER_CAN_RESET = 0x02,
   FEELER_CAN_FIX_UP = 0x04,
   FEELER_CAN_COUNT_CYCLES = 0x08,
-  FEELER_CAN_RECORD = 0x10
+  FEELER_HAS_RECORD = 0x10,
+  FEELER_OVERRAN = 0x20 /* the target wrote past its input; there was no real boot */
 };
 
 /* The third byte of a record's place. */

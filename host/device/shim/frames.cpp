@@ -32,7 +32,7 @@ Segment classify(Bytes raw) {
     const ByteView payload = ByteView(plain).substr(0, plain.size() - crc_size);
     if (plain.ends_with(crc_of(payload))) return {Segment::Kind::frame, Bytes(payload)};
   }
-  const bool starts_as_frame = byte_at(raw, 0) >= FEELER_GREETING && byte_at(raw, 0) <= FEELER_FIXED;
+  const bool starts_as_frame = byte_at(raw, 0) >= FEELER_GREETING && byte_at(raw, 0) <= FEELER_RESULTS;
   const bool text = !starts_as_frame && looks_like_text(raw);
   return {text ? Segment::Kind::text : Segment::Kind::damaged, std::move(raw)};
 }

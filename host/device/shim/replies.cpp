@@ -27,26 +27,34 @@ std::optional<std::uint32_t> take_number(ByteView& bytes) {
   return std::nullopt;
 }
 
-Fault decode_fault(unsigned cause, ByteView registers) {
-  if (cause == FEELER_FAULT_CANARY) return {.cause = Fault::Cause::canary};
-  const auto nonzero = [&](std::size_t at) -> std::optional<std::uint32_t> {
-    const std::uint32_t value = little_endian(registers, at, 4);
-    return value != 0 ? std::optional(value) : std::nullopt;
-  };
-  Fault fault{.pc = nonzero(0), .lr = nonzero(4), .status = nonzero(8), .address = nonzero(12)};
-  fault.cause = cause == FEELER_FAULT_WATCHDOG ? Fault::Cause::watchdog
-                : cause == FEELER_FAULT_ASSERT ? Fault::Cause::assertion
-                                               : Fault::Cause::exception;
+void read_record(ByteView bytes, Greeting& greeting) {
+  const auto word = [&](std::size_t index) { return little_endian(bytes, 4 * index, 4); };
+  const auto nonzero = [&](std::size_t index) { return word(index) != 0 ? std::optional(word(index)) : std::nullopt; };
+
+  const std::uint32_t place = word(FEELER_RECORD_PLACE);
+  if ((place ^ word(FEELER_RECORD_PLACE_CHECK)) == FEELER_RECORD_MAGIC && place >> 16 != FEELER_PLACE_NONE) {
+    greeting.place = {static_cast<std::uint8_t>(place), static_cast<std::uint8_t>(place >> 8)};
+  }
+
+  std::uint32_t sum = FEELER_RECORD_MAGIC;
+  for (std::size_t i = FEELER_RECORD_CAUSE; i < FEELER_RECORD_FAULT_CHECK; ++i) sum += word(i);
+  const std::uint32_t cause = word(FEELER_RECORD_CAUSE);
+  if (sum != word(FEELER_RECORD_FAULT_CHECK) || cause == FEELER_FAULT_NONE) return;
+  Fault fault{cause == FEELER_FAULT_WATCHDOG ? Fault::Cause::watchdog
+              : cause == FEELER_FAULT_ASSERT ? Fault::Cause::assertion
+                                             : Fault::Cause::exception,
+              nonzero(FEELER_RECORD_PC), nonzero(FEELER_RECORD_LR), nonzero(FEELER_RECORD_STATUS),
+              nonzero(FEELER_RECORD_ADDRESS)};
   // A call through a null pointer really does fault at address 0.
   if (fault.cause == Fault::Cause::exception && (fault.lr || fault.status) && !fault.pc) fault.pc = 0;
-  return fault;
+  greeting.fault = fault;
 }
 
 }  // namespace
 
 std::optional<Greeting> decode_greeting(ByteView payload) {
-  constexpr std::size_t fixed_size = 13;
-  constexpr std::size_t registers_size = 16;
+  constexpr std::size_t fixed_size = 9;
+  constexpr std::size_t record_size = sizeof(feeler_record);
   if (payload.size() < 3) return std::nullopt;
   Greeting greeting{.tag = byte_at(payload, 1), .version = byte_at(payload, 2)};
   if (greeting.version != FEELER_WIRE_VERSION) return greeting;
@@ -61,14 +69,13 @@ std::optional<Greeting> decode_greeting(ByteView payload) {
       greeting.max_input == 0 || greeting.max_input > 0x7fff) {
     return std::nullopt;
   }
-  if (byte_at(payload, 11) != FEELER_PLACE_NONE) greeting.place = {byte_at(payload, 9), byte_at(payload, 10)};
-  const unsigned cause = byte_at(payload, 12);
   payload.remove_prefix(fixed_size);
-  if (cause != FEELER_FAULT_NONE) {
-    if (payload.size() < registers_size) return std::nullopt;
-    greeting.fault = decode_fault(cause, payload);
-    payload.remove_prefix(registers_size);
+  if ((greeting.flags & FEELER_HAS_RECORD) != 0) {
+    if (payload.size() < record_size) return std::nullopt;
+    read_record(payload, greeting);
+    payload.remove_prefix(record_size);
   }
+  if ((greeting.flags & FEELER_OVERRAN) != 0) greeting.fault = Fault{.cause = Fault::Cause::canary};
   greeting.identity = payload.substr(0, 64);
   return greeting;
 }

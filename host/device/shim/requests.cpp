@@ -16,7 +16,7 @@ constexpr std::size_t most_candidates = 256;
 using Candidates = std::span<const Bytes>;
 
 struct List {
-  unsigned kind = FEELER_LIST_SINGLE;
+  unsigned kind = FEELER_LIST_BYTES;
   Bytes bytes;
   std::size_t count = 0;
 };
@@ -86,7 +86,7 @@ Request RequestEncoder::next(const Query& query, std::size_t first, std::size_t 
   // A lone candidate, or one too long for a list, is loaded as a part of the held input.
   List list = best_list(candidates, room);
   const bool single = list.count == 0 || (candidates.size() == 1 && query.tail.empty());
-  if (single) list = {.count = 1};
+  if (single) list = {FEELER_LIST_STRINGS, one_byte(0), 1};
   const bool has_tail = !single && !query.tail.empty();
   const bool held_serves = has_tail && held_.starts_with(query.prefix) && held_.ends_with(query.tail);
   const Bytes wanted = single ? query.input(first) : held_serves ? held_ : query.prefix + query.tail;

@@ -151,7 +151,7 @@ class ShimDialect final : public Dialect {
     if (per_byte == 0s)
       per_byte = std::max<Duration>(quickest(padding) - bare, 0s) / static_cast<long>(padding);
     // A greeting is longer than the reply to a small request.
-    const Duration excess = per_byte * static_cast<long>(7 + greeting.identity.size());
+    const Duration excess = per_byte * static_cast<long>(5 + greeting.identity.size());
     timing_.set_link(std::max(bare - excess, bare / 4), per_byte);
   }
 
@@ -257,7 +257,7 @@ class ShimDialect final : public Dialect {
 
   void take(ByteView payload) {
     const unsigned type = byte_at(payload, 0);
-    if (type == FEELER_RESULTS || type == FEELER_FIXED) return take_results(payload);
+    if (type == FEELER_RESULTS) return take_results(payload);
     if (type == FEELER_REFUSAL && !sync_tag_ && !flights_.empty()) return begin_sync();
     const auto greeting = type == FEELER_GREETING ? decode_greeting(payload) : std::nullopt;
     if (!greeting) return;
@@ -283,9 +283,9 @@ class ShimDialect final : public Dialect {
     if (found == flights_.end()) return;
     Flight& flight = *found;
     Job& job = *flight.job;
-    auto chunk = byte_at(payload, 0) == FEELER_RESULTS
-                     ? decode_results(payload, job.query.wants)
-                     : Chunk{0, {Result{.outcome = Outcome::unknown, .reply = Bytes(payload.substr(2))}}};
+    auto chunk = job.fetches && flight.count != 0 && payload.size() >= 3
+                     ? Chunk{0, {Result{.outcome = Outcome::unknown, .reply = Bytes(payload.substr(3))}}}
+                     : decode_results(payload, job.query.wants);
     if (!chunk || chunk->first < flight.reported || chunk->first + chunk->results.size() > flight.count)
       return;
     if (chunk->results.empty() && flight.count != 0) return;
