@@ -127,8 +127,9 @@ static void greet(feeler_shim* shim, uint8_t tag) {
   out[0] = FEELER_GREETING;
   out[1] = tag;
   out[2] = FEELER_WIRE_VERSION;
-  out[3] = (uint8_t)((shim->state & (FEELER_BOOTED | FEELER_OVERRAN)) | (config->reset != 0) * FEELER_CAN_RESET |
-                     (config->fix_up != 0) * FEELER_CAN_FIX_UP | (config->cycles != 0) * FEELER_CAN_COUNT_CYCLES);
+  out[3] =
+      (uint8_t)((shim->state & (FEELER_BOOTED | FEELER_OVERRAN)) | (config->reset != 0) * FEELER_CAN_RESET |
+                (config->fix_up != 0) * FEELER_CAN_FIX_UP | (config->cycles != 0) * FEELER_CAN_COUNT_CYCLES);
   out[4] = shim->slots;
   out[5] = shim->slot_size;
   out[6] = shim->expected;
@@ -297,7 +298,8 @@ static int run_candidate(feeler_shim* shim, const uint8_t* frame, size_t* fetche
   size_t size = build_copy(shim, frame);
   if (size > shim->max_input) return 0;
   note_place(shim, FEELER_PLACE_RUNNING);
-  if (config->fix_up && !(frame[0] & FEELER_RUN_RAW)) size = config->fix_up(shim->copy, size, shim->max_input);
+  if (config->fix_up && !(frame[0] & FEELER_RUN_RAW))
+    size = config->fix_up(shim->copy, size, shim->max_input);
   if (size > shim->max_input) return 0;
   if (frame[0] & FEELER_RUN_FETCH) {
     *fetched = size;

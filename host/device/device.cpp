@@ -153,7 +153,7 @@ Incident Device::note_broken_link() {
 }
 
 Interruption Device::recover(Incident incident) {
-  Interruption interruption{.incident = incident, .began = waiting_since_};
+  Interruption interruption{.incident = incident, .began = waiting_since_, .noticed = clock_.now()};
   for (Entry& entry : std::exchange(entries_, {})) {
     interruption.unfinished.push_back(std::move(entry.answer));
     if (!entry.indexes.empty()) interruption.in_flight.push_back(std::move(entry.sent));

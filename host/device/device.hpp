@@ -43,6 +43,7 @@ struct Interruption {
   std::vector<Query> in_flight;
   std::string log;
   Time began;  ///< when the device last answered
+  Time noticed;
   /// Set if the device did not come back.
   std::optional<LinkError> lost;
 };

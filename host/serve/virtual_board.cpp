@@ -181,12 +181,15 @@ void VirtualBoard::note_death() {
   const ProcessEnd end = life_->finish();
 
   const feeler_record& record = shared_->record;
-  const std::string how = record.word[FEELER_RECORD_CAUSE] == FEELER_FAULT_NONE       ? end.describe()
-                          : record.word[FEELER_RECORD_CAUSE] == FEELER_FAULT_WATCHDOG ? "hung"
-                          : record.word[FEELER_RECORD_STATUS] == 0
-                              ? "called exit()"
-                              : ProcessEnd{.signal = static_cast<int>(record.word[FEELER_RECORD_STATUS])}.describe();
-  const std::string where = record.word[FEELER_RECORD_CAUSE] != FEELER_FAULT_NONE ? fmt::format(" at {:#x}", record.word[FEELER_RECORD_PC]) : "";
+  const std::string how =
+      record.word[FEELER_RECORD_CAUSE] == FEELER_FAULT_NONE       ? end.describe()
+      : record.word[FEELER_RECORD_CAUSE] == FEELER_FAULT_WATCHDOG ? "hung"
+      : record.word[FEELER_RECORD_STATUS] == 0
+          ? "called exit()"
+          : ProcessEnd{.signal = static_cast<int>(record.word[FEELER_RECORD_STATUS])}.describe();
+  const std::string where = record.word[FEELER_RECORD_CAUSE] != FEELER_FAULT_NONE
+                                ? fmt::format(" at {:#x}", record.word[FEELER_RECORD_PC])
+                                : "";
   const std::string notice = fmt::format("the target {}{}; restarting it\n", how, where);
   // As a board prints a panic: between frames, where the host keeps it with the finding.
   send_(last_output_ + notice);

@@ -65,9 +65,8 @@ std::size_t take_number(ByteView& bytes) {
 Bytes encode_finding(const Finding& finding) {
   Builder builder;
   const Fault& fault = finding.fault;
-  const auto stored_fault =
-      stored::CreateFault(builder, static_cast<std::uint8_t>(fault.cause), fault.pc,
-                          fault.lr, fault.status, fault.address);
+  const auto stored_fault = stored::CreateFault(builder, static_cast<std::uint8_t>(fault.cause), fault.pc,
+                                                fault.lr, fault.status, fault.address);
   builder.Finish(stored::CreateFinding(
       builder, builder.CreateString(finding.signature), stored_fault, put_list(builder, finding.context),
       put_list(builder, finding.inputs), put_list(builder, finding.original), finding.reproduced,
@@ -88,21 +87,20 @@ std::optional<Finding> decode_finding(ByteView bytes) {
       !signature.empty() && signature.size() <= 64 &&
       signature.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
   if (!safe_name || fault.cause() > static_cast<std::uint8_t>(Fault::Cause::assertion)) return std::nullopt;
-  return Finding{
-      .signature = signature,
-      .fault = {static_cast<Fault::Cause>(fault.cause()), fault.pc(), fault.lr(),
-                fault.status(), fault.address()},
-      .context = get_list(record->context()),
-      .inputs = get_list(record->inputs()),
-      .original = get_list(record->original()),
-      .reproduced = record->reproduced(),
-      .attempts = record->attempts(),
-      .confirmed = record->confirmed(),
-      .hits = record->hits(),
-      .log = Bytes(get_bytes(record->log())),
-      .board = flatbuffers::GetString(record->board()),
-      .firmware = Bytes(get_bytes(record->firmware())),
-      .found_after = std::chrono::milliseconds(std::min(record->found_after_ms(), longest_ms))};
+  return Finding{.signature = signature,
+                 .fault = {static_cast<Fault::Cause>(fault.cause()), fault.pc(), fault.lr(), fault.status(),
+                           fault.address()},
+                 .context = get_list(record->context()),
+                 .inputs = get_list(record->inputs()),
+                 .original = get_list(record->original()),
+                 .reproduced = record->reproduced(),
+                 .attempts = record->attempts(),
+                 .confirmed = record->confirmed(),
+                 .hits = record->hits(),
+                 .log = Bytes(get_bytes(record->log())),
+                 .board = flatbuffers::GetString(record->board()),
+                 .firmware = Bytes(get_bytes(record->firmware())),
+                 .found_after = std::chrono::milliseconds(std::min(record->found_after_ms(), longest_ms))};
 }
 
 void InputPacker::add(ByteView input) {

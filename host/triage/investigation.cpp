@@ -39,15 +39,21 @@ Investigation::Investigation(Device& device, const Incident& incident, TriageLim
 bool Investigation::reproduces(const Steps& steps, Reset reset) {
   auto downfall =
       reset == Reset::always ? trials_.run_fresh(steps, settle_) : trials_.run_lazily(steps, settle_);
-  if (!downfall) return false;
+  if (!downfall || !counts(*downfall)) return false;
   const Fault& seen = downfall->incident.fault;
-  // A link that broke says nothing about an input. Silence that ends by itself may: a very slow input.
-  if (downfall->incident.link_only && (!incident_.link_only || seen.cause != Fault::Cause::silence))
+  // Trouble from outside strikes at any point of a long run. A real fault comes where it came before.
+  if (!seen.self_reported() && (downfall->sent < steps.size() || last_->incident.fault.self_reported()))
     return false;
-  // Until the cause is known any fault will do, since a damaged device can fail in many ways.
+  // Until the cause is known any other fault will do, since a damaged device can fail in many ways.
   if (located_ && !resembles(finding_.fault, finding_.original, seen, inputs_of(steps))) return false;
   last_ = std::move(downfall);
   return true;
+}
+
+/// A link that broke says nothing about an input. Silence that ends by itself may: a very slow input.
+bool Investigation::counts(const Downfall& downfall) const {
+  const Incident& seen = downfall.incident;
+  return !seen.link_only || (incident_.link_only && seen.fault.cause == Fault::Cause::silence);
 }
 
 bool Investigation::fails_by_itself(Duration within) {
@@ -55,16 +61,26 @@ bool Investigation::fails_by_itself(Duration within) {
   return downfall && downfall->incident.fault.cause == last_->incident.fault.cause;
 }
 
+Investigation::Evidence Investigation::try_as_cause(Steps steps) {
+  last_ = trials_.run_fresh(steps, settle_);
+  if (!last_ || !counts(*last_)) return Evidence::none;
+  steps.resize(last_->sent);
+  const auto again = [&] { return reproduces(steps, Reset::always); };
+  if (!last_->incident.fault.self_reported() && !again() && !again()) return Evidence::none;
+  // A watchdog that nothing feeds would "reproduce" on any history that is long enough.
+  const bool at_once = last_->prompt && steps.size() == 1;
+  if (!at_once && fails_by_itself(last_->after + settle_)) return Evidence::not_the_inputs;
+  narrow(steps);
+  settle_on(steps);
+  return Evidence::cause;
+}
+
 bool Investigation::adopt(const Steps& steps) {
-  for (unsigned attempt = 0; attempt < usual_attempts; ++attempt) {
-    if (!reproduces(steps, Reset::always)) continue;
-    if (!last_->prompt && fails_by_itself(settle_)) return false;
-    Steps fewer = steps;
-    narrow(fewer);
-    settle_on(fewer);
-    return true;
+  Evidence evidence = Evidence::none;
+  for (unsigned attempt = 0; attempt < usual_attempts && evidence == Evidence::none; ++attempt) {
+    evidence = try_as_cause(steps);
   }
-  return false;
+  return evidence == Evidence::cause;
 }
 
 bool Investigation::locate(const Interruption& interruption) {
@@ -72,29 +88,23 @@ bool Investigation::locate(const Interruption& interruption) {
   if (suspect && adopt({*suspect})) return true;
 
   const Steps recent = recent_steps(interruption);
-  Clock& clock = trials_.device().clock();
-  const auto try_steps = [&](const Steps& steps) -> std::optional<bool> {
-    const Time start = clock.now();
-    if (!reproduces(steps, Reset::always)) return std::nullopt;
-    // A watchdog that nothing feeds, or a failing supply, would "reproduce" on any long history.
-    if (fails_by_itself(std::max(settle_, clock.now() - start))) return false;
-    Steps fewer = steps;
-    narrow(fewer);
-    settle_on(fewer);
-    return true;
-  };
   const auto last = [&](std::size_t count) {
     return Steps(recent.end() - static_cast<long>(std::min(count, recent.size())), recent.end());
   };
-  for (std::size_t count = interruption.in_flight.size() + 2; !recent.empty() && !limits_.hurry();
-       count *= 8) {
-    if (const auto found = try_steps(last(count))) return *found;
+  std::vector<Steps> histories;
+  for (std::size_t count = interruption.in_flight.size() + 2; !recent.empty(); count *= 8) {
+    histories.push_back(last(count));
     if (count >= recent.size()) break;
   }
-  if (!interruption.history.has_forgotten() || limits_.hurry()) return false;
-  Steps steps = interruption.history.accepted();
-  for (Query& step : last(interruption.in_flight.size() + 1)) steps.push_back(std::move(step));
-  return try_steps(steps).value_or(false);
+  if (interruption.history.has_forgotten()) {
+    histories.push_back(interruption.history.accepted());
+    for (Query& step : last(interruption.in_flight.size() + 1)) histories.back().push_back(std::move(step));
+  }
+  for (Steps& history : histories) {
+    const Evidence evidence = limits_.hurry() ? Evidence::none : try_as_cause(std::move(history));
+    if (evidence != Evidence::none) return evidence == Evidence::cause;
+  }
+  return false;
 }
 
 void Investigation::narrow(Steps& steps) {
@@ -198,9 +208,7 @@ void Investigation::count_reproductions() {
     ++finding_.attempts;
     if (!reproduces(steps, Reset::always)) continue;
     ++finding_.reproduced;
-    if (last_->incident.fault.self_reported() || !finding_.fault.self_reported()) {
-      finding_.fault = last_->incident.fault;
-    }
+    finding_.fault = last_->incident.fault;
     finding_.log = last_->log;
   }
   finding_.confirmed = finding_.reproduced >= needed;

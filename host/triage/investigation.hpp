@@ -44,8 +44,11 @@ class Investigation {
 
  private:
   enum class Reset { always, lazily };
+  enum class Evidence { none, cause, not_the_inputs };
 
   bool reproduces(const Steps& steps, Reset reset);
+  bool counts(const Downfall& downfall) const;
+  Evidence try_as_cause(Steps steps);
   bool fails_by_itself(Duration within);
   void narrow(Steps& steps);
   void settle_on(const Steps& steps);

@@ -3,9 +3,9 @@
 namespace feeler {
 namespace {
 
-Downfall downfall_of(Interruption interruption, bool prompt) {
+Downfall downfall_of(Interruption interruption, Time start, std::size_t sent, bool prompt) {
   if (interruption.lost) throw LinkError(*interruption.lost);
-  return {interruption.incident, std::move(interruption.log), prompt};
+  return {interruption.incident, std::move(interruption.log), interruption.noticed - start, sent, prompt};
 }
 
 }  // namespace
@@ -32,18 +32,20 @@ Trials::~Trials() { device_.set_patience(1); }
 
 std::optional<Downfall> Trials::run(const Steps& steps, Duration settle) {
   ++count_;
+  const Time start = device_.clock().now();
   for (auto next = steps.begin(); next != steps.end() || device_.outstanding() != 0;) {
     while (next != steps.end() && (device_.outstanding() == 0 || device_.has_room())) {
       device_.submit({.query = *next++});
     }
     auto received = device_.receive();
     if (auto* interruption = std::get_if<Interruption>(&received)) {
-      return downfall_of(std::move(*interruption), true);
+      return downfall_of(std::move(*interruption), start, static_cast<std::size_t>(next - steps.begin()),
+                         true);
     }
   }
   auto late = device_.settle(settle);
   if (!late) return std::nullopt;
-  return downfall_of(std::move(*late), false);
+  return downfall_of(std::move(*late), start, steps.size(), false);
 }
 
 std::optional<Downfall> Trials::run_fresh(const Steps& steps, Duration settle) {

@@ -15,7 +15,10 @@ Sequence inputs_of(const Steps& steps);
 struct Downfall {
   Incident incident;
   std::string log;
-  /// It went down while the last step was still unanswered, or before.
+  Duration after{};  ///< from the first step until it was noticed
+  /// How many of the steps had been sent.
+  std::size_t sent = 0;
+  /// It went down before the last step was answered.
   bool prompt = false;
 };
 

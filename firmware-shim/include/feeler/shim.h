@@ -117,7 +117,8 @@ static inline void feeler_record_fault(volatile feeler_record* record, uint32_t 
   record->word[FEELER_RECORD_LR] = lr;
   record->word[FEELER_RECORD_STATUS] = status;
   record->word[FEELER_RECORD_ADDRESS] = address;
-  record->word[FEELER_RECORD_FAULT_CHECK] = (uint32_t)(FEELER_RECORD_MAGIC + cause + pc + lr + status + address);
+  record->word[FEELER_RECORD_FAULT_CHECK] =
+      (uint32_t)(FEELER_RECORD_MAGIC + cause + pc + lr + status + address);
 }
 
 /* ---- Configuration ---- */

@@ -29,7 +29,9 @@ std::optional<std::uint32_t> take_number(ByteView& bytes) {
 
 void read_record(ByteView bytes, Greeting& greeting) {
   const auto word = [&](std::size_t index) { return little_endian(bytes, 4 * index, 4); };
-  const auto nonzero = [&](std::size_t index) { return word(index) != 0 ? std::optional(word(index)) : std::nullopt; };
+  const auto nonzero = [&](std::size_t index) {
+    return word(index) != 0 ? std::optional(word(index)) : std::nullopt;
+  };
 
   const std::uint32_t place = word(FEELER_RECORD_PLACE);
   if ((place ^ word(FEELER_RECORD_PLACE_CHECK)) == FEELER_RECORD_MAGIC && place >> 16 != FEELER_PLACE_NONE) {

@@ -19,6 +19,8 @@ namespace {
 using namespace shim;
 
 constexpr unsigned most_fruitless_syncs = 200;
+/// Before silence is believed. Time alone proves nothing: questions get lost, and hosts fall asleep.
+constexpr unsigned least_asks = 6;
 constexpr std::size_t framing_bytes = 10;
 
 /// An outstanding query.
@@ -198,7 +200,7 @@ class ShimDialect final : public Dialect {
                                             : whole_request(job.query, first, flags);
     for (std::size_t i = 0; i < request.count; ++i) job.sent[first + i] = true;
     const bool busy = !flights_.empty();
-    if (!busy) last_progress_ = last_heard_ = now();
+    if (!busy) last_progress_ = now();
     flights_.push_back(
         {sequence_++, &job, first, request.count, request.payload.size() + framing_bytes, now()});
     wire_.send(request.payload, busy);
@@ -215,7 +217,7 @@ class ShimDialect final : public Dialect {
   void begin_sync() {
     const Bytes hello = tagged(FEELER_HELLO);
     sync_tag_ = byte_at(hello, 1);
-    last_heard_ = now();
+    last_asked_ = now();
     wire_.send(hello);
   }
 
@@ -223,35 +225,30 @@ class ShimDialect final : public Dialect {
 
   template <class Done>
   std::optional<Incident> work_until(Done done) {
-    long backoff = 1;
+    unsigned asks = 0;
     for (transmit(); !done(); transmit()) {
       std::size_t bytes = 0;
       for (const Flight& flight : flights_) bytes += flight.bytes;
       const std::size_t running = flights_.empty() ? 0 : flights_.front().count - flights_.front().reported;
       const Duration limit = timing_.until_hung(running, bytes);
-      const Duration wait = timing_.until_asking(running, bytes);
-      const Time hung_at = last_progress_ + limit;
-      const Time ask_at = last_heard_ + std::max(wait, std::min(wait * backoff, limit / 6));
+      const Duration first_wait = timing_.until_asking(running, bytes);
+      const Duration wait = std::max(timing_.until_asking(0, bytes),
+                                     std::min(first_wait * (1L << std::min(asks, 10U)), limit / least_asks));
+      const Time ask_at =
+          sync_tag_ ? std::max(last_progress_, last_asked_) + wait : last_progress_ + first_wait;
 
-      const auto payload = wire_.receive(std::min(ask_at, hung_at));
       const Time progress_before = last_progress_;
-      if (payload) take(*payload);
-      if (last_progress_ != progress_before) backoff = 1;
+      if (const auto payload = wire_.receive(ask_at)) take(*payload);
       if (boot_) return Incident{.fault = boot_->fault.value_or(Fault{})};
-      if (done()) break;
-      // Only after a last question: the host itself may have been asleep for all that time.
-      if (now() >= last_progress_ + limit && backoff > 2) {
+      if (last_progress_ != progress_before) asks = 0;
+      if (done() || last_progress_ != progress_before || now() < ask_at) continue;
+      if (now() >= last_progress_ + limit && asks >= least_asks) {
         wire_.flush_log();
         return Incident{.fault = {.cause = Fault::Cause::silence}};
       }
-      const bool overdue = now() >= last_progress_ + limit;
-      if (overdue || !payload) {
-        if (overdue) last_progress_ = now() - limit + wait;
-        begin_sync();
-        backoff = std::min(backoff * 2, 1024L);
-      }
+      begin_sync();
+      ++asks;
     }
-    transmit();
     return std::nullopt;
   }
 
@@ -294,7 +291,7 @@ class ShimDialect final : public Dialect {
     std::ranges::move(chunk->results, job.results.begin() + static_cast<long>(flight.first + chunk->first));
     job.unanswered -= chunk->results.size();
     flight.reported = chunk->first + chunk->results.size();
-    last_progress_ = last_heard_ = now();
+    last_progress_ = now();
     if (flight.count != 0) fruitless_syncs_ = 0;
     if (flight.reported < flight.count) return;
     if (flight.count != 0) timing_.observe(now() - std::max(flight.sent_at, last_finish_), flight.count);
@@ -332,7 +329,7 @@ class ShimDialect final : public Dialect {
   std::optional<std::uint8_t> sync_tag_;  ///< no request is sent until this HELLO is answered
   unsigned fruitless_syncs_ = 0;
   std::optional<Greeting> boot_;  ///< the device has rebooted since it was opened
-  Time last_heard_, last_progress_, last_finish_;
+  Time last_asked_, last_progress_, last_finish_;
 };
 
 }  // namespace

@@ -32,6 +32,7 @@ class Timing {
 
   /// Requests stay short, so that a hang is noticed soon on a slow device too.
   std::size_t most_candidates() const {
+    if (!per_execution_) return 1;
     return static_cast<std::size_t>(std::max<long>(1, 200ms / std::max<Duration>(per_execution(), 1us)));
   }
 

@@ -1,0 +1,247 @@
+// Finding, blaming, minimising and grouping faults, on a simulated board with the real shim.
+#include <utility>
+
+#include "host/search/alphabet.hpp"
+#include "tests/support/bench_top.hpp"
+#include "tests/support/catch.hpp"
+
+using namespace feeler;
+using test::BenchTop;
+using test::target_of;
+
+namespace {
+
+bool has(ByteView input, ByteView part) { return input.find(part) != ByteView::npos; }
+
+Query sweep(const Input& prefix, const Bytes& tail = "") {
+  return {.prefix = prefix, .candidates = all_bytes(), .tail = tail};
+}
+
+/// Harmless sweeps with these among them.
+std::vector<Query> buried(const std::vector<Query>& queries, std::size_t gap = 5) {
+  std::vector<Query> all;
+  for (const Query& query : queries) {
+    all.insert(all.end(), gap, sweep("calm"));
+    all.push_back(query);
+  }
+  all.insert(all.end(), 5, sweep("calm"));
+  return all;
+}
+
+/// The inputs with this outcome. Every other one must have its verdict.
+Sequence inputs_with(const std::vector<Answer>& answers, Outcome outcome) {
+  Sequence inputs;
+  std::size_t without_verdict = 0;
+  for (const Answer& answer : answers) {
+    for (std::size_t i = 0; i < answer.results.size(); ++i) {
+      if (answer.results[i].outcome == outcome) {
+        inputs.push_back(answer.query.input(i));
+      } else if (!is_verdict(answer.results[i].outcome)) {
+        ++without_verdict;
+      }
+    }
+  }
+  CHECK(without_verdict == 0);
+  return inputs;
+}
+
+const SimulatedTarget buggy = target_of([](SimulatedBoard& board, ByteView input) {
+  if (has(input, "BOOM")) board.crash(0x1234);
+  if (has(input, "ZAP")) board.crash(0x5678);
+  if (has(input, "SPIN")) board.hang();
+  return feeler_incomplete();
+});
+
+Finding only_finding(const BenchTop& top) {
+  REQUIRE(top.confirmed().size() == 1);
+  return top.confirmed()[0];
+}
+
+}  // namespace
+
+TEST_CASE("a crash in the middle of a sweep is blamed on its candidate, confirmed and minimised") {
+  const bool record = GENERATE(true, false);
+  const bool resettable = GENERATE(true, false);
+  const int in_flight = GENERATE(1, 4);
+  BenchTop top(
+      {.in_flight = static_cast<std::uint8_t>(in_flight), .record = record, .resettable = resettable}, buggy);
+  CHECK(inputs_with(top.run(buried({sweep("xyzBO", "Mabc")})), Outcome::crash) == Sequence{"xyzBOOMabc"});
+  const Finding finding = only_finding(top);
+  CHECK(finding.inputs == Sequence{"BOOM"});
+  CHECK(finding.original == Sequence{"xyzBOOMabc"});
+  CHECK(finding.fault.pc == (record ? std::optional<std::uint32_t>(0x1234) : std::nullopt));
+  CHECK((finding.reproduced == 3 && finding.attempts == 3));
+}
+
+TEST_CASE("a hang is found through a reset") {
+  BenchTop top({.record = GENERATE(true, false)}, buggy);
+  CHECK(inputs_with(top.run(buried({sweep("..SPI")})), Outcome::hang) == Sequence{"..SPIN"});
+  CHECK(only_finding(top).inputs == Sequence{"SPIN"});
+}
+
+TEST_CASE("a board with only a watchdog is waited for") {
+  BenchTop top({.resettable = false, .watchdog = 4s}, buggy);
+  CHECK(inputs_with(top.run(buried({sweep("..SPI")})), Outcome::hang) == Sequence{"..SPIN"});
+  CHECK(only_finding(top).inputs == Sequence{"SPIN"});
+}
+
+TEST_CASE("a board that cannot come back is an error, and its last input is kept unconfirmed") {
+  BenchTop top({.resettable = false}, buggy);
+  CHECK_THROWS_WITH(top.run({Query::single("SPIN")}), test::contains("no way to reset"));
+  REQUIRE(top.known.all().size() == 1);
+  CHECK_FALSE(top.known.all()[0].confirmed);
+  CHECK(top.known.all()[0].inputs == Sequence{"SPIN"});
+  CHECK(top.runner.abandon().size() == 1);
+}
+
+TEST_CASE("duplicates are grouped by address, or with none by behaviour") {
+  BenchTop top({.record = GENERATE(true, false)}, buggy);
+  const auto answers = top.run(buried({sweep("1BOO"), sweep("ZA"), sweep("22B", "OM22"), sweep("q", "AP")}));
+  CHECK(inputs_with(answers, Outcome::crash).size() == 4);
+  const auto findings = top.confirmed();
+  REQUIRE(findings.size() == 2);
+  CHECK((findings[0].hits == 2 && findings[1].hits == 2));
+}
+
+TEST_CASE("jumps to addresses that the input chose are one finding") {
+  BenchTop top({}, target_of([](SimulatedBoard& board, ByteView input) {
+                 if (input.size() < 9 || input[0] != 'S') return feeler_incomplete();
+                 std::uint32_t address = 0;
+                 for (std::size_t i = 9; i-- > 5;) address = address << 8 | byte_at(input, i);
+                 board.crash(address & ~1U);
+               }));
+  top.run({Query::single("Sabcdefghij"), Query::single("S01234567890123"), Query::single("SZYXWVUTS")});
+  CHECK(only_finding(top).inputs == Sequence{"SAAAAAAAA"});
+}
+
+TEST_CASE("a write past the input trips the canary") {
+  BenchTop top({.record = GENERATE(true, false)},
+               {[](SimulatedBoard&, const std::uint8_t* data, std::size_t size) {
+                 if (size > 1 && data[size - 1] == '"') const_cast<std::uint8_t*>(data)[size] = 0;
+                 return feeler_incomplete();
+               }});
+  CHECK(inputs_with(top.run({sweep("abc")}), Outcome::crash) == Sequence{"abc\""});
+  CHECK(only_finding(top).fault.cause == Fault::Cause::canary);
+}
+
+TEST_CASE("a fault that takes two inputs is minimised to those two") {
+  const bool resettable = GENERATE(true, false);
+  // The longer gap is more than the recent history holds.
+  const std::size_t gap = GENERATE(20, 400);
+  bool armed = false;
+  const auto parser = [&](SimulatedBoard& board, ByteView input) {
+    if (armed && has(input, "FIRE")) board.crash(0x42);
+    armed |= has(input, "ARM");
+    return has(input, "ARM") ? feeler_complete() : feeler_incomplete();
+  };
+  BenchTop top({.resettable = resettable}, target_of(parser, [&] { armed = false; }));
+  const auto answers = top.run(buried({sweep("--AR"), sweep("FIR", "!!")}, gap));
+  CHECK(inputs_with(answers, Outcome::crash) == Sequence{"FIRE!!"});
+  CHECK(only_finding(top).inputs == Sequence{"ARM", "FIRE"});
+}
+
+TEST_CASE("a device that dies late has the earlier input blamed, not the one that was running") {
+  BenchTop top({.record = GENERATE(true, false)}, target_of([](SimulatedBoard& board, ByteView input) {
+                 if (has(input, "SLOW")) board.crash_after(30ms, 0x77);
+                 return feeler_incomplete();
+               }));
+  const Sequence blamed = inputs_with(top.run(buried({sweep("a SL", "W death")})), Outcome::crash);
+  CHECK(blamed.size() <= 1);
+  CHECK(top.culprits == Sequence{"a SLOW death"});
+  CHECK(only_finding(top).inputs == Sequence{"SLOW"});
+
+  top.run({Query::single("SLOW, and the last")});
+  CHECK(top.culprits.back() == "SLOW, and the last");
+}
+
+TEST_CASE("a fault that comes only sometimes says how often") {
+  int hits = 0;
+  BenchTop top({}, target_of([&](SimulatedBoard& board, ByteView input) {
+                 if (input == "?" && hits++ % 2 == 0) board.crash(0x99);
+                 return feeler_incomplete();
+               }));
+  top.run({sweep("")});
+  const Finding finding = only_finding(top);
+  CHECK(finding.inputs == Sequence{"?"});
+  CHECK((finding.reproduced >= 1 && finding.reproduced < finding.attempts));
+}
+
+TEST_CASE("a fault that never repeats is kept, but not as a finding") {
+  bool done = false;
+  BenchTop top({}, target_of([&](SimulatedBoard& board, ByteView input) {
+                 if (input == "calm!" && !std::exchange(done, true)) board.crash(0x99);
+                 return feeler_incomplete();
+               }));
+  CHECK(inputs_with(top.run(buried({})), Outcome::crash).empty());
+  REQUIRE(top.known.all().size() == 1);
+  CHECK_FALSE(top.known.all()[0].confirmed);
+  CHECK(top.known.all()[0].inputs == Sequence{"calm!"});
+}
+
+TEST_CASE("a very slow input is a hang, even on a board that is never reset") {
+  BenchTop top({.resettable = false}, target_of([](SimulatedBoard& board, ByteView input) {
+                 if (has(input, "zz")) board.spend(6s);
+                 return feeler_incomplete();
+               }));
+  CHECK(inputs_with(top.run(buried({sweep("az")})), Outcome::hang) == Sequence{"azz"});
+  CHECK(only_finding(top).inputs == Sequence{"zz"});
+}
+
+TEST_CASE("a board that reboots by itself gives no finding") {
+  BenchTop top({}, buggy);
+  const Task unfed_watchdog = top.clock.spawn([&] {
+    for (std::uint64_t boots = 0;;) {
+      boots = top.board.boots();
+      for (int tick = 0; tick < 100 && top.board.boots() == boots; ++tick) top.clock.sleep_for(10ms);
+      if (top.board.boots() == boots) top.board.reboot();
+    }
+  });
+  CHECK(inputs_with(top.run(buried({sweep("a")}, 500)), Outcome::crash).empty());
+  CHECK(top.known.all().empty());
+  CHECK(top.runner.unexplained() > 0);
+}
+
+TEST_CASE("a finding holds the bytes that the target got, with their checksum set") {
+  SimulatedTarget target = target_of([](SimulatedBoard& board, ByteView input) {
+    if (input.size() < 2 || byte_at(input, 0) != input.size()) return feeler_incorrect();
+    if (has(input.substr(1), "X")) board.crash(1);
+    return feeler_complete();
+  });
+  target.fix_up = [](std::uint8_t* data, std::size_t size, std::size_t) {
+    if (size > 0) data[0] = static_cast<std::uint8_t>(size);
+    return size;
+  };
+  BenchTop top({}, target);
+  top.run({sweep("?abcdef", "ghi")});
+  CHECK(only_finding(top).inputs == Sequence{"\x02X"});
+}
+
+TEST_CASE("a known fault is not hit again and again, and does not hide its neighbour") {
+  std::size_t overruns = 0;
+  const auto parser = [&](SimulatedBoard& board, ByteView input) {
+    if (input.starts_with("SET ") && input.size() > 12) ++overruns, board.crash(0x100);
+    if (input == "SET 7") board.crash(0x200);
+    return feeler_incomplete();
+  };
+  BenchTop top({}, target_of(parser), {.avoid = true});
+  Random random(1);
+  std::vector<Query> queries;
+  for (int i = 0; i < 600; ++i) {
+    Input prefix = random.chance(0.5) ? "SET " : "GET ";
+    for (std::size_t n = random.below(16); n > 0; --n) prefix += static_cast<char>('a' + random.below(26));
+    queries.push_back(sweep(prefix));
+  }
+  std::size_t avoided = 0;
+  std::size_t wrongly = 0;
+  for (const Answer& answer : top.run(queries)) {
+    for (std::size_t i = 0; i < answer.results.size(); ++i) {
+      if (answer.results[i].outcome != Outcome::avoided) continue;
+      const Input input = answer.query.input(i);
+      ++((input.starts_with("SET ") && input.size() > 12) || input == "SET 7" ? avoided : wrongly);
+    }
+  }
+  CHECK(top.confirmed().size() == 2);
+  CHECK(avoided > 30'000);
+  CHECK(overruns < 80);
+  CHECK(wrongly < avoided / 10);
+}
