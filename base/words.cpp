@@ -11,6 +11,7 @@
 
 #include "base/bytes.hpp"
 #include "base/error.hpp"
+#include "base/printable.hpp"
 
 namespace feeler {
 namespace {
@@ -34,7 +35,7 @@ std::string shell_word(const std::string& word) {
            std::string_view("_-+=:,./@%").find(static_cast<char>(c)) != ByteView::npos;
   };
   if (!word.empty() && std::ranges::all_of(word, plain)) return word;
-  const bool control = std::ranges::any_of(word, [](unsigned char c) { return c < 0x20 || c == 0x7f; });
+  const bool control = printable_text(word) != word || word.find('\n') != word.npos;
   std::string text = control ? "$'" : "'";
   for (const char c : control ? escape(word) : word) {
     text += c != '\'' ? std::string(1, c) : control ? "\\'" : "'\\''";

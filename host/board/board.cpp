@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "host/board/draft.hpp"
 #include "host/board/guard.hpp"
@@ -129,6 +130,16 @@ std::function<std::string()> BoardDraft::late_path() const {
   };
 }
 
+void add_served_target(BoardDraft& draft, const CommandLine& command) {
+  if (command.size() < 3 || Path(command[0]).filename() != "feeler" || command[1] != "serve") return;
+  for (const std::string& word : std::span(command).subspan(2)) {
+    std::error_code ignored;
+    // The demo's target is part of the program.
+    const Path file = draft.folder / (word == "demo" ? command[0] : word);
+    if (fs::is_regular_file(file, ignored)) return draft.board.elf.push_back(fs::absolute(file));
+  }
+}
+
 Board load_board(RealClock& clock, const std::string& spec, const BoardOptions& options) {
   const bool url = is_url(spec);
   const Settings root = url ? Settings(spec) : read_board_file(spec);
@@ -144,14 +155,16 @@ Board load_board(RealClock& clock, const std::string& spec, const BoardOptions& 
   if (!options.dialect.empty()) board.flags = {"--dialect", options.dialect};
   if (options.timeout) board.flags.push_back(fmt::format("--timeout={}s", to_seconds(*options.timeout)));
 
-  draft.emulator = std::make_shared<Emulator>(
-      clock, root.table("emulator").command("command").value_or(CommandLine{}), draft.folder);
+  const CommandLine emulator = root.table("emulator").command("command").value_or(CommandLine{});
+  draft.emulator = std::make_shared<Emulator>(clock, emulator, draft.folder);
+  draft.tap = {options.recording, board.device.name};
+  add_served_target(draft, emulator);
   read_timing(draft, options);
   const Scheme& scheme = take_url(draft);
   const DialectKind& dialect = choose_dialect(draft, scheme, options);
   board.dialect = dialect.name;
-  board.device.open_link = [emulator = draft.emulator, open = scheme.read(draft)] {
-    return emulator->open_when_ready(open);
+  board.device.open_link = [emulator = draft.emulator, tap = draft.tap, open = scheme.read(draft)] {
+    return tap.if_stream(emulator->open_when_ready(open));
   };
   read_guard(draft);
   board.device.make_dialect = dialect.read(draft);

@@ -10,10 +10,13 @@
 
 namespace feeler {
 
+class PcapngWriter;
+
 /// From the command line. These outrank the board file.
 struct BoardOptions {
   std::string dialect;
   std::optional<Duration> timeout;
+  std::shared_ptr<PcapngWriter> recording;  ///< of all boards; null for none
 };
 
 struct Board {

@@ -89,8 +89,8 @@ LinkOpener read_can(BoardDraft& draft) {
         "bitrate", "belongs to the interface",
         fmt::format("set it with: ip link set {} up type can bitrate 500000", escape(draft.address)));
   }
-  return [&clock = draft.clock, interface = draft.address, settings = read_isotp(draft)] {
-    return open_isotp(clock, open_socketcan(clock, interface, settings.rx, settings.fd), settings);
+  return [&clock = draft.clock, tap = draft.tap, interface = draft.address, settings = read_isotp(draft)] {
+    return open_isotp(clock, tap.can(open_socketcan(clock, interface, settings.rx, settings.fd)), settings);
   };
 }
 
@@ -98,9 +98,9 @@ LinkOpener read_slcan(BoardDraft& draft) {
   const SlcanSettings adapter{.bitrate = read_rate(draft.link, "bitrate", slcan_bitrates()),
                               .data_bitrate = read_rate(draft.link, "data_bitrate", slcan_data_bitrates()),
                               .open_delay = draft.link.duration("open_delay").value_or(0s)};
-  return [&clock = draft.clock, open_port = read_adapter_port(draft, 115200), adapter,
+  return [&clock = draft.clock, tap = draft.tap, open_port = read_adapter_port(draft, 115200), adapter,
           settings = read_isotp(draft)] {
-    return open_isotp(clock, open_slcan(clock, open_port(), adapter), settings);
+    return open_isotp(clock, tap.can(open_slcan(clock, open_port(), adapter)), settings);
   };
 }
 

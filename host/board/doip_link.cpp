@@ -22,8 +22,9 @@ LinkOpener read_doip(BoardDraft& draft) {
   }
   settings.ack_timeout = link.duration("ack_timeout").value_or(settings.ack_timeout);
   settings.max_message = link.integer("max_message", 1, 1 << 20).value_or(settings.max_message);
-  return [&clock = draft.clock, endpoint = Endpoint::parse(draft.address, doip::standard_port), settings] {
-    return open_doip(clock, connect_tcp(clock, endpoint), settings);
+  return [&clock = draft.clock, tap = draft.tap,
+          endpoint = Endpoint::parse(draft.address, doip::standard_port), settings] {
+    return open_doip(clock, tap.tcp(connect_tcp(clock, endpoint), doip::standard_port), settings);
   };
 }
 

@@ -5,6 +5,7 @@
 #include "host/board/emulator.hpp"
 #include "host/device/guard/deny_list.hpp"
 #include "host/formats/settings.hpp"
+#include "transports/record/tap.hpp"
 
 namespace feeler {
 
@@ -20,6 +21,8 @@ struct BoardDraft {
   std::string address;
   /// Never null; it may have nothing to start.
   std::shared_ptr<Emulator> emulator;
+  /// A link that is not a stream passes its lowest layer through this.
+  Tap tap;
   Board board;
   DenyList denied;
 
@@ -42,6 +45,9 @@ struct DialectKind {
 
 const std::vector<Scheme>& schemes();
 const std::vector<DialectKind>& dialects();
+
+/// If the command is `feeler serve`, its shared object is the board's firmware image.
+void add_served_target(BoardDraft& draft, const CommandLine& command);
 
 /// Reads [reset].
 void read_reset(BoardDraft& draft);

@@ -24,8 +24,8 @@ Elm327KlineSettings read_kline_settings(BoardDraft& draft) {
 
 template <class BusSettings>
 LinkOpener opener_for(BoardDraft& draft, const BusSettings& settings) {
-  return [&clock = draft.clock, open_port = read_adapter_port(draft, usual_baud), settings] {
-    return open_elm327(clock, open_port(), settings);
+  return [&clock = draft.clock, tap = draft.tap, open_port = read_adapter_port(draft, usual_baud), settings] {
+    return open_elm327(clock, tap.serial(open_port()), settings);
   };
 }
 

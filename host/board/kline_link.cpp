@@ -31,9 +31,8 @@ LinkOpener read_kline(BoardDraft& draft) {
   settings.latency = link.duration("latency").value_or(settings.latency);
   if (settings.p3_max < 2 * settings.p3_min)
     link.reject("p3_max", "leaves no time for a request", "make it at least twice \"p3_min\"");
-  return [&clock = draft.clock, open_port = read_adapter_port(draft, settings.baud), settings] {
-    return open_kline(clock, open_port(), settings);
-  };
+  return [&clock = draft.clock, tap = draft.tap, open_port = read_adapter_port(draft, settings.baud),
+          settings] { return open_kline(clock, tap.serial(open_port()), settings); };
 }
 
 }  // namespace feeler

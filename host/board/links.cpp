@@ -21,6 +21,7 @@ LinkOpener read_unix(BoardDraft& draft) {
 LinkOpener read_exec(BoardDraft& draft) {
   const CommandLine command = draft.emulator->expand(split_words(draft.address));
   if (command.empty()) draft.link.reject("url", "names no program", "write it like exec:./program");
+  add_served_target(draft, command);
   // A new connection is a new process.
   draft.board.device.reset = [](std::unique_ptr<Link>& link) { link.reset(); };
   return

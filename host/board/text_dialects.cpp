@@ -102,6 +102,7 @@ DialectMaker read_exit_code(BoardDraft& draft) {
     throw UsageError(fmt::format("the exit-code dialect runs a program, and {}: names none", draft.scheme),
                      "write the board as exec:./program");
   }
+  if (draft.tap.file) throw UsageError("the exit-code dialect has no link to record", "leave --record out");
   const Settings table = draft.root.table("exit_code");
   ExitCodeConfig config{.command = draft.emulator->expand(split_words(draft.address)),
                         .folder = draft.folder,

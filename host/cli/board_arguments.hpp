@@ -6,11 +6,9 @@
 
 namespace feeler {
 
-inline void add_board_options(Command& command, BoardOptions& options) {
-  command.choice("--dialect", "What the board speaks. The default depends on the link", dialect_names(),
-                 options.dialect);
-  command.duration("--timeout", "How long one input may run before it is a hang. Calibrated by default",
-                   options.timeout);
-}
+void add_board_options(Command& command, BoardOptions& options);
+
+/// Throws UsageError if --record names one of the inputs.
+void keep_recording_apart(const BoardOptions& options, const std::vector<std::string>& inputs);
 
 }  // namespace feeler

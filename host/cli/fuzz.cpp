@@ -21,6 +21,7 @@ struct FuzzArguments {
   std::vector<std::string> seeds;
   CorpusOptions corpus;
   std::vector<std::string> dictionaries, images;
+  std::vector<std::string> elf;
   std::string strategy;
   CampaignOptions campaign;
 };
@@ -36,9 +37,13 @@ void add_seeds(Campaign& campaign, EntrySource& corpus) {
 }
 
 ExitStatus fuzz(RealClock& clock, const FuzzArguments& arguments) {
+  keep_recording_apart(arguments.board, arguments.seeds);
   FuzzRun run{.folder = arguments.folder, .options = arguments.campaign};
   for (const std::string& spec : arguments.boards)
     run.boards.push_back(load_board(clock, spec, arguments.board));
+  if (!arguments.elf.empty()) run.boards.front().elf.clear();
+  for (const std::string& path : arguments.elf)
+    run.boards.front().elf.push_back(std::filesystem::absolute(path));
   SearchSettings& search = run.options.search;
   if (!arguments.strategy.empty()) search.strategy = arguments.strategy;
   for (const std::string& path : arguments.dictionaries) {
@@ -89,6 +94,8 @@ Command fuzz_command() {
                                [&search](const std::string& text) { search.alphabet = text; }});
   command.number("--overapprox", "A failure may lie within this many symbols of its offset. Default: 1",
                  search.overapprox, 1, 8);
+  command.texts("--elf", "FILE", "The firmware, to name the code in findings. Default: the board's",
+                arguments->elf);
   add_corpus_options(command, arguments->corpus);
   add_board_options(command, arguments->board);
   command.examples = "Example: feeler fuzz board.toml -o campaign --time 10m";

@@ -25,7 +25,8 @@ void remember_boards(CampaignStore& store, const std::vector<Board>& boards) {
 }
 
 /// Returns whether this firmware has a confirmed finding.
-bool print_summary(const Campaign& campaign, const CampaignStore& store, const Board& board) {
+bool print_summary(const Campaign& campaign, const CampaignStore& store, const Board& board,
+                   const Symbols& symbols) {
   const Totals totals = campaign.status().totals;
   if (campaign.is_exhausted()) fmt::print("the search is complete: nothing is left to try\n");
   if (const auto* map = campaign.strategy()->diagnostic_map()) fmt::print("{}", describe(*map));
@@ -40,8 +41,10 @@ bool print_summary(const Campaign& campaign, const CampaignStore& store, const B
   }
   for (const auto& [finding, entry] : store.findings()) {
     if (finding.firmware != store.value("firmware")) continue;
-    fmt::print("\n{}\n  {}\n", describe_finding(finding),
-               replay_command(words_for(board), store.folder() / entry));
+    fmt::print(
+        "\n{}\n  {}\n",
+        describe_finding(finding, stored_site(store, finding).value_or(locate(symbols, finding.fault))),
+        replay_command(words_for(board), store.folder() / entry));
   }
   return totals.crashes + totals.hangs != 0;
 }
@@ -54,14 +57,17 @@ ExitStatus run_fuzz(RealClock& clock, FuzzRun run) {
   if (!run.boards.empty()) run.options.search.framing = run.boards.front().framing;
   StatusScreen screen(stdout);
   run.options.on_note = [&](const std::string& note) { screen.say(note); };
+  const Symbols symbols = load_symbols(run.boards.front().elf, run.options.on_note);
   run.options.on_finding = [&](const StoredFinding& found) {
-    screen.say(fmt::format("new {}\n  saved   {}", describe_finding(found.finding),
-                           (run.folder / found.entry).string()));
+    const FaultSite site = locate(symbols, found.finding.fault);
+    store_site(store, found.finding, site);
+    screen.say(fmt::format("new {}\n  saved   {}", describe_finding(found.finding, site),
+                           printable_name((run.folder / found.entry).native())));
   };
   Campaign campaign(clock, store, run.options);
   for (const Board& board : run.boards) campaign.add_board(board.device);
-  screen.say(
-      fmt::format("{} the campaign in {}", store.is_new() ? "starting" : "resuming", run.folder.string()));
+  screen.say(fmt::format("{} the campaign in {}", store.is_new() ? "starting" : "resuming",
+                         printable_name(run.folder.native())));
 
   // A second Ctrl-C need not wait for a board: the last checkpoint is at most seconds old.
   Signal wake(clock);
@@ -99,10 +105,11 @@ ExitStatus run_fuzz(RealClock& clock, FuzzRun run) {
   }
   clock.on_interrupt([] {});
 
-  const bool found = campaign.strategy() != nullptr && print_summary(campaign, store, run.boards.front());
+  const bool found =
+      campaign.strategy() != nullptr && print_summary(campaign, store, run.boards.front(), symbols);
   if (!failure) return found ? ExitStatus::found : ExitStatus::nothing_found;
   if (!found || failure->status() != ExitStatus::link) throw Error(*failure);
-  fmt::print(stderr, "feeler: {}\n", failure->what());
+  fmt::print(stderr, "feeler: {}\n", printable_text(failure->what()));
   return ExitStatus::found;
 }
 

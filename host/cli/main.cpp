@@ -3,6 +3,7 @@
 
 #include <cstdio>
 
+#include "base/printable.hpp"
 #include "host/cli/commands.hpp"
 
 int main(int argc, char** argv) {
@@ -14,11 +15,11 @@ int main(int argc, char** argv) {
     const Command* command = parse_command_line(commands, {argv + 1, argv + argc});
     return command != nullptr ? static_cast<int>(command->run(clock)) : 0;
   } catch (const Error& error) {
-    fmt::print(stderr, "feeler: {}\n", error.what());
+    fmt::print(stderr, "feeler: {}\n", printable_text(error.what()));
     return static_cast<int>(error.status());
   } catch (const std::exception& error) {
     // Never status 1, which a script would take for a finding.
-    fmt::print(stderr, "feeler: {}\n", error.what());
+    fmt::print(stderr, "feeler: {}\n", printable_text(error.what()));
     return static_cast<int>(ExitStatus::usage);
   }
 }

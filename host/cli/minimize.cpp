@@ -51,9 +51,12 @@ void check_sendable(const Device& device, const Sequence& steps) {
 }
 
 ExitStatus minimize(RealClock& clock, const MinimizeArguments& arguments) {
+  keep_recording_apart(arguments.board_options, {arguments.input});
   const Board board = load_board(clock, arguments.board, arguments.board_options);
   const Sequence steps =
       read_steps(arguments.input, corpus_options_for(board.log_addresses, arguments.corpus));
+  const Symbols symbols =
+      load_symbols(board.elf, [](const std::string& text) { fmt::print(stderr, "{}\n", text); });
   Device device(clock, board.device);
   device.connect();
   check_sendable(device, steps);
@@ -68,8 +71,8 @@ ExitStatus minimize(RealClock& clock, const MinimizeArguments& arguments) {
   }
   const Finding& finding = investigation.finding();
   if (!finding.confirmed) {
-    fmt::print("{} does not crash or hang {} reliably, so nothing was written\n", arguments.input,
-               board.device.name);
+    fmt::print("{} does not crash or hang {} reliably, so nothing was written\n",
+               printable_name(arguments.input), printable_name(board.device.name));
     return ExitStatus::nothing_found;
   }
 
@@ -82,7 +85,8 @@ ExitStatus minimize(RealClock& clock, const MinimizeArguments& arguments) {
   }
   if (output.has_parent_path()) make_folders(output.parent_path());
   write_entry(output, finding.inputs, output.string() + fmt::format(".{}.tmp", ::getpid()));
-  fmt::print("{}\n  saved   {}\n", describe_finding(finding), output.string());
+  fmt::print("{}\n  saved   {}\n", describe_finding(finding, locate(symbols, finding.fault)),
+             printable_name(output.native()));
   return ExitStatus::found;
 }
 

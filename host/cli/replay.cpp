@@ -22,6 +22,7 @@ ExitStatus replay(RealClock& clock, Options& options) {
     throw UsageError("--compare has nothing to compare with", "add --expect FILE");
   if (!options.distil_by.empty() && options.distil.empty())
     throw UsageError("--distil-by has nowhere to write", "add --distil DIR");
+  keep_recording_apart(options.board_options, options.paths);
   const Board board = load_board(clock, options.board, options.board_options);
 
   ReplayJob& job = options.job;

@@ -5,10 +5,33 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/printable.hpp"
+
 namespace feeler {
 namespace {
 
-/// "feeler" if that is how the shell finds this program, and otherwise its path.
+/// From the current folder, if the file is below it.
+std::string nearby(const Path& file) {
+  std::error_code ignored;
+  const Path relative = file.lexically_relative(std::filesystem::current_path(ignored));
+  return relative.empty() || *relative.begin() == ".." ? file : relative;
+}
+
+std::string site_lines(const Fault& fault, const FaultSite& site) {
+  std::string text;
+  const auto add = [&](const char* label, const std::string& value) {
+    text += fmt::format("\n  {:<8}{}", label, value);
+  };
+  if (site.at) add("in", describe_place(*site.at, nearby(site.at->file)));
+  // After a wild jump, the link register is the only lead.
+  if (!site.at && site.link) add("from", describe_place(*site.link, nearby(site.link->file)));
+  for (const std::string& phrase : explain_status(site.machine, fault)) add("cause", phrase);
+  if (fault.address && fault.address != fault.pc) add("address", fmt::format("{:#010x}", *fault.address));
+  return text;
+}
+
+}  // namespace
+
 std::string program_name() {
   const Path self = own_program();
   const char* search_path = std::getenv("PATH");
@@ -24,33 +47,39 @@ std::string program_name() {
   return self;
 }
 
-std::string show(const Input& input) {
+std::string show_input(const Input& input) {
   const auto plain = std::ranges::count_if(input, [](char c) { return c >= ' ' && c <= '~'; });
   if (static_cast<std::size_t>(plain) * 2 > input.size() || input.empty()) return quote(input, 100);
   return to_hex(input.substr(0, 32), " ") + (input.size() > 32 ? " ..." : "");
 }
 
-}  // namespace
+std::string describe_place(const CodePlace& place, const std::string& file) {
+  std::string text = place.function;
+  if (!file.empty()) text += " at " + file + (place.line != 0 ? fmt::format(":{}", place.line) : "");
+  if (!place.inlined_in.empty()) text += ", inlined in " + place.inlined_in;
+  return printable_name(text);
+}
 
-std::string describe_finding(const Finding& finding) {
+std::string describe_finding(const Finding& finding, const FaultSite& site) {
   constexpr std::size_t most_shown = 8;
   std::string text = fmt::format("{}{}: {}, ", finding.confirmed ? "" : "unconfirmed ",
                                  name_of(finding.fault.outcome()), finding.fault.describe());
   text += finding.attempts == 0 ? "not reproduced"
                                 : fmt::format("reproduced {} of {}", finding.reproduced, finding.attempts);
+  text += site_lines(finding.fault, site);
   const Sequence steps = finding.steps();
   for (std::size_t i = 0; i < std::min(steps.size(), most_shown); ++i) {
-    text += fmt::format("\n  {:<8}{} ({})", i < finding.context.size() ? "set-up" : "input", show(steps[i]),
-                        count_of(steps[i].size(), "byte"));
+    text += fmt::format("\n  {:<8}{} ({})", i < finding.context.size() ? "set-up" : "input",
+                        show_input(steps[i]), count_of(steps[i].size(), "byte"));
   }
   if (steps.size() > most_shown) text += fmt::format("\n  and {} more", steps.size() - most_shown);
   return text;
 }
 
-std::string replay_command(const CommandLine& board, const Path& entry) {
-  CommandLine words{program_name(), "replay"};
+std::string replay_command(const CommandLine& board, const Path& entry, const std::string& program) {
+  CommandLine words{program, "replay"};
   words.insert(words.end(), board.begin(), board.end());
-  words.push_back(entry);
+  words.push_back(entry.native().starts_with('-') ? "." / entry : entry);
   return shell_join(words);
 }
 

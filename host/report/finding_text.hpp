@@ -2,14 +2,25 @@
 #pragma once
 
 #include "base/words.hpp"
-#include "host/store/campaign_reader.hpp"
+#include "host/report/fault_site.hpp"
 
 namespace feeler {
 
-/// "crash: CPU exception at pc 0x000102a4, reproduced 3 of 3", and a line for each input.
-std::string describe_finding(const Finding& finding);
+/// "crash: CPU exception at pc 0x000102a4, reproduced 3 of 3", then lines on where it happened, as
+/// far as `site` says, and one for each input.
+std::string describe_finding(const Finding& finding, const FaultSite& site = {});
+
+/// "announce_name at src/commands.c:42". `file` is how to write the place's file.
+std::string describe_place(const CodePlace& place, const std::string& file);
+
+/// Text in quotes, or hex if most of it is not text. Cut short with "...".
+std::string show_input(const Input& input);
+
+/// "feeler" if that is how the shell finds this program, and otherwise its path.
+std::string program_name();
 
 /// The command that replays an entry. `board` is the board's spec, followed by its flags.
-std::string replay_command(const CommandLine& board, const Path& entry);
+std::string replay_command(const CommandLine& board, const Path& entry,
+                           const std::string& program = program_name());
 
 }  // namespace feeler

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/printable.hpp"
 #include "base/words.hpp"
 
 namespace feeler {
@@ -69,7 +70,7 @@ void StatusScreen::say(const std::string& text) {
   const bool had_block = drawn_ != 0;
   clear();
   // Output that has gone away, such as a closed terminal, must not end the campaign.
-  std::fputs((text + "\n").c_str(), out_);
+  std::fputs((printable_text(text) + "\n").c_str(), out_);
   if (had_block) draw();
   std::fflush(out_);
 }

@@ -4,5 +4,7 @@ target_sources(feeler_serve PRIVATE
   ${PROJECT_SOURCE_DIR}/firmware-shim/src/shim.c
   ${PROJECT_SOURCE_DIR}/boards/targets/commands.c
   ${PROJECT_SOURCE_DIR}/boards/targets/commands_adapter.c)
+# With lines, for the demo's findings.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/boards/targets/commands.c PROPERTIES COMPILE_OPTIONS -g)
 target_include_directories(feeler_serve PRIVATE ${PROJECT_SOURCE_DIR}/firmware-shim/include)
 target_compile_definitions(feeler_serve PRIVATE FEELER_SHIM_ENABLE)

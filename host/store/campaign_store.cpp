@@ -5,7 +5,6 @@
 #include <sys/file.h>
 
 #include "base/error.hpp"
-#include "host/store/afl_stats.hpp"
 #include "host/store/entries.hpp"
 
 namespace feeler {
@@ -62,6 +61,7 @@ CampaignStore::CampaignStore(Opened opened)
   is_new_ = database_.integer("SELECT count(*) FROM progress") == 0;
   valid_bytes_ = static_cast<std::uint64_t>(database_.integer("SELECT sum(length(record)) FROM valid"));
   restore_files();
+  for (const Totals& earlier : progress()) afl_stats_.observe(earlier);
 }
 
 void CampaignStore::create_tables() {
@@ -174,7 +174,7 @@ void CampaignStore::checkpoint(const Totals& totals) {
     write_file(staging(), entry.input);
     fs::rename(staging(), folder_ / entry.entry);
   }
-  write_afl_stats(*this, totals, is_sample);
+  afl_stats_.write(totals, is_sample);
 }
 
 void CampaignStore::write_progress(const Totals& totals) {

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "base/descriptor.hpp"
+#include "host/store/afl_stats.hpp"
 #include "host/store/campaign_reader.hpp"
 #include "host/store/records.hpp"
 
@@ -48,6 +49,7 @@ class CampaignStore : public CampaignReader {
   Path staging() const { return folder_ / ".staging"; }
 
   Descriptor lock_;
+  AflStats afl_stats_{folder_};
   bool is_new_ = false;
   std::map<std::string, Bytes> values_;
   std::unordered_set<std::uint64_t> queued_;

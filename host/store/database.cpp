@@ -2,10 +2,25 @@
 
 #include <fmt/core.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include "base/error.hpp"
 
 namespace feeler {
+namespace {
+
+std::string uri_of(const Path& path, Database::Access access) {
+  const Path whole = std::filesystem::absolute(path);
+  std::string uri = "file:";
+  for (const char c : whole.native()) uri += "%" + to_hex(one_byte(c));
+  // Even a reader creates the write-ahead log's files. Where it cannot, and there is no log, no
+  // campaign is running, and the database is all that there is to read.
+  const bool at_rest = access == Database::Access::read && ::access(whole.parent_path().c_str(), W_OK) != 0 &&
+                       ::access((whole.native() + "-wal").c_str(), F_OK) != 0;
+  return at_rest ? uri + "?immutable=1" : uri;
+}
+
+}  // namespace
 
 std::int64_t Database::Row::integer(int column) const { return sqlite3_column_int64(statement_, column); }
 
@@ -19,7 +34,7 @@ Database::Database(const Path& path, Access access) : path_(path), handle_(nullp
   sqlite3* handle = nullptr;
   const int flags =
       access == Access::write ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
-  const int result = sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &handle, flags, nullptr);
+  const int result = sqlite3_open_v2(uri_of(path, access).c_str(), &handle, flags | SQLITE_OPEN_URI, nullptr);
   handle_.reset(handle);
   if (result != SQLITE_OK) fail();
   sqlite3_busy_timeout(handle, 10'000);

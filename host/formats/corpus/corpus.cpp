@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <boost/locale/utf.hpp>
 #include <utility>
 
 #include "base/error.hpp"
@@ -52,22 +51,6 @@ class Corpus final : public EntrySource {
 
 std::unique_ptr<EntrySource> open_corpus(std::vector<Path> paths, CorpusOptions options) {
   return std::make_unique<Corpus>(std::move(paths), std::move(options));
-}
-
-std::string printable_name(std::string_view name) {
-  namespace utf = boost::locale::utf;
-  std::string text;
-  while (!name.empty()) {
-    auto end = name.begin();
-    const utf::code_point point = utf::utf_traits<char>::decode(end, name.end());
-    const bool reorders_text = (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
-    const bool plain =
-        point >= 0xa0 && utf::is_valid_codepoint(point) && !reorders_text && (point & 0xfffe) != 0xfffe;
-    const std::size_t size = plain ? end - name.begin() : 1;
-    text += plain ? std::string(name.substr(0, size)) : escape(name.substr(0, size));
-    name.remove_prefix(size);
-  }
-  return text;
 }
 
 }  // namespace feeler

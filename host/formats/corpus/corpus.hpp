@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "base/files.hpp"
+#include "base/printable.hpp"
 #include "base/time.hpp"
 #include "host/core/query.hpp"
 #include "transports/can/frame.hpp"
@@ -52,8 +53,5 @@ class EntrySource {
 
 /// Reads files and folders in the order given. Throws at once for a path that does not exist.
 std::unique_ptr<EntrySource> open_corpus(std::vector<Path> paths, CorpusOptions options = {});
-
-/// A path or a source as it may be shown: UTF-8 stays, and control characters are escaped.
-std::string printable_name(std::string_view name);
 
 }  // namespace feeler
