@@ -6,6 +6,7 @@
 namespace feeler {
 
 Command check_command();
+Command demo_command();
 Command export_command();
 Command fuzz_command();
 Command init_command();
@@ -17,6 +18,7 @@ Command serve_command();
 /// In the order in which the help lists them.
 inline std::vector<Command> all_commands() {
   return {
+      demo_command(),      //
       init_command(),      //
       ports_command(),     //
       check_command(),     //
