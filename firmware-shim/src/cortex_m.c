@@ -19,6 +19,8 @@
 #define DATA_CACHE_ON (1UL << 16)
 #define MMFAR_VALID (1UL << 7)
 #define BFAR_VALID (1UL << 15)
+/* IACCVIOL, IBUSERR and INVSTATE: the instruction itself could not be fetched. */
+#define FETCH_FAILED (1UL << 0 | 1UL << 8 | 1UL << 17)
 /* MUNSTKERR, MSTKERR, UNSTKERR, STKERR and STKOF: the exception's frame is not to be read. */
 #define STACK_BROKEN (1UL << 3 | 1UL << 4 | 1UL << 11 | 1UL << 12 | 1UL << 20)
 
@@ -65,6 +67,7 @@ void feeler_cortex_m_report(uint32_t cause, const uint32_t* frame) {
   /* First without the frame: if reading it locks the CPU up, the cause is still known. */
   feeler_record_fault(&feeler_cortex_m_record, cause, 0, 0, status, address);
   if (!(status & STACK_BROKEN)) {
+    if (status & FETCH_FAILED) address = frame[FRAME_PC];
     feeler_record_fault(&feeler_cortex_m_record, cause, frame[FRAME_PC], frame[FRAME_LR], status, address);
   }
   reset_chip();

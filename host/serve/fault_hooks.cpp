@@ -58,7 +58,10 @@ Registers registers_of([[maybe_unused]] const mcontext_t& cpu) {
   };
   record(0);
   if (cpu.link != nullptr && module_of(cpu.pc) == nullptr) {
-    record(offset_of(*cpu.link));  // a call through a wild pointer
+    // A call through a wild pointer, reported as a CPU reports a failed fetch.
+    pc = address = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(cpu.pc));
+    record(0);
+    record(offset_of(*cpu.link));
     ::_exit(1);
   }
   std::array<void*, 64> frames{};
