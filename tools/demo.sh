@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # ./dev demo [DIR]: fuzzes the ROM of an emulated Cortex-M3 through a serial pty, with no seeds, until
-# it has valid JSON and a confirmed crash.
+# it has valid JSON and a confirmed crash. FEELER_DEMO_TIME gives a slow PC more than 60 s.
 set -euo pipefail
 tools=$(dirname "$(realpath "$0")")
 build=${FEELER_BUILD:-$(dirname "$tools")/build}
@@ -28,7 +28,7 @@ fail() {
 }
 
 echo "Fuzzing a JSON parser and a command handler in the ROM of an emulated Cortex-M3, with no seeds."
-"$build/feeler" fuzz "$board" -o "$campaign" --time 60s &
+"$build/feeler" fuzz "$board" -o "$campaign" --time "${FEELER_DEMO_TIME:-60s}" &
 fuzzer=$!
 trap 'kill "$fuzzer" 2>/dev/null || true' EXIT
 while kill -0 "$fuzzer" 2>/dev/null; do

@@ -19,6 +19,9 @@ bool input_holds(const Input& input, std::uint32_t address) {
   return input.find(high) != Input::npos || input.find(Bytes(high.rbegin(), high.rend())) != Input::npos;
 }
 
+/// Every call through a null pointer lands on one address; the LR tells them apart. Otherwise zero.
+std::uint32_t null_caller(const Fault& fault) { return fault.pc == 0U ? fault.lr.value_or(0) : 0; }
+
 }  // namespace
 
 bool has_stable_address(const Fault& fault, const Sequence& inputs) {
@@ -29,7 +32,9 @@ bool has_stable_address(const Fault& fault, const Sequence& inputs) {
 
 bool resembles(const Fault& wanted, const Sequence& wanted_inputs, const Fault& seen,
                const Sequence& inputs) {
-  if (has_stable_address(wanted, wanted_inputs)) return seen.cause == wanted.cause && seen.pc == wanted.pc;
+  if (has_stable_address(wanted, wanted_inputs)) {
+    return seen.cause == wanted.cause && seen.pc == wanted.pc && null_caller(seen) == null_caller(wanted);
+  }
   if (wanted.cause == Fault::Cause::watchdog && seen.cause == wanted.cause && wanted.pc && seen.pc) {
     return std::max(*wanted.pc, *seen.pc) - std::min(*wanted.pc, *seen.pc) <= loop_size ||
            wanted.lr == seen.lr;
@@ -43,6 +48,7 @@ bool resembles(const Fault& wanted, const Sequence& wanted_inputs, const Fault& 
 }
 
 std::string signature_of(const Fault& fault, const Sequence& inputs) {
+  if (null_caller(fault) != 0) return fmt::format("lr-{:08x}", null_caller(fault));
   if (has_stable_address(fault, inputs)) return fmt::format("pc-{:08x}", *fault.pc);
   std::uint64_t hash = 0;
   for (Input input : inputs) {
