@@ -4,6 +4,7 @@
 set -euo pipefail
 tools=$(dirname "$(realpath "$0")")
 build=${FEELER_BUILD:-$(dirname "$tools")/build}
+program=$build/feeler
 board=$build/boards/mps2-an385/board.toml
 campaign=${1:-$(mktemp -d "$build/demo-XXXXXX")}
 
@@ -28,7 +29,7 @@ fail() {
 }
 
 echo "Fuzzing a JSON parser and a command handler in the ROM of an emulated Cortex-M3, with no seeds."
-"$build/feeler" fuzz "$board" -o "$campaign" --time "${FEELER_DEMO_TIME:-60s}" &
+"$program" fuzz "$board" -o "$campaign" --time "${FEELER_DEMO_TIME:-60s}" &
 fuzzer=$!
 trap 'kill "$fuzzer" 2>/dev/null || true' EXIT
 while kill -0 "$fuzzer" 2>/dev/null; do
@@ -46,7 +47,7 @@ trap - EXIT
 json=$(find_json) || fail "no valid JSON was found"
 crash=$(find_crash) || fail "no crash was found"
 printf '\nValid JSON, found from nothing:\n%s\n\nThe crash once more, on a freshly started board:\n' "$json"
-replayed=$("$build/feeler" replay "$board" "$crash" 2>&1) || true
+replayed=$("$program" replay "$board" "$crash" 2>&1) || true
 echo "$replayed"
 [[ $replayed == *" at pc 0x"* ]] || fail "the crash did not replay with a PC"
-printf '\nTo replay the crash:\n  %q replay %q %q\n' "$build/feeler" "$board" "$crash"
+printf '\nTo replay the crash:\n  %s\n' "${program@Q} replay ${board@Q} ${crash@Q}"

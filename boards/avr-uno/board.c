@@ -13,6 +13,8 @@ void board_start(void (*receive)(uint8_t byte)) {
   receiver = receive;
   UBRR0 = DIVIDER_FOR_115200;
   UCSR0B = _BV(TXEN0) | _BV(RXEN0);
+  /* If the host connected first, QEMU delivers nothing until the data register has been read. */
+  (void)UDR0;
 }
 
 int board_read(void) { return UCSR0A & _BV(RXC0) ? UDR0 : -1; }
@@ -25,8 +27,7 @@ void board_write(void* user, const uint8_t* bytes, size_t size) {
   }
 }
 
-/* QEMU 7.2 never gets past a SLEEP instruction, and its UART interrupt can stall at start-up.
- * So the UART is polled. */
+/* QEMU 7.2 never gets past a SLEEP instruction, so this polls. */
 void board_sleep(void) {
   for (int byte; receiver && (byte = board_read()) >= 0;) receiver((uint8_t)byte);
 }

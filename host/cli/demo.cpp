@@ -26,7 +26,8 @@ Path new_folder() {
 ExitStatus demo(RealClock& clock, const std::string& output) {
   const Path folder = output.empty() ? new_folder() : Path(output);
   const std::string url = "exec:" + shell_join({own_program(), "serve", "demo", "--stdio"});
-  FuzzRun run{.boards = {load_board(clock, url)}, .folder = folder, .options = {.limits = {.time = longest_demo}}};
+  FuzzRun run{
+      .boards = {load_board(clock, url)}, .folder = folder, .options = {.limits = {.time = longest_demo}}};
   run.companions.emplace_back([&](Campaign& campaign, StatusScreen&) {
     while (campaign.strategy() == nullptr || campaign.status().totals.crashes == 0) clock.sleep_for(20ms);
     campaign.stop();
@@ -38,9 +39,10 @@ ExitStatus demo(RealClock& clock, const std::string& output) {
 
   for (const auto& [finding, entry] : CampaignReader(folder).findings()) {
     if (!finding.confirmed || finding.fault.outcome() != Outcome::crash) continue;
-    fmt::print("\nThe valid commands that it found are in {}. For your own board, start with `feeler init`.\n"
-               "To replay the crash:\n  {}\n",
-               (folder / "queue").string(), replay_command({url}, folder / entry));
+    fmt::print(
+        "\nThe valid commands that it found are in {}. For your own board, start with `feeler init`.\n"
+        "To replay the crash:\n  {}\n",
+        (folder / "queue").string(), replay_command({url}, folder / entry));
     return ExitStatus::nothing_found;
   }
   throw LinkError("the demo ended before it found a crash", "run it again with the same -o to carry on");
@@ -53,7 +55,8 @@ Command demo_command() {
   Command command{.name = "demo",
                   .summary = "Find a bug on a built-in virtual board; needs no hardware",
                   .run = [output](RealClock& clock) { return demo(clock, *output); }};
-  command.text("-o,--output", "DIR", "The campaign's folder. Default: a new one in the temporary folder", *output);
+  command.text("-o,--output", "DIR", "The campaign's folder. Default: a new one in the temporary folder",
+               *output);
   return command;
 }
 

@@ -1,6 +1,6 @@
 """The same shim on every emulated board, and the Cortex-M fault hooks."""
 import pytest
-from adapters import function_at
+from adapters import function_at, served
 from harness import BUILD, feeler, json_lines, read_inputs, write_inputs
 
 BOARDS = ["mps2-an385", "microbit", "rv32-virt", "avr-uno"]
@@ -12,7 +12,8 @@ def board(name):
 
 
 def replay(name, folder, inputs, status):
-    return json_lines(feeler("replay", board(name), write_inputs(folder, inputs), "--json", status=status).stdout)
+    corpus = write_inputs(folder, inputs)
+    return json_lines(feeler("replay", board(name), corpus, "--json", status=status).stdout)
 
 
 def function_of(result, name, image="firmware.elf"):
@@ -27,7 +28,8 @@ def test_sweeps_find_exactly_the_valid_commands(name, tmp_path):
 
 @pytest.mark.parametrize("name", BOARDS)
 def test_the_board_comes_back_after_a_crash_that_takes_two_inputs_and_after_a_hang(name, tmp_path):
-    results = replay(name, tmp_path, [b"READ\n", b"CLOSE\n", b"READ\n", b"RAMP 0\n", b"PIN", b"PINX"], status=1)
+    inputs = [b"READ\n", b"CLOSE\n", b"READ\n", b"RAMP 0\n", b"PIN", b"PINX"]
+    results = replay(name, tmp_path, inputs, status=1)
     assert [result["outcome"] for result in results] == [
         "complete", "complete", "crash", "hang", "incomplete", "incorrect"]
     assert results[2]["fault"]["after"] == [b"CLOSE\n".hex()]
@@ -51,7 +53,8 @@ def test_the_rom_gives_honest_verdicts_on_json(tmp_path):
 
 def test_faults_in_the_rom_have_their_pc(tmp_path):
     results = replay("mps2-an385", tmp_path, [OVERRUN, b"RAMP 000\n"], status=1)
-    assert [function_of(result, "mps2-an385", "rom.elf") for result in results] == ["announce_name", "ramp_up"]
+    assert [function_of(result, "mps2-an385", "rom.elf") for result in results] == [
+        "announce_name", "ramp_up"]
 
 
 @pytest.mark.parametrize("name", ["mps2-an385", "microbit", "rv32-virt"])
@@ -62,7 +65,8 @@ def test_the_overrun_is_minimised_to_nine_letters(name, tmp_path):
 
 
 def test_the_search_finds_all_three_planted_bugs_with_no_seeds(tmp_path):
-    feeler("fuzz", board("mps2-an385"), "-o", tmp_path, "--seed", 1, "--findings", 3, "--time", "280s", status=1)
+    # On the PC, where it is quick. test_demo.py fuzzes the same code in the ROM.
+    feeler("fuzz", served("demo"), "-o", tmp_path, "--seed", 1, "--findings", 3, status=1)
     assert read_inputs(tmp_path / "hangs") == [b"RAMP 0\n"]
     assert [len(overrun) for overrun in read_inputs(tmp_path / "crashes")] == [len(b"NAME aaaaaaaaa\n")]
     assert [read_inputs(folder) for folder in tmp_path.glob("crashes/*.seq")] == [[b"CLOSE\n", b"READ\n"]]
@@ -77,7 +81,8 @@ def test_the_hooks_find_the_pc_on_either_stack_and_in_an_assertion(name, tmp_pat
 
 def test_the_mpu_guard_catches_reads_and_writes_past_the_input(tmp_path):
     results = replay("faults-mps2-an385", tmp_path, [b"r", b"w"], status=1)
-    assert [function_of(result, "faults-mps2-an385") for result in results] == ["read_past_end", "write_past_end"]
+    assert [function_of(result, "faults-mps2-an385") for result in results] == [
+        "read_past_end", "write_past_end"]
 
 
 def test_with_no_mpu_the_canary_catches_a_write_but_not_a_read(tmp_path):

@@ -84,7 +84,7 @@ def test_what_the_target_prints_does_not_disturb_the_frames(tmp_path):
 
 
 def test_an_over_read_is_a_crash_only_with_the_guard(tmp_path):
-    target = build_target(tmp_path, 'if (IS("<") && ((volatile const uint8_t*)data)[size] == 0) return feeler_blocked();')
+    target = build_target(tmp_path, 'if (IS("<") && data[size] == 0) return feeler_blocked();')
     assert outcomes(replay(served(target), tmp_path / "in", [b"<"])) == ["incomplete"]
     assert outcomes(replay(served(target, "--guard"), tmp_path / "in", [b"<"], status=1)) == ["crash"]
     assert outcomes(replay(served(target, "--guard", "--nul"), tmp_path / "in", [b"<"])) == ["blocked"]
@@ -95,7 +95,8 @@ def test_an_exported_fix_up_is_used(tmp_path):
                                                  if (size < room) data[size++] = '>';
                                                  return size; }""")
     inputs = write_inputs(tmp_path / "in", [b"<a"])
-    assert outcomes(json_lines(feeler("replay", served(target), inputs, "--json", "--fix-up").stdout)) == ["complete"]
+    printed = feeler("replay", served(target), inputs, "--json", "--fix-up").stdout
+    assert outcomes(json_lines(printed)) == ["complete"]
 
 
 def test_a_rebuilt_target_has_a_new_identity(tmp_path):

@@ -1,1 +1,1 @@
-feeler_unit_tests(check feeler_check)
+feeler_unit_tests(check feeler_check feeler_transports)
