@@ -149,6 +149,9 @@ class Check {
       return ExitStatus::found;
     }
     if (bad_adapter) {
+      if (board_.dialect == "exit-code") {
+        fmt::print("\nA program gives its verdict by its status: 0 complete, 255 incomplete, 1 incorrect.\n");
+      }
       fmt::print("\nMend the adapter, and check again.\n");
       return ExitStatus::usage;
     }
