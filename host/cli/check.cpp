@@ -33,7 +33,9 @@ struct CutShort {
   std::string why;
 };
 
-void row(std::string_view label, const std::string& text) { fmt::print("{:<10}{}\n", label, text); }
+void row(std::string_view label, const std::string& text) {
+  fmt::print("{:<10}{}\n", label, printable_text(text));
+}
 
 std::vector<Input> read_samples(const std::vector<std::string>& paths) {
   std::vector<Input> samples;
@@ -141,7 +143,7 @@ class Check {
       row("verdicts", "not checked: " + cut.why);
     } catch (const LinkError& error) {
       if (!print_faults(known_, 0)) throw;
-      fmt::print(stderr, "feeler: {}\n", error.what());
+      fmt::print(stderr, "feeler: {}\n", printable_text(error.what()));
       return ExitStatus::found;
     }
     if (print_faults(known_, runner.unexplained())) {

@@ -13,6 +13,7 @@ Command init_command();
 Command minimize_command();
 Command ports_command();
 Command replay_command();
+Command report_command();
 Command serve_command();
 
 /// In the order in which the help lists them.
@@ -25,6 +26,7 @@ inline std::vector<Command> all_commands() {
       fuzz_command(),      //
       replay_command(),    //
       minimize_command(),  //
+      report_command(),    //
       export_command(),    //
       serve_command(),     //
   };

@@ -3,6 +3,7 @@
 
 #include <unordered_set>
 
+#include "base/printable.hpp"
 #include "base/words.hpp"
 #include "host/cli/commands.hpp"
 #include "host/formats/dictionary.hpp"
@@ -31,8 +32,8 @@ void export_valid(const CampaignReader& campaign, const Path& folder, std::uint6
   };
   for (const QueueEntry& entry : campaign.queue()) write(entry.input);
   campaign.for_each_valid(write);
-  fmt::print(stderr, "wrote {} to {}{}\n", count_of(written.size(), "valid input"), folder.string(),
-             more ? "; the campaign has more" : "");
+  fmt::print(stderr, "wrote {} to {}{}\n", count_of(written.size(), "valid input"),
+             printable_name(folder.native()), more ? "; the campaign has more" : "");
 }
 
 ExitStatus run_export(const ExportArguments& arguments) {
@@ -47,11 +48,13 @@ ExitStatus run_export(const ExportArguments& arguments) {
   }
   if (!arguments.dictionary.empty()) {
     write_file(arguments.dictionary, format_dictionary(learned.tokens));
-    fmt::print(stderr, "wrote {} to {}\n", count_of(learned.tokens.size(), "token"), arguments.dictionary);
+    fmt::print(stderr, "wrote {} to {}\n", count_of(learned.tokens.size(), "token"),
+               printable_name(arguments.dictionary));
   }
   if (!arguments.dot.empty()) {
     write_file(arguments.dot, to_dot(learned));
-    fmt::print(stderr, "wrote {} to {}\n", count_of(learned.states.size(), "state"), arguments.dot);
+    fmt::print(stderr, "wrote {} to {}\n", count_of(learned.states.size(), "state"),
+               printable_name(arguments.dot));
   }
   if (!arguments.valid.empty()) export_valid(campaign, arguments.valid, arguments.limit.value_or(UINT64_MAX));
   return ExitStatus::nothing_found;

@@ -1,0 +1,157 @@
+// The report's page: its frame and its smaller sections.
+#include <algorithm>
+
+#include "base/printable.hpp"
+#include "base/words.hpp"
+#include "host/report/page_parts.hpp"
+
+namespace feeler {
+namespace {
+
+constexpr const char* style =
+#include "host/report/page_style.inc"
+    ;
+
+Html section(const char* id, const char* title, const Html& body) {
+  return body.empty() ? Html() : html("<section id=\"{}\"><h2>{}</h2>{}</section>\n", id, title, body);
+}
+
+Html draw_head(const Report& report) {
+  const Totals& totals = report.totals;
+  Html tiles;
+  const auto tile = [&](const std::string& figure, const char* label, const char* kind = "") {
+    tiles.add(R"(<div class="{}"><b>{}</b>{}</div>)", kind, figure, label);
+  };
+  tile(format_count(totals.crashes), totals.crashes == 1 ? "crash" : "crashes",
+       totals.crashes != 0 ? "crash" : "");
+  tile(format_count(totals.hangs), totals.hangs == 1 ? "hang" : "hangs", totals.hangs != 0 ? "hang" : "");
+  tile(format_count(totals.executions), "executions");
+  tile(format_count(totals.valid), "valid inputs");
+  tile(format_count(totals.states), "states");
+  tile(format_duration(totals.elapsed), "of fuzzing");
+  const std::string board = report.boards.size() == 1 ? printable_name(report.boards.front())
+                                                      : count_of(report.boards.size(), "board");
+  return html(R"(<header><p class="brand">feeler report</p><h1>{}</h1><p class="dim">{}{}</p></header>)"
+              R"(<div class="tiles">{}</div>)",
+              printable_name(report.name), board,
+              report.firmware.empty() ? "" : ", running " + printable_name(report.firmware), tiles);
+}
+
+Html draw_findings(const Report& report, bool confirmed) {
+  Html rows, cards;
+  std::size_t number = 0, shown = 0;
+  for (const ReportedFinding& reported : report.findings) {
+    ++number;
+    if (reported.finding.confirmed != confirmed) continue;
+    ++shown;
+    rows.add("{}", draw_finding_row(reported, number));
+    cards.add("{}\n", draw_finding(reported, number));
+  }
+  if (shown == 0) return confirmed ? html("<p>No crash or hang has been confirmed.</p>") : Html();
+  Html all;
+  if (!confirmed) {
+    all.add(
+        "<p>These did not come back reliably after a reset. The cause may be the link, the power or "
+        "timing, and not the input. They are not counted as crashes or hangs.</p>");
+  }
+  // A few cards need no list of their own.
+  if (shown > 3) {
+    all.add(
+        R"(<table><tr><th></th><th>Fault</th><th>Input</th><th class="number">Reproduced</th></tr>{}</table>)",
+        rows);
+  }
+  return all.add("{}", cards);
+}
+
+Html draw_map(const Report& report) {
+  if (!report.map) return {};
+  Html all;
+  if (!report.map->services_done) all.add("<p>Not every allowed service has been tried yet.</p>");
+  for (const SessionMap& session : report.map->sessions) {
+    Html rows;
+    for (const MapRow& row : rows_of(report.map->protocol, session)) {
+      rows.add(R"(<tr class="{}"><td><code>{}</code></td><td>{}</td><td>{}</td><td>{}</td></tr>)",
+               row.is_service ? "service" : "below", row.request, row.name, row.access, row.lengths);
+    }
+    all.add(
+        "<h3>{} <small>{} of 65,536 data identifiers "
+        "tried</small></h3><table><tr><th>Request</th><th>Name</th>"
+        "<th>Access</th><th>Lengths</th></tr>{}</table>",
+        title_of(session), format_count(session.identifiers_tried), rows);
+  }
+  return all;
+}
+
+Html draw_samples(const Report& report) {
+  if (report.samples.empty()) return html("<p>No valid input has been kept.</p>");
+  constexpr std::size_t most_text = 200, most_hex = 16;
+  Html rows;
+  for (const QueueEntry& sample : report.samples) {
+    Html set_up;
+    for (const Input& step : sample.context) set_up.add(" <small>after {}</small>", to_hex(step, " "));
+    rows.add(R"(<tr><td class="number">{}</td><td class="number">{}</td><td><code>{}</code>{}</td>)"
+             R"(<td><code class="dim">{}{}</code></td></tr>)",
+             format_duration(sample.found_after), sample.input.size(), quote(sample.input, most_text), set_up,
+             to_hex(sample.input.substr(0, most_hex), " "), sample.input.size() > most_hex ? " ..." : "");
+  }
+  return html(
+      R"(<p class="dim">{} of the {} in queue/.</p><table class="samples"><tr><th class="number">Found</th>)"
+      R"(<th class="number">Bytes</th><th>Text</th><th>Hex</th></tr>{}</table>)",
+      report.samples.size(), format_count(report.totals.queue), rows);
+}
+
+Html draw_link(const Totals& totals) {
+  Html rows;
+  const auto add = [&](const char* kind, const std::string& name, std::uint64_t count) {
+    rows.add(R"(<tr class="{}"><td>{}</td><td class="number">{}</td></tr>)", kind, name, format_count(count));
+  };
+  std::uint64_t faults = 0;
+  for (const auto& [name, count] : totals.counters) add("", name, count);
+  for (const auto& [cause, count] : totals.link_faults) {
+    if (count != 0) add("hang", cause, count);
+    faults += count;
+  }
+  return html(
+      "<table>{}</table><p class=\"dim\">{}</p>", rows,
+      faults == 0 ? "The link had no faults." : count_of(faults, "link fault") + ". None is a finding.");
+}
+
+Html draw_setup(const Report& report) {
+  Html rows;
+  const auto add = [&](const std::string& name, const std::string& value) {
+    if (!value.empty()) rows.add("<tr><td>{}</td><td><code>{}</code></td></tr>", name, printable_name(value));
+  };
+  for (const std::string& board : report.boards) add("board", board);
+  add("firmware", report.firmware);
+  add("dialect", report.dialect);
+  for (const auto& [name, value] : report.settings) add("--" + name, value);
+  add("framing", report.learned.framing);
+  add("last saved", report.saved);
+  return html("<table>{}</table>", rows);
+}
+
+}  // namespace
+
+std::string to_html(const Report& report) {
+  Html body = draw_head(report);
+  body.add("{}{}", section("findings", "Findings", draw_findings(report, true)),
+           section("unconfirmed", "Unconfirmed", draw_findings(report, false)));
+  body.add("{}", section("progress", "Progress", draw_progress(report)));
+  body.add("{}", report.map ? section("map", "Diagnostic map", draw_map(report))
+                            : section("graph", "Learned states", draw_graph(report.learned)));
+  body.add(R"(<div class="halves">{}{}</div>)", section("setup", "Board and settings", draw_setup(report)),
+           section("link", "Link health", draw_link(report.totals)));
+  body.add("{}", section("samples", "Sample inputs", draw_samples(report)));
+  // The policy is a second guard: even markup that slipped through could load and run nothing.
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{} - feeler report</title>
+<style>{}</style></head>
+<body>{}</body></html>
+)",
+                     escape_html(printable_name(report.name)), style, body.markup());
+}
+
+}  // namespace feeler

@@ -1,0 +1,137 @@
+// The report as JSON. docs/reports.md lists the fields.
+#include <nlohmann/json.hpp>
+
+#include "base/printable.hpp"
+#include "host/report/report.hpp"
+
+namespace feeler {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class Items, class Convert>
+Json list_of(const Items& items, const Convert& convert) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(convert(item));
+  return list;
+}
+
+Json bytes_json(ByteView bytes) { return {{"hex", to_hex(bytes)}, {"text", escape(bytes)}}; }
+Json number_json(std::optional<std::uint32_t> number) { return number ? Json(*number) : Json(); }
+Json name_json(const std::string& name) { return name.empty() ? Json() : Json(printable_name(name)); }
+
+Json counts_json(const std::map<std::string, std::uint64_t>& counts) {
+  Json object = Json::object();
+  for (const auto& [name, count] : counts) object[printable_name(name)] = count;
+  return object;
+}
+
+Json totals_json(const Totals& totals) {
+  return {{"seconds", to_seconds(totals.elapsed)},
+          {"executions", totals.executions},
+          {"valid", totals.valid},
+          {"queue", totals.queue},
+          {"states", totals.states},
+          {"crashes", totals.crashes},
+          {"hangs", totals.hangs}};
+}
+
+Json place_json(const std::optional<CodePlace>& place) {
+  if (!place) return nullptr;
+  return {{"function", name_json(place->function)},
+          {"file", name_json(place->file)},
+          {"line", place->line != 0 ? Json(place->line) : Json()},
+          {"inlined_in", name_json(place->inlined_in)}};
+}
+
+Json finding_json(const ReportedFinding& reported) {
+  const Finding& finding = reported.finding;
+  const Fault& fault = finding.fault;
+  return {{"outcome", name_of(fault.outcome())},
+          {"confirmed", finding.confirmed},
+          {"description", fault.describe()},
+          {"signature", finding.signature},
+          {"reproduced", finding.reproduced},
+          {"attempts", finding.attempts},
+          {"hits", finding.hits},
+          {"seconds", to_seconds(finding.found_after)},
+          {"board", name_json(finding.board)},
+          {"firmware", name_json(finding.firmware)},
+          {"context", list_of(finding.context, bytes_json)},
+          {"inputs", list_of(finding.inputs, bytes_json)},
+          {"original", list_of(finding.original, bytes_json)},
+          {"registers",
+           {{"pc", number_json(fault.pc)},
+            {"lr", number_json(fault.lr)},
+            {"status", number_json(fault.status)},
+            {"address", number_json(fault.address)}}},
+          {"causes", explain_status(reported.site.machine, fault)},
+          {"place", place_json(reported.site.at)},
+          {"link_place", place_json(reported.site.link)},
+          {"log", bytes_json(finding.log)},
+          {"entry", name_json(reported.entry)},
+          {"replay", reported.replay}};
+}
+
+Json sample_json(const QueueEntry& sample) {
+  return {{"entry", name_json(sample.entry)},
+          {"seconds", to_seconds(sample.found_after)},
+          {"context", list_of(sample.context, bytes_json)},
+          {"input", bytes_json(sample.input)}};
+}
+
+Json map_json(const DiagnosticMap& map) {
+  const auto row_json = [](const MapRow& row) {
+    return Json{
+        {"request", row.request}, {"name", row.name}, {"access", row.access}, {"lengths", row.lengths}};
+  };
+  const auto session_json = [&](const SessionMap& session) {
+    return Json{{"context", list_of(session.context, bytes_json)},
+                {"identifiers_tried", session.identifiers_tried},
+                {"entries", list_of(rows_of(map.protocol, session), row_json)}};
+  };
+  return {{"services_done", map.services_done}, {"sessions", list_of(map.sessions, session_json)}};
+}
+
+Json graph_json(const Learned& learned) {
+  const auto state_json = [](const LearnedState& state) {
+    return Json{{"context", list_of(state.context, bytes_json)},
+                {"example", bytes_json(state.example)},
+                {"closer", state.closer ? bytes_json(*state.closer) : Json()}};
+  };
+  const auto transition_json = [](const LearnedTransition& way) {
+    return Json{{"from", way.from},
+                {"to", way.to},
+                {"symbols", list_of(way.symbols, [](const Bytes& symbol) { return to_hex(symbol); })}};
+  };
+  return {{"states", list_of(learned.states, state_json)},
+          {"transitions", list_of(learned.transitions, transition_json)},
+          {"tokens", list_of(learned.tokens, bytes_json)},
+          {"framing", name_json(learned.framing)}};
+}
+
+}  // namespace
+
+std::string to_json(const Report& report) {
+  Json settings = Json::object();
+  for (const auto& [name, value] : report.settings) settings[name] = escape(value);
+  const Json json{{"version", 1},
+                  {"name", name_json(report.name)},
+                  {"saved", name_json(report.saved)},
+                  {"boards", list_of(report.boards, name_json)},
+                  {"firmware", name_json(report.firmware)},
+                  {"dialect", name_json(report.dialect)},
+                  {"settings", settings},
+                  {"totals", totals_json(report.totals)},
+                  {"findings", list_of(report.findings, finding_json)},
+                  {"link",
+                   {{"counters", counts_json(report.totals.counters)},
+                    {"faults", counts_json(report.totals.link_faults)}}},
+                  {"progress", list_of(report.progress, totals_json)},
+                  {"samples", list_of(report.samples, sample_json)},
+                  {"graph", graph_json(report.learned)},
+                  {"map", report.map ? map_json(*report.map) : Json()}};
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace feeler
