@@ -8,3 +8,5 @@ foreach(script ${scripts})
   add_test(NAME ${name} COMMAND ${SYSTEM_PYTHON} -B -m pytest -q ${script})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "FEELER_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
+
+add_subdirectory(exchange)

@@ -85,10 +85,11 @@ class Rfc2217Stream final : public Wrapper<Stream, Stream> {
 
   /// Each is said once, so that the two sides never answer each other's answers for ever.
   void say(Verb verb, std::uint8_t option) {
-    if (said_.emplace(verb, option).second) inner().write(encode({verb, option}));
+    if (said_.emplace(verb, option).second) unsent_ += encode({verb, option});
   }
 
   void take(Time deadline) {
+    if (!unsent_.empty()) inner().write(std::exchange(unsent_, {}));
     const auto parts = decoder_.feed(inner().read(deadline));
     data_ += parts.data;
     for (const auto& [verb, option, parameters] : parts.commands) {
@@ -144,6 +145,7 @@ class Rfc2217Stream final : public Wrapper<Stream, Stream> {
   SerialSettings settings_;
   Decoder decoder_;
   Bytes data_;
+  Bytes unsent_;  ///< one write, since a second would fail before a refusing server's words were read
   std::set<std::pair<Verb, std::uint8_t>> said_;
   std::optional<bool> agreed_;
   std::optional<Bytes> far_baud_;

@@ -1,0 +1,71 @@
+"""Serial ports on a terminal server, against ser2net."""
+import contextlib
+import os
+import socket
+import termios
+
+from harness import FEELER, feeler, free_port, json_lines, running, wait_for, write_inputs
+
+
+def is_listening(port):
+    """Without connecting, which would take the server's one port for a while."""
+    with open("/proc/net/tcp") as table:
+        return f"0100007F:{port:04X} 00000000:0000 0A" in table.read()
+
+
+@contextlib.contextmanager
+def terminal_server(tmp_path, accepter="telnet(rfc2217),"):
+    """ser2net, with a banner, in front of the demo board's pty."""
+    pty, port, config = tmp_path / "pty", free_port(), tmp_path / "ser2net.yaml"
+    config.write_text(f"""connection: &board
+  accepter: {accepter}tcp(nodelay),127.0.0.1,{port}
+  connector: serialdev(nouucplock),{pty},9600n81,local
+  options:
+    chardelay: false
+    banner: "Welcome to rack 7\\r\\n"
+""")
+    with running(FEELER, "serve", "demo", "--pty", pty):
+        wait_for(pty.exists, "the board's pty")
+        with running("/usr/sbin/ser2net", "-n", "-c", config, "-P", tmp_path / "pid") as server:
+            wait_for(lambda: is_listening(port), "ser2net")
+            yield port
+            server.kill()  # It is slow to end of its own accord.
+
+
+def test_the_shim_is_reached_through_ser2net_with_every_byte_value(tmp_path):
+    inputs = [b"PING\n", b"\xff" * 40, *(b"NAME " + bytes([byte]) for byte in range(256))]
+    with terminal_server(tmp_path) as port:
+        done = feeler("replay", f"rfc2217://127.0.0.1:{port}?baud=57600&dtr=false",
+                      write_inputs(tmp_path / "in", inputs), "--json")
+    outcomes = [line["outcome"] for line in json_lines(done.stdout)]
+    names = ["incomplete" if bytes([byte]).islower() else "incorrect" for byte in range(256)]
+    assert outcomes == ["complete", "incorrect", *names]
+
+
+def test_the_far_port_gets_the_baud_rate(tmp_path):
+    def speed():
+        descriptor = os.open(tmp_path / "pty", os.O_RDONLY | os.O_NOCTTY)
+        try:
+            return termios.tcgetattr(descriptor)[5]
+        finally:
+            os.close(descriptor)
+
+    with terminal_server(tmp_path) as port:
+        with running(FEELER, "fuzz", f"rfc2217://127.0.0.1:{port}?baud=57600", "-o", tmp_path / "out"):
+            wait_for(lambda: speed() == termios.B57600, "the new baud rate")
+
+
+def error_from(port, tmp_path):
+    inputs = write_inputs(tmp_path / "in", [b"PING\n"])
+    return feeler("replay", f"rfc2217://127.0.0.1:{port}", inputs, status=3).stderr
+
+
+def test_a_port_in_use_shows_the_servers_own_words(tmp_path):
+    with terminal_server(tmp_path) as port, socket.create_connection(("127.0.0.1", port)) as other_user:
+        other_user.recv(1)
+        assert "in use" in error_from(port, tmp_path)
+
+
+def test_a_raw_port_is_told_from_one_that_speaks_rfc2217(tmp_path):
+    with terminal_server(tmp_path, accepter="") as port:
+        assert "tcp://" in error_from(port, tmp_path)
