@@ -92,7 +92,8 @@ Bytes unescape(std::string_view text, std::string_view what) {
     if (simple != ByteView::npos) {
       bytes += "\n\r\t\\\"-"[simple];
       i += 1;
-    } else if (const auto value = rest.starts_with('x') ? hex_pair(rest.substr(1)) : std::nullopt) {
+    } else if (const auto value =
+                   rest.starts_with('x') || rest.starts_with('X') ? hex_pair(rest.substr(1)) : std::nullopt) {
       push_byte(bytes, *value);
       i += 3;
     } else {

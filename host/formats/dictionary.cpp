@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/words.hpp"
@@ -16,8 +17,21 @@ constexpr std::string_view blanks = " \t\f\v";
 constexpr std::string_view line_form = R"(write each token as name="value", with \\, \" and \xNN as escapes)";
 
 std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
+  constexpr std::string_view no_break_space = "\xc2\xa0";
+  for (std::size_t size = text.size() + 1; text.size() < size;) {
+    size = text.size();
+    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+    text = text.substr(0, text.find_last_not_of(blanks) + 1);
+    if (text.starts_with(no_break_space)) text.remove_prefix(no_break_space.size());
+    if (text.ends_with(no_break_space)) text.remove_suffix(no_break_space.size());
+  }
+  return text;
+}
+
+/// Several words with no quote among them. A lone word is more likely a token that lacks its quotes.
+bool is_title(std::string_view line) {
+  return line.find_first_of("\"=") == std::string_view::npos &&
+         line.find_first_of(blanks) != std::string_view::npos;
 }
 
 std::vector<Bytes> distinct(std::vector<Bytes> tokens) {
@@ -68,11 +82,13 @@ std::vector<Bytes> read_folder(const Path& folder) {
 
 std::vector<Bytes> parse_dictionary(std::string_view text, const std::string& origin, unsigned level) {
   std::vector<Bytes> tokens;
+  bool first = true;
   for (std::size_t number = 1; !text.empty(); ++number) {
     const std::size_t end = std::min(text.find('\n'), text.size());
     const std::string_view line = trimmed(text.substr(0, end));
     text.remove_prefix(std::min(end + 1, text.size()));
-    if (line.empty() || line.front() == '#') continue;
+    if (line.empty() || line.front() == '#' || line.starts_with("```")) continue;
+    if (std::exchange(first, false) && is_title(line)) continue;
     if (auto token = parse_line(line, fmt::format("{}:{}", origin, number), level)) tokens.push_back(*token);
   }
   return distinct(std::move(tokens));

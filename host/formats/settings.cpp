@@ -22,6 +22,8 @@ struct Settings::Node {
   std::vector<std::shared_ptr<Node>> items;
   std::map<std::string, std::shared_ptr<Node>> members;
   std::vector<std::string> asked;
+  /// The first word of each title line, and where it is.
+  std::map<std::string, std::string> titles;
 
   bool is(Kind wanted) const { return kind == wanted || kind == Kind::loose; }
   std::string child_path(const std::string& key) const { return path.empty() ? key : path + "." + key; }
@@ -32,13 +34,51 @@ namespace {
 using Node = Settings::Node;
 using Kind = Node::Kind;
 
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+/// Blanks what comes along when a file is pasted: title lines, Markdown fences and no-break spaces.
+std::string without_clutter(std::string_view text, const std::string& origin,
+                            std::map<std::string, std::string>& titles) {
+  constexpr std::string_view no_break_space = "\xc2\xa0";
+  std::string toml;
+  bool started = false;
+  for (std::size_t number = 1; !text.empty(); ++number) {
+    std::string line(text.substr(0, text.find('\n')));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    for (std::size_t at = 0; (at = line.find(no_break_space, at)) < line.find_first_of("\"'");)
+      line.replace(at, no_break_space.size(), " ");
+    const std::size_t start = line.find_first_not_of(" \t");
+    if (line.starts_with("```")) {
+      line.clear();
+    } else if (!started && start != line.npos && line[start] != '#') {
+      started = line[start] == '[' || line.find_first_of("=]") != line.npos;
+      if (!started) {
+        titles[lower_case(line.substr(start, line.find_first_of(" \t:", start) - start))] =
+            fmt::format("{}:{}", origin, number);
+        line.clear();
+      }
+    }
+    toml += line + "\n";
+  }
+  return toml;
+}
+
 std::shared_ptr<Node> convert(const toml::node& from, const std::string& origin, const std::string& path) {
   auto node = std::make_shared<Node>();
   node->where = fmt::format("{}:{}", origin, std::max<unsigned>(from.source().begin.line, 1));
   node->path = path;
   if (const auto* table = from.as_table()) {
     for (const auto& [name, member] : *table) {
-      const std::string key(name.str());
+      const std::string key = lower_case(name.str());
+      if (node->members.contains(key)) {
+        throw UsageError(fmt::format("{}:{}: {} is set twice, in different cases", origin,
+                                     member.source().begin.line, quote(key)),
+                         "keep one");
+      }
       node->members[key] = convert(member, origin, node->child_path(key));
     }
   } else if (const auto* array = from.as_array()) {
@@ -79,6 +119,11 @@ void inherit_into(Node& node, const Node& defaults) {
 }
 
 void reject_unknown_in(const Node& node) {
+  for (const auto& [word, where] : node.titles) {
+    if (std::ranges::find(node.asked, word) == node.asked.end()) continue;
+    throw UsageError(fmt::format("{}: not valid TOML: {} has no = or brackets", where, quote(word)),
+                     R"(write key = "text" or [table], or start a title with #)");
+  }
   for (const auto& item : node.items) reject_unknown_in(*item);
   for (const auto& [key, member] : node.members) {
     if (std::ranges::find(node.asked, key) == node.asked.end()) {
@@ -107,7 +152,13 @@ Settings::Settings(const std::string& origin) : node_(std::make_shared<Node>(Nod
 
 Settings Settings::from_toml(std::string_view text, const std::string& origin) {
   try {
-    auto root = convert(toml::parse(text), origin, "");
+    std::map<std::string, std::string> titles;
+    auto root = convert(toml::parse(without_clutter(text, origin, titles)), origin, "");
+    if (root->members.empty() && !titles.empty()) {
+      throw UsageError(origin + ": not valid TOML: it holds no setting",
+                       "check that it is the file you meant");
+    }
+    root->titles = std::move(titles);
     root->where = origin;
     return Settings(root);
   } catch (const toml::parse_error& error) {
@@ -208,7 +259,7 @@ std::optional<std::size_t> Settings::choice(const std::string& key,
                                             const std::vector<std::string>& names) const {
   const auto value = text(key);
   if (!value) return std::nullopt;
-  const auto found = std::ranges::find(names, *value);
+  const auto found = std::ranges::find(names, lower_case(*value), lower_case);
   if (found == names.end()) reject(key, fmt::format("cannot be {}", quote(*value)), suggest(*value, names));
   return found - names.begin();
 }
