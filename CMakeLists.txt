@@ -9,7 +9,6 @@ option(FEELER_BOARDS "Build firmware for the emulated boards" OFF)
 option(FEELER_TESTS "Build the tests and benchmarks" OFF)
 option(FEELER_WERROR "Treat warnings as errors" OFF)
 option(FEELER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(FEELER_FUZZERS "Link the libFuzzer targets; ./dev bench fuzz sets this" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Targets.cmake)

@@ -188,6 +188,17 @@ def test_fuzz_takes_its_seeds_from_a_log_and_replay_takes_the_campaign(tmp_path)
     log = tmp_path / "bench.log"
     log.write_text("can0 7E0#100E4E414D452061\ncan0 7E0#2162636465666768\ncan0 7E0#220A\n")
     seed = b"NAME abcdefgh\n"
-    feeler("fuzz", DEMO, "-o", tmp_path / "out", "-i", log, "--log-id=0x7e0", "--runs=2000", status=(0, 1))
+    options = "--log-id=0x7e0", "--strategy=classic", "--runs=500"
+    feeler("fuzz", DEMO, "-o", tmp_path / "out", "-i", log, *options, status=(0, 1))
     lines = json_lines(feeler("replay", DEMO, tmp_path / "out", "--json", status=(0, 1)).stdout)
     assert (seed.hex(), "complete") in [(line["hex"], line["outcome"]) for line in lines]
+
+
+def test_a_log_replays_onto_the_ecu_in_its_session_and_behind_the_guard(tmp_path):
+    frames = ["7E0#03222A51", "7E0#021003", "7E8#06500300320064", "7E0#03222A51", "7E0#021101"]
+    frames += ["7E0#0419170080", "7E0#023E00"]
+    (tmp_path / "bench.log").write_text("".join(f"can0 {frame}\n" for frame in frames))
+    done = feeler("replay", BUILD / "boards/ecu/board.toml", tmp_path / "bench.log", "--json", status=1)
+    assert outcomes(done)[1:] == ["complete", "complete", "refused", "crash", "complete"]
+    lines = json_lines(done.stdout)
+    assert lines[0]["reply"].startswith("7f22") and lines[2]["reply"].startswith("622a51")

@@ -1,6 +1,7 @@
 """Writes a folder of small, valid files for each libFuzzer target."""
 import gzip
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -54,3 +55,5 @@ seed("expect", "line").write_text(
 seed("dictionary", "words").write_text('# words\nname="if"\nrare@1="\\x00\\"\\\\"\n"bare"\n')
 seed("image", "intel").write_text(":020000040800F2\n:0500000048454C4C4F87\n:00000001FF\n")
 seed("image", "motorola").write_text("S00600004844521B\nS108000048454C4C4F83\nS9030000FC\n")
+link = ["cc", "-xc", "-", "-nostdlib", "-static", "-s", "-Wl,-N,-e0", "-o", seed("image", "elf")]
+subprocess.run(link, input=b'const char word[] = "HELLO";', check=True)

@@ -7,19 +7,17 @@ seconds=${1:-20}
 shift || true
 out=build/fuzz
 
-cmake -S . -B $out -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 \
-  -DCMAKE_CXX_FLAGS="-fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS" \
-  -DFEELER_SANITIZE=ON -DFEELER_FUZZERS=ON -DFEELER_TESTS=ON -DFEELER_ANALYSIS=OFF >/dev/null
-cmake --build $out --target fuzzers >$out/build.log || { cat $out/build.log && exit 1; }
+mkdir -p $out
+cmake --build build --target fuzzers >$out/build.log || { cat $out/build.log && exit 1; }
 PYTHONPATH=tests/e2e /usr/bin/python3 -B -W ignore tests/fuzz/make_seeds.py $out/corpus
 
 readers=("$@")
-((${#readers[@]})) ||
-  mapfile -t readers < <(find $out/tests/fuzz -maxdepth 1 -name 'fuzz-*' -printf '%f\n' | cut -d- -f2 | sort)
+((${#readers[@]})) || readers=(detect hex candump asc blf trc pcap expect dictionary image board)
 status=0
 for reader in "${readers[@]}"; do
-  mkdir -p "$out/corpus/$reader"
-  if "$out/tests/fuzz/fuzz-$reader" "$out/corpus/$reader" -max_total_time="$seconds" -max_len=4096 \
+  program=build/tests/fuzz/fuzz-$reader
+  [[ -x $program ]] || program=build/tests/fuzz/fuzz-corpus
+  if FUZZ_FORMAT=${reader#detect} "$program" "$out/corpus/$reader" -max_total_time="$seconds" -max_len=4096 \
     -timeout=20 -malloc_limit_mb=200 -artifact_prefix="$out/$reader-" >"$out/$reader.log" 2>&1; then
     awk -v reader="$reader" -v seconds="$seconds" '$2 == "DONE" {
       printf "%-10s clean: %8d runs in %d s, %d edges\n", reader, substr($1, 2), seconds, $4 }' "$out/$reader.log"
