@@ -8,7 +8,8 @@ function(feeler_instrument target)
 endfunction()
 
 set(patterns
-  base/bytes base/time base/words transports/can/frame transports/can/isotp transports/doip/message
+  base/bytes base/printable base/time base/words
+  transports/can/frame transports/can/isotp transports/doip/message
   host/formats/* host/board/* host/replay/expectations host/replay/json_lines)
 list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
