@@ -33,7 +33,8 @@ echo "Fuzzing a JSON parser and a command handler in the ROM of an emulated Cort
 fuzzer=$!
 trap 'kill "$fuzzer" 2>/dev/null || true' EXIT
 while kill -0 "$fuzzer" 2>/dev/null; do
-  if [[ -f $(find_crash || true) ]] && find_json >/dev/null; then
+  # A crash from one input makes the plainer example, and is worth a short wait.
+  if crash=$(find_crash) && { [[ -f $crash ]] || ((SECONDS >= 15)); } && find_json >/dev/null; then
     kill "$fuzzer" 2>/dev/null || true
     break
   fi
