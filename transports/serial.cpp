@@ -17,6 +17,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "transports/busy_error.hpp"
 #include "transports/descriptor_stream.hpp"
 
 namespace feeler {
@@ -51,7 +52,7 @@ std::optional<std::string> other_user_of(const Path& port) {
 }
 
 [[noreturn]] void fail_in_use(const std::string& path, const std::optional<std::string>& user) {
-  throw LinkError(fmt::format("{} is in use by {}", path, user.value_or("another program")),
+  throw BusyError(fmt::format("{} is in use by {}", path, user.value_or("another program")),
                   "close that program, or choose another port");
 }
 
@@ -218,6 +219,17 @@ std::vector<SerialPortInfo> list_serial_ports() {
   sp_free_port_list(list);
   std::ranges::sort(ports, {}, &SerialPortInfo::path);
   return ports;
+}
+
+std::string find_usb_port(const std::vector<SerialPortInfo>& ports, const std::string& serial_number) {
+  const auto count = std::ranges::count(ports, serial_number, &SerialPortInfo::usb_serial);
+  if (count == 1) return std::ranges::find(ports, serial_number, &SerialPortInfo::usb_serial)->path;
+  if (count == 0) {
+    throw LinkError(fmt::format("no USB adapter has the serial number {}", quote(serial_number)),
+                    "plug it in, and run `feeler ports` to see the serial numbers");
+  }
+  throw LinkError(fmt::format("{} ports have the serial number {}", count, quote(serial_number)),
+                  "name one by its path under /dev/serial/by-id or /dev/serial/by-path");
 }
 
 }  // namespace feeler

@@ -38,4 +38,7 @@ struct SerialPortInfo {
 
 std::vector<SerialPortInfo> list_serial_ports();
 
+/// The path of the one port with this USB serial number. Throws LinkError.
+std::string find_usb_port(const std::vector<SerialPortInfo>& ports, const std::string& serial_number);
+
 }  // namespace feeler

@@ -7,6 +7,8 @@
 
 #include "host/board/draft.hpp"
 #include "host/board/guard.hpp"
+#include "host/board/lease.hpp"
+#include "host/board/rack_file.hpp"
 #include "host/formats/framing_settings.hpp"
 #include "host/formats/text.hpp"
 
@@ -140,9 +142,9 @@ void add_served_target(BoardDraft& draft, const CommandLine& command) {
   }
 }
 
-Board load_board(RealClock& clock, const std::string& spec, const BoardOptions& options) {
+Board read_board(RealClock& clock, const std::string& spec, const Settings& root,
+                 const BoardOptions& options) {
   const bool url = is_url(spec);
-  const Settings root = url ? Settings(spec) : read_board_file(spec);
   BoardDraft draft{.clock = clock, .root = root, .link = root.table("link")};
   Board& board = draft.board;
   board.spec = url ? spec : fs::absolute(spec).lexically_normal().string();
@@ -163,15 +165,39 @@ Board load_board(RealClock& clock, const std::string& spec, const BoardOptions& 
   const Scheme& scheme = take_url(draft);
   const DialectKind& dialect = choose_dialect(draft, scheme, options);
   board.dialect = dialect.name;
-  board.device.open_link = [emulator = draft.emulator, tap = draft.tap, open = scheme.read(draft)] {
+  const LinkOpener open = scheme.read(draft);
+  board.device.open_link = [emulator = draft.emulator, tap = draft.tap, lease = read_lease(draft), open] {
+    lease->take();
     return tap.if_stream(emulator->open_when_ready(open));
   };
   read_guard(draft);
   board.device.make_dialect = dialect.read(draft);
   read_reset(draft);
   board.framing = read_framing(root);
+  read_recovery(draft);
+  board.device.firmware = root.text("firmware");
   root.reject_unknown();
   return std::move(board);
+}
+
+std::vector<Board> load_boards(RealClock& clock, const std::string& spec, const BoardOptions& options) {
+  if (is_url(spec)) return {read_board(clock, spec, Settings(spec), options)};
+  std::error_code ignored;
+  const std::size_t mark = spec.find('#', spec.rfind(".toml#") + 1);
+  const bool picks = mark != std::string::npos && !fs::exists(spec, ignored);
+  const std::string path = picks ? spec.substr(0, mark) : spec;
+  const Settings root = read_board_file(path);
+  if (!root.has("board") && !picks) return {read_board(clock, path, root, options)};
+  std::vector<Board> rack = read_rack(clock, path, root, options);
+  if (!picks) return rack;
+  return {pick_board(rack, path, spec.substr(mark + 1))};
+}
+
+Board load_board(RealClock& clock, const std::string& spec, const BoardOptions& options) {
+  std::vector<Board> boards = load_boards(clock, spec, options);
+  if (boards.size() == 1) return std::move(boards.front());
+  throw UsageError(fmt::format("{} is a rack of {} boards, and this command takes one", spec, boards.size()),
+                   "name it, as in " + shell_join({spec + "#" + boards.front().device.name}));
 }
 
 }  // namespace feeler

@@ -37,6 +37,11 @@ struct Board {
 
 /// Throws UsageError.
 Board load_board(RealClock& clock, const std::string& spec, const BoardOptions& options = {});
+/// As load_board(), but `spec` may also be a rack file. FILE#NAME is one board of a rack.
+std::vector<Board> load_boards(RealClock& clock, const std::string& spec, const BoardOptions& options = {});
+/// The boards of every spec, with names that differ. They must all speak one dialect.
+std::vector<Board> load_rack(RealClock& clock, const std::vector<std::string>& specs,
+                             const BoardOptions& options = {});
 
 std::vector<std::string> dialect_names();
 

@@ -51,5 +51,22 @@ void add_served_target(BoardDraft& draft, const CommandLine& command);
 
 /// Reads [reset].
 void read_reset(BoardDraft& draft);
+/// Reads [power], [flash] and [recovery], after [reset].
+void read_recovery(BoardDraft& draft);
+
+/// A command ran out of time, so nobody knows how far it got.
+class OverdueError : public LinkError {
+ public:
+  using LinkError::LinkError;
+};
+
+/// The command under `key`, as an action that throws LinkError if it fails or outlasts the table's
+/// timeout. Null if there is none. `what` names it in messages.
+std::function<void()> read_action(const BoardDraft& draft, const Settings& table, const std::string& key,
+                                  const std::string& what, Duration default_timeout);
+
+/// Reads one board from `root`. `spec` is its URL or its file.
+Board read_board(RealClock& clock, const std::string& spec, const Settings& root,
+                 const BoardOptions& options);
 
 }  // namespace feeler

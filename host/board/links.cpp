@@ -62,8 +62,17 @@ SerialSettings read_serial_settings(const Settings& link, unsigned default_baud)
 }
 
 std::function<std::unique_ptr<Stream>()> read_serial_port(BoardDraft& draft, unsigned default_baud) {
-  return [&clock = draft.clock, path = draft.late_path(),
-          settings = read_serial_settings(draft.link, default_baud)] {
+  constexpr std::string_view by_serial_number = "usb=";
+  std::function<std::string()> path = draft.late_path();
+  if (draft.address.starts_with(by_serial_number)) {
+    if (draft.address == by_serial_number)
+      draft.link.reject("url", "names no serial number", "`feeler ports` lists them");
+    // Looked up at every opening, since a replugged adapter may come back under another name.
+    path = [number = draft.address.substr(by_serial_number.size())] {
+      return find_usb_port(list_serial_ports(), number);
+    };
+  }
+  return [&clock = draft.clock, path, settings = read_serial_settings(draft.link, default_baud)] {
     return open_serial(clock, path(), settings);
   };
 }

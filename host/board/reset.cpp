@@ -8,17 +8,9 @@ namespace feeler {
 namespace {
 
 ResetAction read_command(BoardDraft& draft, const Settings& table) {
-  const auto command = table.command("command");
-  if (!command) table.reject("command", "is missing", R"(add command = ["program", "argument"])");
-  return [&clock = draft.clock, emulator = draft.emulator, command = *command, folder = draft.folder,
-          timeout = table.duration("timeout").value_or(30s)](std::unique_ptr<Link>&) {
-    const CommandResult result = run_command(clock, emulator->expand(command), timeout, folder);
-    if (result.end && result.end->succeeded()) return;
-    throw LinkError(
-        fmt::format("the reset command `{}` {}{}", shell_join(command),
-                    result.end ? result.end->describe() : "ran out of time", last_words(result.errors)),
-        "run it by hand to see why");
-  };
+  const auto action = read_action(draft, table, "command", "reset", 30s);
+  if (!action) table.reject("command", "is missing", R"(add command = ["program", "argument"])");
+  return [action](std::unique_ptr<Link>&) { action(); };
 }
 
 ResetAction read_line(BoardDraft& draft, const Settings& table, Line line) {

@@ -1,38 +1,20 @@
-// A campaign: one search, the boards that answer its queries, and the folder that keeps the results.
+// A campaign: a search for each firmware, the boards that answer its queries, and the folder that
+// keeps the results.
 #pragma once
 
-#include <list>
-
-#include "host/campaign/ledger.hpp"
-#include "host/campaign/search_settings.hpp"
+#include "host/campaign/rack.hpp"
+#include "host/store/roster.hpp"
 
 namespace feeler {
-
-/// Each counts within this run. With none, the campaign goes on until it is stopped.
-struct CampaignLimits {
-  std::optional<Duration> time;
-  std::optional<std::uint64_t> runs;
-  std::optional<std::uint64_t> findings;
-};
-
-struct CampaignOptions {
-  SearchSettings search;
-  CampaignLimits limits;
-  /// Called with the search's options before the strategy is made, to add to them.
-  std::function<void(SearchOptions&)> adjust = [](SearchOptions&) {};
-  std::function<void(const std::string&)> on_note = [](const std::string&) {};
-  /// A new finding, confirmed or not, once it is safely on the disk.
-  std::function<void(const StoredFinding&)> on_finding = [](const StoredFinding&) {};
-};
 
 class Campaign {
  public:
   Campaign(Clock& clock, CampaignStore& store, CampaignOptions options);
 
-  /// Before run().
+  /// Before run(). Names must differ.
   void add_board(DeviceConfig config);
-  /// At any time.
-  void add_seed(const Context& context, const Input& input);
+  /// At any time. Every firmware gets it.
+  void add_seed(const Context& context, const Input& input) { rack_.add_seed({context, input}); }
 
   /// Returns at a limit, after stop(), or when the search is over. Whatever it throws, the campaign
   /// has been saved: LinkError means that no board is left.
@@ -41,52 +23,28 @@ class Campaign {
   void stop();
 
   CampaignStatus status() const;
-  /// Null until the first board has answered.
-  const Strategy* strategy() const { return strategy_.get(); }
-  /// Whether the strategy has nothing more to try.
-  bool is_exhausted() const { return exhausted_; }
+  /// The main firmware's, if a board runs it. Null until the first board has answered.
+  const Strategy* strategy() const;
+  /// Whether no strategy has anything more to try.
+  bool is_exhausted() const { return rack_.is_exhausted(); }
+  /// Whether a board runs this firmware, here or on another host. Only then do its findings count.
+  bool is_current(const std::string& firmware) const;
 
- private:
-  struct Station {
-    Station(Campaign& campaign, DeviceConfig config);
+  // For sharing with other hosts.
 
-    Device device;
-    std::string activity = "connecting";
-    Runner runner;
-    std::uint64_t executions = 0;
-    /// Queries that were cut short to end at --runs, whole.
-    std::map<std::uint64_t, Query> cut_short;
-  };
-
-  RunnerOptions runner_options(Station& station);
-  void connect_boards();
-  void start_search(Station& station);
-  void resume_search(Station& station, bool same_firmware);
-  Answer ask(Station& station, Query query);
-  void work(Station& station);
-  void feed(Station& station);
-  void take(Station& station, const Answer& answer);
-  void give_up(Station& station);
-  void announce(const FaultReport& report);
-  std::uint64_t runs_available() const;
-  bool is_ending() const;
+  Rack& rack() { return rack_; }
+  Roster own_boards() const;
+  /// Replaces what is known of that host's boards.
+  void set_boards_of(const std::string& host, const Roster& boards);
   void checkpoint();
 
-  Clock& clock_;
-  CampaignStore& store_;
-  CampaignOptions options_;
-  Ledger ledger_;
-  std::list<Station> stations_;
-  std::unique_ptr<Strategy> strategy_;
-  std::vector<Keeper> early_seeds_;
+ private:
+  void supervise();
+  bool is_at_rest();
+  [[noreturn]] void fail_without_boards() const;
 
-  Signal changed_;               ///< there may be work for an idle board
-  std::size_t queries_out_ = 0;  ///< on all boards
-  std::uint64_t candidates_out_ = 0;
-  std::uint64_t unrun_in_a_row_ = 0;
-  std::uint64_t run_findings_ = 0;
-  bool stopped_ = false;
-  bool exhausted_ = false;
+  Rack rack_;
+  Roster roster_;  ///< our boards as earlier runs left them, and those of other hosts
 };
 
 }  // namespace feeler

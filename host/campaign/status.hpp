@@ -14,6 +14,10 @@ struct BoardStatus {
   std::uint64_t executions = 0;  ///< in this run
   std::uint64_t unexplained = 0;
   DeviceStats device;
+  std::string firmware;
+  bool is_up = false;
+  std::uint64_t recoveries = 0;  ///< power cycles and reflashes
+  std::uint64_t quarantines = 0;
 };
 
 struct CampaignStatus {
@@ -25,6 +29,7 @@ struct CampaignStatus {
   Input prefix;      ///< the one being extended
   Input last_valid;  ///< the newest in the queue
   std::vector<BoardStatus> boards;
+  std::string sharing;  ///< how the exchange with other hosts is going, if there is one
 };
 
 }  // namespace feeler

@@ -7,6 +7,7 @@ feeler_library(cli
   feeler_init
   feeler_replay
   feeler_serve
+  feeler_share
   feeler_check
   feeler_transports
   feeler_triage)

@@ -1,6 +1,7 @@
 // feeler fuzz: runs or resumes a campaign.
 #include <fmt/core.h>
 
+#include <cstdlib>
 #include <unordered_set>
 
 #include "base/words.hpp"
@@ -23,6 +24,7 @@ struct FuzzArguments {
   std::vector<std::string> dictionaries, images;
   std::vector<std::string> elf;
   std::string strategy;
+  std::optional<ShareAddress> share;
   CampaignOptions campaign;
 };
 
@@ -38,12 +40,12 @@ void add_seeds(Campaign& campaign, EntrySource& corpus) {
 
 ExitStatus fuzz(RealClock& clock, const FuzzArguments& arguments) {
   keep_recording_apart(arguments.board, arguments.seeds);
-  FuzzRun run{.folder = arguments.folder, .options = arguments.campaign};
-  for (const std::string& spec : arguments.boards)
-    run.boards.push_back(load_board(clock, spec, arguments.board));
-  if (!arguments.elf.empty()) run.boards.front().elf.clear();
-  for (const std::string& path : arguments.elf)
-    run.boards.front().elf.push_back(std::filesystem::absolute(path));
+  FuzzRun run{.folder = arguments.folder, .options = arguments.campaign, .share = arguments.share};
+  run.boards = load_rack(clock, arguments.boards, arguments.board);
+  for (Board& board : run.boards) {
+    if (!arguments.elf.empty()) board.elf.clear();
+    for (const std::string& path : arguments.elf) board.elf.push_back(std::filesystem::absolute(path));
+  }
   SearchSettings& search = run.options.search;
   if (!arguments.strategy.empty()) search.strategy = arguments.strategy;
   for (const std::string& path : arguments.dictionaries) {
@@ -72,13 +74,19 @@ Command fuzz_command() {
   CampaignLimits& limits = arguments->campaign.limits;
   Command command{"fuzz", "Run a campaign on one or more boards; the same folder resumes it"};
   command
-      .texts("BOARD", "", "A board file, or a URL such as serial:/dev/ttyUSB0?baud=115200", arguments->boards)
+      .texts("BOARD", "", "A board or rack file, or a URL such as serial:/dev/ttyUSB0?baud=115200",
+             arguments->boards)
       .required = true;
   command.text("-o,--output", "DIR", "The campaign's folder", arguments->folder).required = true;
   command.texts("-i,--input", "PATH", "Seeds: valid, cut short or partly wrong", arguments->seeds);
   command.texts("-x,--dict", "DICT", "An AFL++ dictionary, or a folder of tokens", arguments->dictionaries);
   command.texts("--words-from", "IMAGE",
                 "Try the strings of a firmware image: ELF, raw, Intel HEX or S-record", arguments->images);
+  command.arguments.push_back({"--share", "URL", "Work with other hosts, through nats://host:port/NAME",
+                               [&share = arguments->share](const std::string& url) {
+                                 share = ShareAddress::parse(
+                                     url, [](const char* name) { return std::getenv(name); });
+                               }});
   command.duration("--time", "Stop after this long, such as 90s, 10m or 8h", limits.time);
   command.number("--runs", "Stop after this many executions of the target", limits.runs);
   command.number("--findings", "Stop after this many new findings", limits.findings, 1);

@@ -1,9 +1,14 @@
 #include "host/cli/fuzz_run.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
 
 #include "host/report/finding_text.hpp"
 #include "host/report/status_screen.hpp"
+#include "host/share/nats_journal.hpp"
+#include "host/share/sharing.hpp"
 
 namespace feeler {
 namespace {
@@ -24,29 +29,85 @@ void remember_boards(CampaignStore& store, const std::vector<Board>& boards) {
   store.set_value("dialect", boards.front().dialect);
 }
 
-/// Returns whether this firmware has a confirmed finding.
-bool print_summary(const Campaign& campaign, const CampaignStore& store, const Board& board,
-                   const Symbols& symbols) {
-  const Totals totals = campaign.status().totals;
+/// Tells of findings, each with the symbols and the board that go with its firmware.
+class FindingTeller {
+ public:
+  FindingTeller(const FuzzRun& run, CampaignStore& store) : boards_(run.boards), store_(store) {
+    for (const Board& board : boards_) {
+      if (!symbols_.contains(board.elf))
+        symbols_.emplace(board.elf, load_symbols(board.elf, run.options.on_note));
+    }
+  }
+
+  std::string announcement(const StoredFinding& found, const CampaignStatus& status) {
+    const FaultSite site = site_of(found.finding, status);
+    store_site(store_, found.finding, site);
+    if (const Board* board = board_for(found.finding, status)) {
+      store_.set_list("board-words-" + to_hex(found.finding.firmware), words_for(*board));
+    }
+    return fmt::format("new {}\n  saved   {}", describe_finding(found.finding, site),
+                       printable_name((store_.folder() / found.entry).native()));
+  }
+
+  std::string summary(const StoredFinding& found, const CampaignStatus& status) const {
+    const auto& [finding, entry] = found;
+    const Board* board = board_for(finding, status);
+    return describe_finding(finding, stored_site(store_, finding).value_or(site_of(finding, status))) +
+           "\n  " +
+           (board != nullptr ? replay_command(words_for(*board), store_.folder() / entry)
+                             : "on " + describe_firmware(finding.firmware) + ", which no board here runs");
+  }
+
+ private:
+  /// The board that made the finding, or else one that runs its firmware, if any does.
+  const Board* board_for(const Finding& finding, const CampaignStatus& status) const {
+    const Board* best = nullptr;
+    for (std::size_t i = 0; i < boards_.size(); ++i) {
+      const bool is_finder = status.boards[i].name == finding.board;
+      if (status.boards[i].firmware == finding.firmware && (best == nullptr || is_finder)) best = &boards_[i];
+    }
+    return best;
+  }
+
+  FaultSite site_of(const Finding& finding, const CampaignStatus& status) const {
+    const Board* board = board_for(finding, status);
+    return board != nullptr ? locate(symbols_.at(board->elf), finding.fault) : FaultSite{};
+  }
+
+  const std::vector<Board>& boards_;
+  CampaignStore& store_;
+  std::map<std::vector<Path>, Symbols> symbols_;
+};
+
+/// Returns whether a firmware that is in use has a confirmed finding.
+bool print_summary(const Campaign& campaign, const CampaignStore& store, const std::vector<Board>& boards,
+                   const FindingTeller& teller) {
+  const CampaignStatus status = campaign.status();
+  const Totals& totals = status.totals;
   if (campaign.is_exhausted()) fmt::print("the search is complete: nothing is left to try\n");
   if (const auto* map = campaign.strategy()->diagnostic_map()) fmt::print("{}", describe(*map));
   fmt::print("{}\n", summarise(totals));
   if (const std::string framing = campaign.strategy()->learned().framing;
-      !framing.empty() && !board.framing) {
+      !framing.empty() && !boards.front().framing) {
     fmt::print("inferred from valid inputs: {}\n", framing);
   }
+  const Roster roster = read_roster(store);
+  if (boards.size() > 1 || (!roster.empty() && !roster.back().host.empty()))
+    fmt::print("{}\n", summarise(roster));
   if (totals.valid == 0 && totals.executions >= 100'000) {
     fmt::print(
         "no input was complete: `feeler check` tests the verdicts, and -i or -x gives the search a start\n");
   }
-  for (const auto& [finding, entry] : store.findings()) {
-    if (finding.firmware != store.value("firmware")) continue;
-    fmt::print(
-        "\n{}\n  {}\n",
-        describe_finding(finding, stored_site(store, finding).value_or(locate(symbols, finding.fault))),
-        replay_command(words_for(board), store.folder() / entry));
+  for (const StoredFinding& found : store.findings()) {
+    if (campaign.is_current(found.finding.firmware)) fmt::print("\n{}\n", teller.summary(found, status));
   }
   return totals.crashes + totals.hangs != 0;
+}
+
+std::string machine_name() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
 }
 
 }  // namespace
@@ -57,15 +118,14 @@ ExitStatus run_fuzz(RealClock& clock, FuzzRun run) {
   if (!run.boards.empty()) run.options.search.framing = run.boards.front().framing;
   StatusScreen screen(stdout);
   run.options.on_note = [&](const std::string& note) { screen.say(note); };
-  const Symbols symbols = load_symbols(run.boards.front().elf, run.options.on_note);
-  run.options.on_finding = [&](const StoredFinding& found) {
-    const FaultSite site = locate(symbols, found.finding.fault);
-    store_site(store, found.finding, site);
-    screen.say(fmt::format("new {}\n  saved   {}", describe_finding(found.finding, site),
-                           printable_name((run.folder / found.entry).native())));
-  };
+  FindingTeller teller(run, store);
   Campaign campaign(clock, store, run.options);
+  campaign.rack().options.on_finding = [&](const StoredFinding& found) {
+    screen.say(teller.announcement(found, campaign.status()));
+  };
   for (const Board& board : run.boards) campaign.add_board(board.device);
+  std::optional<Sharing> sharing;
+  if (run.share) sharing.emplace(campaign, make_nats_journal(clock, *run.share), machine_name());
   screen.say(fmt::format("{} the campaign in {}", store.is_new() ? "starting" : "resuming",
                          printable_name(run.folder.native())));
 
@@ -79,6 +139,9 @@ ExitStatus run_fuzz(RealClock& clock, FuzzRun run) {
   });
   std::optional<Error> failure;
   {
+    // Release hooks run after this, and a further Ctrl-C must not reach what is gone by then.
+    const std::unique_ptr<RealClock, void (*)(RealClock*)> ignore_interrupts(
+        &clock, [](RealClock* real) { real->on_interrupt([] {}); });
     const auto watched = [&](const std::function<void()>& body) {
       return clock.spawn([&, body] {
         try {
@@ -96,17 +159,20 @@ ExitStatus run_fuzz(RealClock& clock, FuzzRun run) {
       campaign.run();
       wake.notify();
     });
-    while (!running.done() && interrupts < (campaign.strategy() != nullptr ? 2 : 1)) {
-      screen.show(campaign.status());
+    Task exchange = sharing ? watched([&] { sharing->run(); }) : Task();
+    while (!(running.done() && exchange.done()) && interrupts < (campaign.strategy() != nullptr ? 2 : 1)) {
+      if (sharing && running.done()) sharing->finish();
+      CampaignStatus status = campaign.status();
+      if (sharing) status.sharing = sharing->describe();
+      screen.show(status);
       wake.wait_until(clock.now() + 200ms);
     }
     screen.clear();
     if (running.done()) running.join();
+    if (exchange.done()) exchange.join();
   }
-  clock.on_interrupt([] {});
 
-  const bool found =
-      campaign.strategy() != nullptr && print_summary(campaign, store, run.boards.front(), symbols);
+  const bool found = campaign.strategy() != nullptr && print_summary(campaign, store, run.boards, teller);
   if (!failure) return found ? ExitStatus::found : ExitStatus::nothing_found;
   if (!found || failure->status() != ExitStatus::link) throw Error(*failure);
   fmt::print(stderr, "feeler: {}\n", printable_text(failure->what()));

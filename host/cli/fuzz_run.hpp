@@ -3,6 +3,7 @@
 
 #include "host/board/board.hpp"
 #include "host/campaign/campaign.hpp"
+#include "host/share/address.hpp"
 
 namespace feeler {
 
@@ -15,6 +16,7 @@ struct FuzzRun {
   /// Each runs as a task beside the campaign, such as one that feeds it seeds, and is cancelled at
   /// its end. They start before any board is opened. An error in one ends the campaign.
   std::vector<std::function<void(Campaign&, StatusScreen&)>> companions;
+  std::optional<ShareAddress> share;
 };
 
 ExitStatus run_fuzz(RealClock& clock, FuzzRun run);

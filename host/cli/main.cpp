@@ -5,6 +5,7 @@
 
 #include "base/printable.hpp"
 #include "host/cli/commands.hpp"
+#include "host/share/address.hpp"
 
 int main(int argc, char** argv) {
   using namespace feeler;
@@ -15,11 +16,11 @@ int main(int argc, char** argv) {
     const Command* command = parse_command_line(commands, {argv + 1, argv + argc});
     return command != nullptr ? static_cast<int>(command->run(clock)) : 0;
   } catch (const Error& error) {
-    fmt::print(stderr, "feeler: {}\n", printable_text(error.what()));
+    fmt::print(stderr, "feeler: {}\n", printable_text(without_credentials(error.what())));
     return static_cast<int>(error.status());
   } catch (const std::exception& error) {
     // Never status 1, which a script would take for a finding.
-    fmt::print(stderr, "feeler: {}\n", printable_text(error.what()));
+    fmt::print(stderr, "feeler: {}\n", printable_text(without_credentials(error.what())));
     return static_cast<int>(ExitStatus::usage);
   }
 }

@@ -1,4 +1,6 @@
 // feeler replay: runs inputs on a board, and says what each did.
+#include <algorithm>
+
 #include "host/cli/board_arguments.hpp"
 #include "host/cli/commands.hpp"
 #include "host/cli/corpus_arguments.hpp"
@@ -9,6 +11,7 @@ namespace {
 
 struct Options {
   std::string board;
+  std::vector<std::string> more_boards;
   BoardOptions board_options;
   std::vector<std::string> paths;
   std::string junit, expect, compare, distil, distil_by;
@@ -18,12 +21,16 @@ struct Options {
 };
 
 ExitStatus replay(RealClock& clock, Options& options) {
-  if (!options.compare.empty() && options.expect.empty())
+  if (!options.compare.empty() && options.expect.empty() && !options.job.on_each_board)
     throw UsageError("--compare has nothing to compare with", "add --expect FILE");
   if (!options.distil_by.empty() && options.distil.empty())
     throw UsageError("--distil-by has nowhere to write", "add --distil DIR");
   keep_recording_apart(options.board_options, options.paths);
-  const Board board = load_board(clock, options.board, options.board_options);
+  options.more_boards.insert(options.more_boards.begin(), options.board);
+  const std::vector<Board> boards = load_rack(clock, options.more_boards, options.board_options);
+  const Board& board = boards.front();
+  std::vector<DeviceConfig> rack;
+  std::ranges::transform(boards, std::back_inserter(rack), &Board::device);
 
   ReplayJob& job = options.job;
   job.paths.assign(options.paths.begin(), options.paths.end());
@@ -37,7 +44,7 @@ ExitStatus replay(RealClock& clock, Options& options) {
   if (options.compare == "all") job.compared = Compared::all;
   job.should_stop = [&options] { return options.interrupted; };
   clock.on_interrupt([&options] { options.interrupted = true; });
-  return run_replay(clock, board.device, job);
+  return run_replay(clock, rack, job);
 }
 
 }  // namespace
@@ -48,7 +55,7 @@ Command replay_command() {
   Command command{.name = "replay",
                   .summary = "Run a corpus, a finding or a bus log on a board",
                   .run = [options](RealClock& clock) { return replay(clock, *options); }};
-  command.text("BOARD", "", "A board file or a URL", options->board).required = true;
+  command.text("BOARD", "", "A board or rack file, or a URL", options->board).required = true;
   command.texts("PATH", "", "Files and folders of inputs, hex text, bus logs or captures", options->paths)
       .required = true;
   command.flag("--json", "Print a line of JSON for each input", job.json);
@@ -58,6 +65,8 @@ Command replay_command() {
                options->expect);
   command.choice("--compare", "What counts as a change. The default is reply", {"outcome", "reply", "all"},
                  options->compare);
+  command.texts("--board", "BOARD", "A further board. Several share the inputs out", options->more_boards);
+  command.flag("--each", "Run every input on each board, and list where they differ", job.on_each_board);
   command.flag("--dry-run", "List the inputs, and which the guard refuses. Opens no link", job.dry_run);
   command.flag("--reset", "Reset the board before each input", job.options.reset_each);
   command.number("--repeat", "Run everything this many times", options->repeat, 1, UINT32_MAX);

@@ -46,7 +46,11 @@ struct Finding {
   std::string board;
   std::string firmware;
   Duration found_after{};  ///< since the campaign began
+  /// Other boards with this firmware on which it was reproduced, and on which it was not. Sorted.
+  std::vector<std::string> also_on, not_on;
 
+  /// It repeats on one board and on no other, so it is not confirmed.
+  bool is_board_fault() const { return also_on.empty() && !not_on.empty(); }
   /// Everything to send after a reset.
   Sequence steps() const;
 };

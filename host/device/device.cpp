@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
+
+#include "transports/busy_error.hpp"
 
 namespace feeler {
 namespace {
@@ -26,6 +29,10 @@ Device::Device(Clock& clock, DeviceConfig config) : clock_(clock), config_(std::
 }
 
 void Device::connect() {
+  climbing([&] { make_contact(); }, nullptr);
+}
+
+void Device::make_contact() {
   close_link();
   entries_.clear();
   history_ = {};
@@ -67,9 +74,11 @@ void Device::submit(Answer answer) {
   const Query& query = entry.answer.query;
   entry.answer.results.resize(query.candidates.size());
   entry.indexes.reserve(query.candidates.size());
+  // A context may come from another host, or from an earlier run with another guard.
+  const bool may_set_up = !config_.allows || std::ranges::all_of(query.context, config_.allows);
   for (std::size_t i = 0; i < query.candidates.size(); ++i) {
     Outcome& outcome = entry.answer.results[i].outcome;
-    if (outcome == Outcome::pending) outcome = screen(query, i);
+    if (outcome == Outcome::pending) outcome = may_set_up ? screen(query, i) : Outcome::refused;
     if (outcome == Outcome::pending) entry.indexes.push_back(i);
   }
   if (entry.indexes.empty()) return;
@@ -170,11 +179,46 @@ Interruption Device::recover(Incident incident) {
   return interruption;
 }
 
+/// Makes the attempt, and if that fails, takes the steps of the ladder until the device answers.
+void Device::climbing(const std::function<void()>& attempt, Incident* incident) {
+  std::string story;
+  try {
+    return attempt();
+  } catch (const BusyError&) {
+    throw;
+  } catch (const LinkError& error) {
+    if (config_.ladder.empty()) throw;
+    story = error.what();
+  }
+  for (const RecoveryStep& step : config_.ladder) {
+    if (clock_.now() < resting_until_[step.name]) continue;
+    resting_until_[step.name] = clock_.now() + step.rest;
+    close_link();
+    std::string outcome;
+    try {
+      step.run();
+      outcome = fmt::format("a {} did not help", step.name);
+      return reopen(clock_.now() + config_.boot_time, incident);
+    } catch (const BusyError&) {
+      throw;
+    } catch (const LinkError& error) {
+      story += "; " + (outcome.empty() ? error.what() : outcome);
+    }
+  }
+  throw LinkError(story, "");
+}
+
 void Device::bring_up(bool with_reset, Incident* incident) {
+  climbing([&] { restart(with_reset, incident); }, incident);
+}
+
+void Device::restart(bool with_reset, Incident* incident) {
   for (int resets_left = config_.reset ? 2 : 0;; with_reset = true) {
     try {
       if (with_reset && resets_left-- > 0) run_reset();
       return reopen(clock_.now() + config_.boot_time, incident);
+    } catch (const BusyError&) {
+      throw;
     } catch (const LinkError& error) {
       if (resets_left > 0) continue;
       const char* advice = config_.reset ? "" : " (the board file gives no way to reset it: see [reset])";
@@ -206,6 +250,8 @@ void Device::adopt(DeviceInfo info) {
         "if no denied input can come of that, add trust_fix_up = true under [guard]");
   }
   info_ = std::move(info);
+  if (config_.firmware) info_.identity = *config_.firmware;
+  resting_until_.clear();
 }
 
 void Device::run_reset() {

@@ -15,12 +15,24 @@ namespace feeler {
 /// Restarts the board. It may close the link, which is null if it is closed already.
 using ResetAction = std::function<void(std::unique_ptr<Link>& link)>;
 
+/// A stronger remedy than a reset, such as a power cycle. The link is closed while it runs.
+struct RecoveryStep {
+  std::string name;
+  std::function<void()> run;  ///< throws LinkError
+  /// If it did not bring the board back, it is left out for this long. Flash wears out.
+  Duration rest{};
+};
+
 struct DeviceConfig {
   std::string name;
   LinkOpener open_link;
   DialectMaker make_dialect;
   /// Without one, a hung board comes back only through its own watchdog.
   ResetAction reset;
+  /// Tried in order when neither a new connection nor a reset helps.
+  std::vector<RecoveryStep> ladder;
+  /// Stands in for the identity that the device gives, if it gives any.
+  std::optional<std::string> firmware;
   /// The guard. An input that it does not allow is refused, and never reaches the dialect.
   std::function<bool(ByteView)> allows;
   /// Set if the guard must see the final bytes, which a fix_up hook would change behind its back.
@@ -31,6 +43,9 @@ struct DeviceConfig {
   Duration contact_time = 3s;       ///< the longest wait for the first answer
   Duration boot_time = 10s;         ///< the longest wait after a reset, a crash or a broken link
   Duration settle = 50ms;           ///< how long after an input the device may still die of it
+  Duration retry = 30s;             ///< a campaign's first wait before it tries a lost board again
+  /// How long a campaign goes on with no board. The default depends on whether it is a rack.
+  std::optional<Duration> give_up_after;
 };
 
 struct Interruption {
@@ -62,6 +77,8 @@ class Device {
 
   /// Opens the link and makes contact. May be called again after the device was lost. Throws LinkError.
   void connect();
+  /// Closes the link of a device that was lost, or has nothing outstanding.
+  void disconnect() { close_link(); }
 
   Clock& clock() const { return clock_; }
   const DeviceConfig& config() const { return config_; }
@@ -104,7 +121,10 @@ class Device {
   Outcome screen(const Query& query, std::size_t index) const;
   Interruption recover(Incident incident);
   Incident note_broken_link();
+  void make_contact();
   void bring_up(bool with_reset, Incident* incident);
+  void restart(bool with_reset, Incident* incident);
+  void climbing(const std::function<void()>& attempt, Incident* incident);
   void reopen(Time deadline, Incident* incident);
   void adopt(DeviceInfo info);
   void run_reset();
@@ -124,6 +144,7 @@ class Device {
   std::string last_break_;
   bool fresh_ = false;
   Time waiting_since_;
+  std::map<std::string, Time> resting_until_;  ///< steps of the ladder
 };
 
 }  // namespace feeler

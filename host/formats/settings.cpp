@@ -24,6 +24,9 @@ struct Settings::Node {
   std::vector<std::string> asked;
   /// The first word of each title line, and where it is.
   std::map<std::string, std::string> titles;
+  /// The node among the defaults that this one is a copy of, or has been filled in from.
+  std::shared_ptr<Node> defaults;
+  bool inherited = false;
 
   bool is(Kind wanted) const { return kind == wanted || kind == Kind::loose; }
   std::string child_path(const std::string& key) const { return path.empty() ? key : path + "." + key; }
@@ -100,22 +103,41 @@ std::shared_ptr<Node> convert(const toml::node& from, const std::string& origin,
   return node;
 }
 
-std::shared_ptr<Node> clone(const Node& node) {
-  auto copy = std::make_shared<Node>(node);
-  for (auto& item : copy->items) item = clone(*item);
-  for (auto& [key, member] : copy->members) member = clone(*member);
+std::shared_ptr<Node> clone(const std::shared_ptr<Node>& node) {
+  auto copy = std::make_shared<Node>(*node);
+  copy->defaults = node;
+  copy->inherited = true;
+  for (auto& item : copy->items) item = clone(item);
+  for (auto& [key, member] : copy->members) member = clone(member);
   return copy;
 }
 
-void inherit_into(Node& node, const Node& defaults) {
-  for (const auto& [key, member] : defaults.members) {
+void inherit_into(Node& node, const std::shared_ptr<Node>& defaults) {
+  node.defaults = defaults;
+  node.path = defaults->path;
+  for (const auto& [key, member] : defaults->members) {
     auto& own = node.members[key];
     if (!own) {
-      own = clone(*member);
+      own = clone(member);
     } else if (own->kind == Kind::table && member->kind == Kind::table) {
-      inherit_into(*own, *member);
+      inherit_into(*own, member);
     }
   }
+}
+
+void replace_in(Node& node, const std::string& from, const std::string& to) {
+  for (std::size_t at = 0; (at = node.value.find(from, at)) != std::string::npos; at += to.size()) {
+    node.value.replace(at, from.size(), to);
+  }
+  for (const auto& item : node.items) replace_in(*item, from, to);
+  for (const auto& [key, member] : node.members) replace_in(*member, from, to);
+}
+
+bool occurs_in(const Node& node, const std::string& text) {
+  return node.value.find(text) != std::string::npos ||
+         std::ranges::any_of(node.items, [&](const auto& item) { return occurs_in(*item, text); }) ||
+         std::ranges::any_of(node.members,
+                             [&](const auto& member) { return occurs_in(*member.second, text); });
 }
 
 void reject_unknown_in(const Node& node) {
@@ -127,6 +149,7 @@ void reject_unknown_in(const Node& node) {
   for (const auto& item : node.items) reject_unknown_in(*item);
   for (const auto& [key, member] : node.members) {
     if (std::ranges::find(node.asked, key) == node.asked.end()) {
+      if (member->inherited) continue;
       const bool in_table = !node.path.empty() && member->kind != Kind::loose;
       throw UsageError(
           fmt::format("{}: unknown {} {}{}", member->where, member->kind == Kind::table ? "table" : "key",
@@ -172,10 +195,26 @@ void Settings::set(const std::string& key, const std::string& value, const std::
   node_->members[key] = std::make_shared<Node>(Node{.kind = Kind::loose, .where = origin, .value = value});
 }
 
-void Settings::inherit(const Settings& defaults) { inherit_into(*node_, *defaults.node_); }
+void Settings::inherit(const Settings& defaults) { inherit_into(*node_, defaults.node_); }
+
+void Settings::remove(const std::string& key) { node_->members.erase(key); }
+
+bool Settings::mentions(const std::string& text) const { return occurs_in(*node_, text); }
+
+void Settings::fill_in(const Settings& values) {
+  for (const std::string& key : values.keys()) {
+    const Node& value = *values.find(key);
+    if (!value.is(Kind::text) && !value.is(Kind::number)) {
+      values.reject(key, "must be text or a number", R"(write it like port = 2 or hub = "1-1")");
+    }
+    replace_in(*node_, "{" + key + "}", std::string(value.value));
+  }
+}
 
 Settings::Node* Settings::find(const std::string& key) const {
-  if (std::ranges::find(node_->asked, key) == node_->asked.end()) node_->asked.push_back(key);
+  for (Node* node = node_.get(); node != nullptr; node = node->defaults.get()) {
+    if (std::ranges::find(node->asked, key) == node->asked.end()) node->asked.push_back(key);
+  }
   const auto found = node_->members.find(key);
   return found == node_->members.end() ? nullptr : found->second.get();
 }

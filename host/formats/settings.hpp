@@ -23,8 +23,14 @@ class Settings {
   /// Adds a value from a URL or a flag, which reads as whatever kind is asked for. It replaces one
   /// from the file.
   void set(const std::string& key, const std::string& value, const std::string& origin);
-  /// Takes from `defaults` every key that is missing here, in nested tables too.
+  /// Takes from `defaults` every key that is missing here, in nested tables too. Such a key need not
+  /// be asked for here: it is unknown only to `defaults`, and only if no heir has asked for it.
   void inherit(const Settings& defaults);
+  void remove(const std::string& key);
+  /// Replaces {key} with its value among `values`, in all text here and below.
+  void fill_in(const Settings& values);
+  /// Whether any value here or below holds this text.
+  bool mentions(const std::string& text) const;
 
   std::vector<std::string> keys() const;
   bool has(const std::string& key) const;

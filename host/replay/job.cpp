@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "host/replay/output.hpp"
+#include "host/replay/rack_replay.hpp"
 
 namespace feeler {
 namespace {
@@ -21,8 +22,10 @@ bool can_be_read_again(const Path& path) {
 
 class Job {
  public:
-  Job(Clock& clock, const DeviceConfig& board, const ReplayJob& job)
-      : clock_(clock), board_(board), job_(job), output_(job, board.name) {}
+  Job(Clock& clock, const std::vector<DeviceConfig>& rack, const ReplayJob& job)
+      : clock_(clock), rack_(rack), job_(job), output_(job, rack.size() == 1 ? board_.name : "rack") {
+    if (rack.size() > 1) output_.name_boards();
+  }
 
   ExitStatus run() {
     std::exception_ptr failure;
@@ -99,14 +102,26 @@ class Job {
   void replay() {
     const auto total = count_inputs();
     if (total == 0 || job_.should_stop()) return;
+    const ReplayHooks hooks{
+        .on_entry = [this](ReplayedEntry entry) { output_.add(std::move(entry)); },
+        .on_stray_fault = [this](const std::string& text) { output_.add_stray_fault(text); },
+        .note = [this](const std::string& text) { output_.note(text); },
+        .should_stop = job_.should_stop};
+    if (rack_.size() > 1) {
+      RackReplay rack(clock_, rack_, job_, hooks);
+      rack.connect();
+      run_rounds(rack, total ? std::optional(*total * rack.copies()) : total);
+      return rack.check_complete();
+    }
     Device device(clock_, board_);
     device.connect();
     KnownFaults known;
-    Replayer replayer(device, known, job_.options,
-                      {.on_entry = [this](ReplayedEntry entry) { output_.add(std::move(entry)); },
-                       .on_stray_fault = [this](const std::string& text) { output_.add_stray_fault(text); },
-                       .note = [this](const std::string& text) { output_.note(text); },
-                       .should_stop = job_.should_stop});
+    Replayer replayer(device, known, job_.options, hooks);
+    run_rounds(replayer, total);
+  }
+
+  template <class AnyReplayer>
+  void run_rounds(AnyReplayer& replayer, std::optional<std::uint64_t> total) {
     began_ = clock_.now();
     output_.start(total);
     const Task bar = clock_.spawn([&] {
@@ -127,7 +142,8 @@ class Job {
   }
 
   Clock& clock_;
-  const DeviceConfig& board_;
+  const std::vector<DeviceConfig>& rack_;
+  const DeviceConfig& board_ = rack_.front();
   const ReplayJob& job_;
   ReplayOutput output_;
   Time began_ = clock_.now();
@@ -137,10 +153,19 @@ class Job {
 }  // namespace
 
 ExitStatus run_replay(Clock& clock, const DeviceConfig& board, const ReplayJob& job) {
+  return run_replay(clock, std::vector{board}, job);
+}
+
+ExitStatus run_replay(Clock& clock, const std::vector<DeviceConfig>& rack, const ReplayJob& job) {
+  if (job.on_each_board && rack.size() < 2)
+    throw UsageError("--each has only one board to run on", "give a rack file, or add --board");
+  if (job.on_each_board && (!job.expect.empty() || !job.distil.empty())) {
+    throw UsageError("--each compares the boards with one another", "leave out --expect and --distil");
+  }
   if (job.dry_run && (!job.expect.empty() || !job.distil.empty())) {
     throw UsageError("a dry run has no results to compare or distil", "leave out --dry-run");
   }
-  return Job(clock, board, job).run();
+  return Job(clock, rack, job).run();
 }
 
 }  // namespace feeler

@@ -14,6 +14,7 @@ struct ReplayJob {
   ReplayOptions options;
   std::uint64_t repeat = 1;
   bool dry_run = false;
+  bool on_each_board = false;  ///< of a rack, rather than spread over it
 
   bool json = false;
   bool verbose = false;        ///< a line for every input, however many there are
@@ -27,5 +28,6 @@ struct ReplayJob {
 
 /// Throws UsageError or LinkError, unless something was found before: that outranks them.
 ExitStatus run_replay(Clock& clock, const DeviceConfig& board, const ReplayJob& job);
+ExitStatus run_replay(Clock& clock, const std::vector<DeviceConfig>& rack, const ReplayJob& job);
 
 }  // namespace feeler

@@ -28,7 +28,7 @@ std::string shown(ByteView bytes) {
                                                                     : shown_hex(bytes);
 }
 
-std::string describe(const Replayed& replayed) {
+std::string describe(const Replayed& replayed, bool names_board, const char* change) {
   const Result& result = replayed.result;
   std::string outcome(result.outcome == Outcome::pending ? "would send" : name_of(result.outcome));
   if (result.offset) outcome += fmt::format(" at {}", *result.offset);
@@ -39,8 +39,9 @@ std::string describe(const Replayed& replayed) {
   if (replayed.max_input)
     line += fmt::format("  ({}; the board takes {})", count_of(replayed.input.size(), "byte"),
                         format_count(*replayed.max_input));
+  if (names_board) line += "  on " + escape(replayed.board);
   if (replayed.blame) line += fmt::format("\n{:16} {}", "", replayed.blame->describe());
-  if (replayed.change) line += fmt::format("\n{:16} changed: {}", "", *replayed.change);
+  if (replayed.change) line += fmt::format("\n{:16} {}: {}", "", change, *replayed.change);
   return line;
 }
 
@@ -88,7 +89,8 @@ void ReplayOutput::print(const Replayed& replayed) {
   if (job_.json) say(job_.out, to_json_line(replayed));
   const bool left_out = outcome == Outcome::too_long || outcome == Outcome::refused;
   if (every_line_ || is_fault(outcome) || replayed.change || (left_out && !job_.json))
-    say(text_, describe(replayed));
+    say(text_,
+        describe(replayed, names_boards_ && !job_.dry_run, job_.on_each_board ? "differs" : "changed"));
 }
 
 void ReplayOutput::add_stray_fault(const std::string& text) {
@@ -128,6 +130,8 @@ std::string ReplayOutput::summary(Duration elapsed) const {
     text += fmt::format("{}{} {}", std::exchange(separator, ", "), format_count(count), name_of(outcome));
   }
   if (stray_faults_ > 0) text += "; also " + count_of(stray_faults_, "fault") + " noted above";
+  if (job_.on_each_board && !job_.dry_run)
+    text += "\n" + count_of(changes_, "difference") + " between the boards";
   if (!expectations_) return text;
   text += fmt::format("\nagainst {}: {} changed, {} the same", printable_name(job_.expect.native()),
                       format_count(changes_), format_count(expectations_->matched() - changes_));

@@ -15,6 +15,8 @@ class ReplayOutput {
   /// Reads --expect, and checks that the files to be written can be. `job` must outlive this.
   ReplayOutput(const ReplayJob& job, const std::string& board);
 
+  /// Lines are to say which board they come from.
+  void name_boards() { names_boards_ = true; }
   void start(std::optional<std::uint64_t> total);
   void add(ReplayedEntry entry);
   void add_stray_fault(const std::string& text);
@@ -40,7 +42,7 @@ class ReplayOutput {
   std::optional<JunitWriter> junit_;
   std::optional<Distiller> distiller_;
   std::optional<Progress> progress_;
-  bool every_line_ = false;
+  bool every_line_ = false, names_boards_ = false;
   std::map<Outcome, std::uint64_t> outcomes_;
   std::uint64_t inputs_ = 0, faults_ = 0, stray_faults_ = 0, changes_ = 0;
 };

@@ -60,12 +60,26 @@ std::string describe_place(const CodePlace& place, const std::string& file) {
   return printable_name(text);
 }
 
+std::string describe_witnesses(const Finding& finding) {
+  const auto list = [](const char* lead, const std::vector<std::string>& boards) {
+    std::string text;
+    for (const std::string& board : boards) text += (text.empty() ? lead : ", ") + escape(board);
+    return text;
+  };
+  const std::string others = list(", also on ", finding.also_on) + list(", but not on ", finding.not_on);
+  return others.empty() ? "" : " on " + escape(finding.board) + others;
+}
+
 std::string describe_finding(const Finding& finding, const FaultSite& site) {
   constexpr std::size_t most_shown = 8;
-  std::string text = fmt::format("{}{}: {}, ", finding.confirmed ? "" : "unconfirmed ",
-                                 name_of(finding.fault.outcome()), finding.fault.describe());
+  const char* kind = finding.confirmed          ? ""
+                     : finding.is_board_fault() ? "board fault, not a firmware "
+                                                : "unconfirmed ";
+  std::string text =
+      fmt::format("{}{}: {}, ", kind, name_of(finding.fault.outcome()), finding.fault.describe());
   text += finding.attempts == 0 ? "not reproduced"
                                 : fmt::format("reproduced {} of {}", finding.reproduced, finding.attempts);
+  text += describe_witnesses(finding);
   text += site_lines(finding.fault, site);
   const Sequence steps = finding.steps();
   for (std::size_t i = 0; i < std::min(steps.size(), most_shown); ++i) {

@@ -19,6 +19,9 @@ std::string show_input(const Input& input);
 /// "feeler" if that is how the shell finds this program, and otherwise its path.
 std::string program_name();
 
+/// " on left, also on right"; nothing if no second board has tried the finding.
+std::string describe_witnesses(const Finding& finding);
+
 /// The command that replays an entry. `board` is the board's spec, followed by its flags.
 std::string replay_command(const CommandLine& board, const Path& entry,
                            const std::string& program = program_name());

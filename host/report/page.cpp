@@ -29,8 +29,9 @@ Html draw_head(const Report& report) {
   tile(format_count(totals.valid), "valid inputs");
   tile(format_count(totals.states), "states");
   tile(format_duration(totals.elapsed), "of fuzzing");
-  const std::string board = report.boards.size() == 1 ? printable_name(report.boards.front())
-                                                      : count_of(report.boards.size(), "board");
+  const std::size_t boards = std::max(report.boards.size(), report.rack.size());
+  const std::string board = boards == 1 && !report.boards.empty() ? printable_name(report.boards.front())
+                                                                  : count_of(boards, "board");
   return html(R"(<header><p class="brand">feeler report</p><h1>{}</h1><p class="dim">{}{}</p></header>)"
               R"(<div class="tiles">{}</div>)",
               printable_name(report.name), board,
@@ -116,6 +117,26 @@ Html draw_link(const Totals& totals) {
       faults == 0 ? "The link had no faults." : count_of(faults, "link fault") + ". None is a finding.");
 }
 
+Html draw_rack(const Roster& rack) {
+  if (rack.size() < 2) return {};
+  Html rows;
+  std::uint64_t executions = 0;
+  for (const BoardRecord& board : rack) {
+    executions += board.executions;
+    rows.add(R"(<tr><td>{}</td><td>{}</td><td>{}</td><td class="number">{}</td><td class="number">{}</td>)"
+             R"(<td class="number">{}</td><td class="number">{}</td><td>{}</td></tr>)",
+             printable_name(board.name), board.host.empty() ? "this one" : board.host,
+             printable_name(board.firmware), format_count(board.executions), format_count(board.resets),
+             format_count(board.recoveries), format_count(board.quarantines), board.trouble);
+  }
+  return html(
+      R"(<table><tr><th>Board</th><th>Host</th><th>Firmware</th><th class="number">Executions</th>)"
+      R"(<th class="number">Resets</th><th class="number">Power cycles, reflashes</th>)"
+      R"(<th class="number">Quarantines</th><th>Out of service</th></tr>{}</table>)"
+      R"(<p class="dim">{} in all. Findings are those of every host; other figures are this host's.</p>)",
+      rows, count_of(executions, "execution"));
+}
+
 Html draw_setup(const Report& report) {
   Html rows;
   const auto add = [&](const std::string& name, const std::string& value) {
@@ -136,6 +157,7 @@ std::string to_html(const Report& report) {
   Html body = draw_head(report);
   body.add("{}{}", section("findings", "Findings", draw_findings(report, true)),
            section("unconfirmed", "Unconfirmed", draw_findings(report, false)));
+  body.add("{}", section("rack", "Boards", draw_rack(report.rack)));
   body.add("{}", section("progress", "Progress", draw_progress(report)));
   body.add("{}", report.map ? section("map", "Diagnostic map", draw_map(report))
                             : section("graph", "Learned states", draw_graph(report.learned)));

@@ -107,6 +107,11 @@ Html draw_finding(const ReportedFinding& reported, std::size_t number) {
   Html facts = html("Reproduced <b>{} of {}</b> &middot; found after {} on {} &middot; seen {}",
                     finding.reproduced, finding.attempts, format_duration(finding.found_after),
                     printable_name(finding.board), count_of(finding.hits, "time"));
+  for (const std::string& board : finding.also_on) facts.add(" &middot; also on {}", printable_name(board));
+  for (const std::string& board : finding.not_on) facts.add(" &middot; not on {}", printable_name(board));
+  if (finding.is_board_fault()) facts.add(" &middot; <b>a fault of that board, not of the firmware</b>");
+  if (reported.is_current && !finding.firmware.empty())
+    facts.add(" &middot; firmware {}", printable_name(finding.firmware));
   if (!reported.is_current)
     facts.add(" &middot; <b>on earlier firmware: {}</b>", printable_name(finding.firmware));
   Html inputs = draw_steps(finding.steps(), finding.context.size());

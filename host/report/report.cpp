@@ -38,11 +38,11 @@ std::vector<ReportedFinding> findings_of(const CampaignReader& campaign, const s
   std::optional<Symbols> symbols;
   if (!elf.empty()) symbols.emplace();
   for (const Path& file : elf) symbols->add(file);
-  const auto site_of = [&](const Finding& finding, bool is_current) {
+  const auto site_of = [&](const Finding& finding, bool is_main) {
     if (elf.empty()) {
       if (const auto stored = stored_site(campaign, finding)) return *stored;
       // The board's file is that of its latest firmware, and would give wrong names for another.
-      if (!is_current || (!finding.fault.pc && !finding.fault.lr)) return FaultSite{};
+      if (!is_main || (!finding.fault.pc && !finding.fault.lr)) return FaultSite{};
     }
     if (!symbols) {
       const std::vector<Bytes> files = campaign.list("elf");
@@ -53,11 +53,15 @@ std::vector<ReportedFinding> findings_of(const CampaignReader& campaign, const s
 
   const CommandLine board = campaign.list("board-words");
   const auto firmware = campaign.value("firmware");
+  const std::vector<Bytes> in_use = campaign.list("firmware-in-use");
   std::vector<ReportedFinding> all;
   for (const auto& [finding, entry] : campaign.findings()) {
-    const bool is_current = finding.firmware == firmware;
-    all.push_back({finding, entry, site_of(finding, is_current),
-                   replay_command(board, campaign.folder() / entry, "feeler"), is_current});
+    const bool is_current = finding.firmware == firmware || std::ranges::count(in_use, finding.firmware) != 0;
+    const CommandLine finder = campaign.list("board-words-" + to_hex(finding.firmware));
+    all.push_back({finding, entry, site_of(finding, finding.firmware == firmware),
+                   replay_command(is_current && in_use.size() > 1 && !finder.empty() ? finder : board,
+                                  campaign.folder() / entry, "feeler"),
+                   is_current});
   }
   std::ranges::stable_sort(all, {}, [](const ReportedFinding& each) {
     return std::pair(!each.finding.confirmed, !each.is_current);
@@ -83,6 +87,7 @@ Report read_report(const Path& folder, const std::vector<Path>& elf, const Note&
   return {.name = whole.filename(),
           .saved = date_of(whole / "fuzzer_stats"),
           .boards = campaign.list("boards"),
+          .rack = read_roster(campaign),
           .dialect = campaign.value("dialect").value_or(""),
           .firmware = campaign.value("firmware").value_or(""),
           .settings = settings_of(campaign),

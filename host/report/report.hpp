@@ -4,6 +4,7 @@
 #include "host/core/diagnostic_map.hpp"
 #include "host/core/learned.hpp"
 #include "host/report/fault_site.hpp"
+#include "host/store/roster.hpp"
 
 namespace feeler {
 
@@ -12,7 +13,7 @@ struct ReportedFinding {
   Path entry;  ///< relative to the campaign's folder
   FaultSite site;
   std::string replay;  ///< a shell command
-  /// Whether it was made on the firmware that the campaign ran last.
+  /// Whether it was made on a firmware that the campaign ran last, on any host.
   bool is_current = true;
 };
 
@@ -20,6 +21,7 @@ struct Report {
   std::string name;   ///< the folder's
   std::string saved;  ///< when the campaign was last saved, in ISO 8601; empty if unknown
   std::vector<std::string> boards;
+  Roster rack;  ///< every board of every host
   std::string dialect;
   Bytes firmware;
   /// By the name of the option that sets each.

@@ -36,6 +36,17 @@ Json totals_json(const Totals& totals) {
           {"hangs", totals.hangs}};
 }
 
+Json board_json(const BoardRecord& board) {
+  return {{"name", name_json(board.name)},
+          {"host", name_json(board.host)},
+          {"firmware", name_json(board.firmware)},
+          {"executions", board.executions},
+          {"resets", board.resets},
+          {"recoveries", board.recoveries},
+          {"quarantines", board.quarantines},
+          {"trouble", name_json(board.trouble)}};
+}
+
 Json place_json(const std::optional<CodePlace>& place) {
   if (!place) return nullptr;
   return {{"function", name_json(place->function)},
@@ -56,6 +67,9 @@ Json finding_json(const ReportedFinding& reported) {
           {"hits", finding.hits},
           {"seconds", to_seconds(finding.found_after)},
           {"board", name_json(finding.board)},
+          {"also_on", list_of(finding.also_on, name_json)},
+          {"not_on", list_of(finding.not_on, name_json)},
+          {"board_fault", finding.is_board_fault()},
           {"firmware", name_json(finding.firmware)},
           {"context", list_of(finding.context, bytes_json)},
           {"inputs", list_of(finding.inputs, bytes_json)},
@@ -119,6 +133,7 @@ std::string to_json(const Report& report) {
                   {"name", name_json(report.name)},
                   {"saved", name_json(report.saved)},
                   {"boards", list_of(report.boards, name_json)},
+                  {"rack", list_of(report.rack, board_json)},
                   {"firmware", name_json(report.firmware)},
                   {"dialect", name_json(report.dialect)},
                   {"settings", settings},

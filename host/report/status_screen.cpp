@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 #include <utility>
 
 #include "base/printable.hpp"
@@ -39,6 +40,18 @@ std::uint64_t sum_of(const FaultCounts& faults) {
   std::uint64_t sum = 0;
   for (const auto& [cause, count] : faults) sum += count;
   return sum;
+}
+
+std::string boards_up(const CampaignStatus& status) {
+  return fmt::format("{} of {} boards up", std::ranges::count_if(status.boards, &BoardStatus::is_up),
+                     status.boards.size());
+}
+
+bool has_mixed_firmware(const CampaignStatus& status) {
+  const auto first = std::ranges::find_if(status.boards, &BoardStatus::is_up);
+  return std::any_of(first, status.boards.end(), [&](const BoardStatus& board) {
+    return board.is_up && board.firmware != first->firmware;
+  });
 }
 
 /// A long prefix changes at its end.
@@ -134,20 +147,39 @@ std::vector<std::string> StatusScreen::block(const CampaignStatus& status, std::
       "  prefix      " + end_of(status.prefix),
       "  last valid  " + quote(status.last_valid),
       ""};
-  for (std::size_t i = 0; i < status.boards.size(); ++i) {
-    if (lines.size() + 3 > height && i + 1 < status.boards.size()) {
-      lines.push_back(fmt::format("  and {} more boards", status.boards.size() - i));
-      break;
-    }
-    const BoardStatus& board = status.boards[i];
-    const std::string name = escape(board.name);
-    const std::string health = fmt::format(
-        "{}/s, link {}, {}, {}", whole(rates_of(status, i).executions), link_use(status, i),
-        count_of(sum_of(board.device.link.faults), "fault"), count_of(board.device.resets, "reset"));
-    lines.push_back(fmt::format("  {:<11} {}", name.size() > 16 ? ".." + name.substr(name.size() - 14) : name,
-                                board.activity.empty() ? health : board.activity));
+  if (!status.sharing.empty()) lines.insert(lines.end() - 1, "  sharing     " + status.sharing);
+  for (std::string& line : board_rows(status, std::max(height, lines.size() + 3) - lines.size() - 1)) {
+    lines.push_back(std::move(line));
   }
   return lines;
+}
+
+std::vector<std::string> StatusScreen::board_rows(const CampaignStatus& status, std::size_t most) const {
+  constexpr std::size_t widest_name = 16;
+  std::vector<std::size_t> shown(status.boards.size());
+  std::iota(shown.begin(), shown.end(), 0);
+  if (shown.size() > most) {
+    // Where not all fit, those that need attention come first.
+    std::ranges::stable_partition(shown, [&](std::size_t i) { return !status.boards[i].activity.empty(); });
+    shown.resize(most - 1);
+  }
+  std::size_t width = 11;
+  for (const std::size_t i : shown) width = std::clamp(status.boards[i].name.size(), width, widest_name);
+
+  std::vector<std::string> rows;
+  for (const std::size_t i : shown) {
+    const BoardStatus& board = status.boards[i];
+    std::string name = escape(board.name);
+    if (name.size() > widest_name) name = ".." + name.substr(name.size() - widest_name + 2);
+    std::string health = fmt::format("{}/s, link {}, {}, {}", whole(rates_of(status, i).executions),
+                                     link_use(status, i), count_of(sum_of(board.device.link.faults), "fault"),
+                                     count_of(board.device.resets, "reset"));
+    if (has_mixed_firmware(status)) health += ", " + quote(board.firmware);
+    rows.push_back(fmt::format("  {:<{}} {}", name, width, board.activity.empty() ? health : board.activity));
+  }
+  if (shown.size() < status.boards.size())
+    rows.push_back(fmt::format("  and {} more; {}", status.boards.size() - shown.size(), boards_up(status)));
+  return rows;
 }
 
 std::string StatusScreen::plain_line(const CampaignStatus& status) const {
@@ -156,9 +188,23 @@ std::string StatusScreen::plain_line(const CampaignStatus& status) const {
   std::string line = fmt::format("[{}] {} executions, {}/s, {} valid, {}, {}", clock_time(totals.elapsed),
                                  format_count(totals.executions), whole(rate), format_count(totals.valid),
                                  count_of(totals.states, "state"), findings_of(totals));
-  if (status.boards.size() == 1) line += ", link " + link_use(status, 0);
+  line += status.boards.size() == 1 ? ", link " + link_use(status, 0) : ", " + boards_up(status);
   if (status.time_left || status.runs_left) line += ", " + time_left(status, rate);
   return line;
+}
+
+std::string summarise(const Roster& roster) {
+  std::string text;
+  for (const BoardRecord& board : roster) {
+    text += fmt::format("{}  {}{}: {}, {}", text.empty() ? "" : "\n", escape(board.name),
+                        board.host.empty() ? "" : " @ " + escape(board.host),
+                        count_of(board.executions, "execution"), count_of(board.resets, "reset"));
+    if (board.recoveries != 0)
+      text += ", " + count_of(board.recoveries, "power cycle or reflash", "power cycles or reflashes");
+    if (board.quarantines != 0) text += ", " + count_of(board.quarantines, "quarantine");
+    if (!board.trouble.empty()) text += ", out of service";
+  }
+  return text;
 }
 
 std::string summarise(const Totals& totals) {

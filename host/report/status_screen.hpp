@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "host/campaign/status.hpp"
+#include "host/store/roster.hpp"
 
 namespace feeler {
 
@@ -30,6 +31,7 @@ class StatusScreen {
   double total_rate(const CampaignStatus& status) const;
   std::string link_use(const CampaignStatus& status, std::size_t board) const;
   std::vector<std::string> block(const CampaignStatus& status, std::size_t height) const;
+  std::vector<std::string> board_rows(const CampaignStatus& status, std::size_t most) const;
   std::string plain_line(const CampaignStatus& status) const;
   void draw();
 
@@ -42,5 +44,7 @@ class StatusScreen {
 
 /// "1,204,551 executions in 1m00s: 310 valid inputs, ...", and a line on the link if it had faults.
 std::string summarise(const Totals& totals);
+/// A line for each board.
+std::string summarise(const Roster& roster);
 
 }  // namespace feeler

@@ -50,6 +50,8 @@ class Strategy {
 
   /// An input from outside: valid, cut short or partly wrong. May come at any time.
   virtual void add_seed(const Context& context, const Input& input) = 0;
+  /// A word that another search has learned, and that may be worth trying. May come at any time.
+  virtual void add_token(const Bytes& /*token*/) {}
 
   /// What was found since the last call.
   virtual std::vector<Keeper> take_keepers() = 0;

@@ -99,10 +99,11 @@ std::vector<StoredFinding> CampaignReader::findings() const {
   return all;
 }
 
-std::vector<QueueEntry> CampaignReader::queue() const {
+std::vector<QueueEntry> CampaignReader::queue(const std::string& folder) const {
   std::vector<QueueEntry> all;
   database_.run("SELECT context, input, found_after_ms, entry FROM queue ORDER BY id", {},
                 [&](const Row& row) {
+                  if (!folder.empty() && !row.bytes(3).starts_with(folder + "/")) return;
                   all.push_back({intact(decode_inputs(row.bytes(0)), folder_), row.bytes(1),
                                  std::chrono::milliseconds(row.integer(2)), row.bytes(3)});
                 });

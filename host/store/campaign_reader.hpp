@@ -38,7 +38,8 @@ class CampaignReader {
 
   /// Oldest first, confirmed or not.
   std::vector<StoredFinding> findings() const;
-  std::vector<QueueEntry> queue() const;
+  /// Each further firmware of a rack has a queue in a folder of its own. "" gives them all.
+  std::vector<QueueEntry> queue(const std::string& folder = "queue") const;
   /// Every valid input that was kept, in the order found. An input may come more than once.
   void for_each_valid(const std::function<void(const Input&)>& take) const;
 

@@ -17,8 +17,8 @@ constexpr std::size_t valid_record_weight = 8 << 20;
 
 std::int64_t number(std::uint64_t value) { return static_cast<std::int64_t>(value); }
 
-std::uint64_t hash_of(const Context& context, const Input& input) {
-  std::uint64_t hash = stable_hash(input);
+std::uint64_t hash_of(const std::string& folder, const Context& context, const Input& input) {
+  std::uint64_t hash = stable_hash(input, stable_hash(folder));
   for (const Input& step : context) hash = stable_hash(step, hash);
   return hash;
 }
@@ -93,8 +93,9 @@ void CampaignStore::restore_files() {
     write_entry(path, steps, staging());
   };
   for (const StoredFinding& stored : findings()) restore(stored.entry, stored.finding.steps());
-  for (const QueueEntry& entry : queue()) {
-    queued_.insert(hash_of(entry.context, entry.input));
+  for (const QueueEntry& entry : queue("")) {
+    queued_.insert(hash_of(entry.entry.parent_path(), entry.context, entry.input));
+    ++queue_sizes_[entry.entry.parent_path()];
     restore(entry.entry, {entry.input});
   }
 }
@@ -102,13 +103,19 @@ void CampaignStore::restore_files() {
 Path CampaignStore::put_finding(const Finding& finding, std::uint64_t executions) {
   const std::string kind = folder_for(finding);
   Path before;
-  database_.run("SELECT entry FROM findings WHERE signature = CAST(? AS TEXT) AND firmware = ?",
-                {finding.signature, finding.firmware},
-                [&](const Database::Row& row) { before = row.bytes(0); });
-  const bool moves = before.parent_path() != kind;
+  Sequence steps_before;
+  database_.run("SELECT entry, record FROM findings WHERE signature = CAST(? AS TEXT) AND firmware = ?",
+                {finding.signature, finding.firmware}, [&](const Database::Row& row) {
+                  before = row.bytes(0);
+                  steps_before = decode_finding(row.bytes(1)).value_or(Finding{}).steps();
+                });
   const Sequence steps = finding.steps();
+  const bool stays_in_folder = before.parent_path() == kind;
+  const bool moves = !stays_in_folder || steps != steps_before;
   Path entry = before;
-  if (moves) {
+  if (stays_in_folder && moves && before.filename().native().starts_with("id:")) {
+    entry.replace_extension(steps.size() == 1 ? "" : ".seq");
+  } else if (moves) {
     const auto id =
         database_.integer("SELECT count(*) FROM findings WHERE entry LIKE CAST(? AS TEXT)", {kind + "/%"});
     entry = fmt::format("{}/id:{:06},sig:{},time:{},execs:{}{}", kind, id, finding.signature,
@@ -121,21 +128,25 @@ Path CampaignStore::put_finding(const Finding& finding, std::uint64_t executions
       {finding.signature, finding.firmware, entry.native(), encode_finding(finding)});
   if (moves) {
     make_folders(folder_ / kind);
-    write_entry(folder_ / entry, steps, staging());
     std::error_code ignored;
-    if (before.parent_path() == "unconfirmed" && before.filename().native().starts_with("id:")) {
+    const Path old_kind = before.parent_path();
+    if ((old_kind == "unconfirmed" || old_kind == "crashes" || old_kind == "hangs") &&
+        before.filename().native().starts_with("id:")) {
       fs::remove_all(folder_ / before, ignored);
     }
+    write_entry(folder_ / entry, steps, staging());
   }
   return entry;
 }
 
-bool CampaignStore::add_to_queue(const Context& context, const Input& input, const Totals& now) {
-  const std::size_t id = queued_.size();
-  if (!queued_.insert(hash_of(context, input)).second) return false;
+bool CampaignStore::add_to_queue(const Context& context, const Input& input, const Totals& now,
+                                 const std::string& folder) {
+  if (!queued_.insert(hash_of(folder, context, input)).second) return false;
+  const std::size_t id = queue_sizes_[folder]++;
+  if (id == 0) make_folders(folder_ / folder);
   new_entries_.push_back(
       {context, input, now.elapsed,
-       fmt::format("queue/id:{:06},time:{},execs:{}", id, now.elapsed / 1ms, now.executions)});
+       fmt::format("{}/id:{:06},time:{},execs:{}", folder, id, now.elapsed / 1ms, now.executions)});
   return true;
 }
 

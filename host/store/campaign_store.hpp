@@ -30,7 +30,8 @@ class CampaignStore : public CampaignReader {
     set_value(name, encode_inputs(list));
   }
   /// False if the queue has it already.
-  bool add_to_queue(const Context& context, const Input& input, const Totals& now);
+  bool add_to_queue(const Context& context, const Input& input, const Totals& now,
+                    const std::string& folder = "queue");
   void add_valid(ByteView input);
 
   void checkpoint(const Totals& totals);
@@ -53,6 +54,7 @@ class CampaignStore : public CampaignReader {
   bool is_new_ = false;
   std::map<std::string, Bytes> values_;
   std::unordered_set<std::uint64_t> queued_;
+  std::map<std::string, std::size_t> queue_sizes_;  ///< by folder
   std::vector<QueueEntry> new_entries_;
   InputPacker valid_;
   std::vector<Bytes> valid_records_;

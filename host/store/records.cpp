@@ -72,7 +72,8 @@ Bytes encode_finding(const Finding& finding) {
       put_list(builder, finding.inputs), put_list(builder, finding.original), finding.reproduced,
       finding.attempts, finding.confirmed, finding.hits, put_bytes(builder, finding.log),
       builder.CreateString(finding.board), put_bytes(builder, finding.firmware),
-      static_cast<std::uint64_t>(finding.found_after / 1ms)));
+      static_cast<std::uint64_t>(finding.found_after / 1ms), put_list(builder, finding.also_on),
+      put_list(builder, finding.not_on)));
   return Bytes(view_of(builder.GetBufferPointer(), builder.GetSize()));
 }
 
@@ -81,6 +82,14 @@ std::optional<Finding> decode_finding(ByteView bytes) {
   std::vector<std::uint8_t> copy;
   const auto* record = verified<stored::Finding>(bytes, copy);
   if (record == nullptr || record->fault() == nullptr) return std::nullopt;
+  // Entries may share their bytes, so a small record from another host could unfold into a huge one.
+  std::size_t unfolded = 0;
+  for (const Blobs* list :
+       {record->context(), record->inputs(), record->original(), record->also_on(), record->not_on()}) {
+    for (unsigned i = 0; list != nullptr && i < list->size(); ++i)
+      unfolded += get_bytes(list->Get(i)->bytes()).size();
+  }
+  if (unfolded > bytes.size()) return std::nullopt;
   const stored::Fault& fault = *record->fault();
   const std::string signature = flatbuffers::GetString(record->signature());
   const bool safe_name =
@@ -100,7 +109,9 @@ std::optional<Finding> decode_finding(ByteView bytes) {
                  .log = Bytes(get_bytes(record->log())),
                  .board = flatbuffers::GetString(record->board()),
                  .firmware = Bytes(get_bytes(record->firmware())),
-                 .found_after = std::chrono::milliseconds(std::min(record->found_after_ms(), longest_ms))};
+                 .found_after = std::chrono::milliseconds(std::min(record->found_after_ms(), longest_ms)),
+                 .also_on = get_list(record->also_on()),
+                 .not_on = get_list(record->not_on())};
 }
 
 void InputPacker::add(ByteView input) {

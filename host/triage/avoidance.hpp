@@ -31,6 +31,10 @@ class Avoidance {
   /// A sample of the inputs that the device survived, and every predicted one that it did.
   void learn_survivor(const Context& context, const Input& input);
 
+  void forget(const std::string& signature) {
+    std::erase_if(rules_, [&](const Rule& rule) { return rule.signature == signature; });
+  }
+
   bool empty() const { return rules_.empty(); }
   /// The signature of the fault that this input is expected to hit, or null.
   const std::string* predict(const Context& context, ByteView input) const;

@@ -42,6 +42,11 @@ std::pair<Finding*, bool> KnownFaults::add(Finding finding) {
   return {&added, true};
 }
 
+void KnownFaults::dismiss(const std::string& signature) {
+  if (Finding* known = find(signature)) known->confirmed = false;
+  avoidance_.forget(signature);
+}
+
 bool KnownFaults::is_prompt(const Finding& finding) const {
   return prompt_.contains(finding.signature) && !not_prompt_.contains(finding.signature);
 }

@@ -15,6 +15,9 @@ class KnownFaults {
   /// unconfirmed one. Returns the one that stands, and whether that is the one given.
   std::pair<Finding*, bool> add(Finding finding);
 
+  /// The finding has turned out to be one board's own fault, which other boards need not avoid.
+  void dismiss(const std::string& signature);
+
   /// The confirmed finding that this is known to be, without minimising it first.
   Finding* match(const Fault& fault, const Context& context, const Sequence& inputs);
   /// The finding with this signature, confirmed or not.

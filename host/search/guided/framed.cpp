@@ -80,6 +80,8 @@ class Framed final : public Strategy {
     if (pending_.contains(query.id)) ready_.push_front(query);
   }
 
+  void add_token(const Bytes& token) override { search_->add_token(token); }
+
   void add_seed(const Context& context, const Input& input) override {
     if (may_infer() && seeds_.size() < most_samples) seeds_.push_back({context, input}), new_seeds_ = true;
     search_->add_seed(context, framing_.unwrap(input).value_or(input));

@@ -37,12 +37,14 @@ class Guided final : public Strategy {
   }
 
   void take(const Answer& answer) override {
-    std::vector<Bytes>& dictionary = search_->options.dictionary;
-    for (const Bytes& token : answer.tokens) {
-      if (token.empty() || dictionary.size() >= given_.dictionary.size() + most_heard) continue;
-      if (std::ranges::find(dictionary, token) == dictionary.end()) dictionary.push_back(token);
-    }
+    for (const Bytes& token : answer.tokens) add_token(token);
     search_->exchange.take(answer);
+  }
+
+  void add_token(const Bytes& token) override {
+    std::vector<Bytes>& dictionary = search_->options.dictionary;
+    if (token.empty() || dictionary.size() >= given_.dictionary.size() + most_heard) return;
+    if (std::ranges::find(dictionary, token) == dictionary.end()) dictionary.push_back(token);
   }
 
   void take_back(const Query& query) override { search_->exchange.take_back(query); }

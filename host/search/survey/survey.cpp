@@ -78,6 +78,7 @@ class Survey final : public Strategy {
   }
 
   void add_seed(const Context& context, const Input& input) override { general_->add_seed(context, input); }
+  void add_token(const Bytes& token) override { general_->add_token(token); }
 
   std::vector<Keeper> take_keepers() override {
     std::vector<Keeper> keepers = planner_.take_keepers();

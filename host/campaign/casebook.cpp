@@ -1,0 +1,143 @@
+#include "host/campaign/casebook.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace feeler {
+namespace {
+
+/// The second board may be the faulty one, so a third is asked before the first is blamed.
+constexpr std::size_t most_denials = 2;
+
+bool repeats(const Finding& finding) { return finding.confirmed || finding.is_board_fault(); }
+
+bool lacks_opinion(const Finding& finding) {
+  return repeats(finding) && finding.also_on.empty() && finding.not_on.size() < most_denials;
+}
+
+auto rank_of(const Finding& finding) {
+  const Sequence steps = finding.steps();
+  std::size_t size = 0;
+  for (const Input& step : steps) size += step.size();
+  return std::tuple(!repeats(finding), steps.size(), size, steps);
+}
+
+}  // namespace
+
+Finding joined(const Finding& a, const Finding& b) {
+  Finding best = rank_of(b) < rank_of(a) ? b : a;
+  best.hits = std::max(a.hits, b.hits);
+  if (!repeats(a) || !repeats(b)) return best;
+  std::set<std::string> seen{a.board, b.board};
+  std::set<std::string> denied;
+  for (const Finding* account : {&a, &b}) {
+    seen.insert(account->also_on.begin(), account->also_on.end());
+    denied.insert(account->not_on.begin(), account->not_on.end());
+  }
+  for (const std::string& board : seen) denied.erase(board);
+  seen.erase(best.board);
+  best.also_on.assign(seen.begin(), seen.end());
+  best.not_on.assign(denied.begin(), denied.end());
+  best.confirmed = !best.is_board_fault();
+  return best;
+}
+
+bool Casebook::Case::wants(const std::string& firmware, const std::string& board) const {
+  return is_open && finding.firmware == firmware && finding.board != board && !asked.contains(board) &&
+         !std::ranges::binary_search(finding.not_on, board);
+}
+
+// A finding from an earlier run is not tried again: its board may have had another name, or another
+// firmware of the same name.
+Casebook::Casebook(CampaignStore& store, Hooks hooks) : store_(store), hooks_(std::move(hooks)) {
+  for (StoredFinding& stored : store.findings()) {
+    Case& known = cases_.emplace_back(Case{std::move(stored.finding)});
+    by_name_[{known.finding.firmware, known.finding.signature}] = &known;
+  }
+}
+
+const Casebook::Case* Casebook::find(const Finding& finding) const {
+  const auto found = by_name_.find({finding.firmware, finding.signature});
+  return found == by_name_.end() ? nullptr : found->second;
+}
+
+void Casebook::add(const Finding& finding) {
+  Case*& slot = by_name_[{finding.firmware, finding.signature}];
+  if (slot != nullptr && (repeats(slot->finding) || !repeats(finding)))
+    return update(*slot, joined(slot->finding, finding));
+  if (slot == nullptr) slot = &cases_.emplace_back();
+  Case& known = *slot;
+  known = {.finding = finding, .is_pending = true, .is_open = lacks_opinion(finding)};
+  known.finding.found_after = hooks_.now().elapsed;
+  if (known.is_open) open_.push_back(&known);
+  if (!known.is_open || !hooks_.has_witness(known)) return decide(known);
+  save(known);
+}
+
+void Casebook::add_hit(const Finding& finding, const std::string& board) {
+  const auto found = by_name_.find({finding.firmware, finding.signature});
+  if (found == by_name_.end()) return;
+  Case& known = *found->second;
+  ++known.finding.hits;
+  known.has_unsaved_hits = true;
+  if (finding.confirmed && known.is_open && board != known.finding.board) {
+    Finding account = known.finding;
+    account.board = board;
+    update(known, joined(known.finding, account));
+  }
+}
+
+Casebook::Case* Casebook::case_for(const std::string& firmware, const std::string& board) {
+  const auto found = std::ranges::find_if(
+      open_, [&](const Case* open) { return !open->is_being_tried && open->wants(firmware, board); });
+  return found == open_.end() ? nullptr : *found;
+}
+
+void Casebook::add_opinion(Case& tried, const std::string& board, std::optional<bool> reproduced) {
+  tried.asked.insert(board);
+  Finding account = tried.finding;
+  if (reproduced) (*reproduced ? account.also_on : account.not_on).push_back(board);
+  update(tried, joined(tried.finding, account));
+}
+
+void Casebook::update(Case& known, Finding finding) {
+  const bool overturned = finding.confirmed != known.finding.confirmed;
+  const bool changed = finding.also_on != known.finding.also_on || finding.not_on != known.finding.not_on ||
+                       finding.steps() != known.finding.steps();
+  finding.found_after = known.finding.found_after;
+  known.finding = std::move(finding);
+  known.is_open = known.is_open && lacks_opinion(known.finding);
+  if (!known.is_open) std::erase(open_, &known);
+  if (known.is_pending ? !known.is_open || !hooks_.has_witness(known) : overturned) return decide(known);
+  if (changed) save(known);
+}
+
+void Casebook::review(bool closing) {
+  for (Case* open : std::vector(open_)) {
+    if (open->is_pending && (closing || !hooks_.has_witness(*open))) decide(*open);
+  }
+}
+
+void Casebook::decide(Case& known) {
+  known.is_pending = false;
+  const Path entry = save(known);
+  hooks_.on_verdict({known.finding, entry});
+}
+
+Path Casebook::save(Case& known) {
+  known.has_unsaved_hits = false;
+  Finding stored = known.finding;
+  if (known.is_pending) {
+    stored.confirmed = false;
+    stored.not_on.clear();
+  }
+  return store_.put_finding(stored, hooks_.now().executions);
+}
+
+void Casebook::save_hits() {
+  for (Case& known : cases_) {
+    if (known.has_unsaved_hits) save(known);
+  }
+}
+
+}  // namespace feeler

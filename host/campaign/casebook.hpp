@@ -1,0 +1,71 @@
+// Every finding of a campaign, whichever firmware, board or host it comes from, and what other
+// boards say of it.
+//
+// A finding that one board has confirmed waits, among the unconfirmed, for a second board with the
+// same firmware. If there is none, it stands, and one that comes later may still overturn it.
+#pragma once
+
+#include <list>
+#include <set>
+
+#include "host/store/campaign_store.hpp"
+
+namespace feeler {
+
+/// Joins two accounts of one fault. The result does not depend on their order, so hosts that have
+/// heard the same accounts agree.
+Finding joined(const Finding& a, const Finding& b);
+
+class Casebook {
+ public:
+  struct Case {
+    Finding finding;
+    bool is_pending = false;  ///< not announced yet
+    bool is_open = false;     ///< another board's opinion is wanted
+    bool is_being_tried = false;
+    bool has_unsaved_hits = false;
+    std::set<std::string> asked;
+
+    bool wants(const std::string& firmware, const std::string& board) const;
+  };
+
+  struct Hooks {
+    /// Whether a board is there, or about to be, that this case wants.
+    std::function<bool(const Case&)> has_witness;
+    std::function<Totals()> now;
+    /// The finding is new, or has been proved or disproved.
+    std::function<void(const StoredFinding&)> on_verdict;
+  };
+
+  Casebook(CampaignStore& store, Hooks hooks);
+
+  const std::list<Case>& cases() const { return cases_; }
+  const Case* find(const Finding& finding) const;
+
+  /// From triage on one of our boards, or from another host.
+  void add(const Finding& finding);
+  /// A known fault has brought this board down too.
+  void add_hit(const Finding& finding, const std::string& board);
+
+  /// A case that wants this board, and that no other is trying.
+  Case* case_for(const std::string& firmware, const std::string& board);
+  /// `reproduced` is nothing if the board could not say.
+  void add_opinion(Case& tried, const std::string& board, std::optional<bool> reproduced);
+
+  /// Decides the cases that no board is left to try; with `closing`, all.
+  void review(bool closing = false);
+  void save_hits();
+
+ private:
+  void update(Case& known, Finding finding);
+  void decide(Case& known);
+  Path save(Case& known);
+
+  CampaignStore& store_;
+  Hooks hooks_;
+  std::list<Case> cases_;
+  std::map<std::pair<std::string, std::string>, Case*> by_name_;  ///< firmware and signature
+  std::vector<Case*> open_;
+};
+
+}  // namespace feeler

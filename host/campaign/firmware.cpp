@@ -1,0 +1,15 @@
+#include "host/campaign/firmware.hpp"
+
+#include <fmt/core.h>
+
+namespace feeler {
+
+std::string Firmware::suffix() const {
+  return is_main ? "" : fmt::format("-{:08x}", static_cast<std::uint32_t>(stable_hash(identity)));
+}
+
+std::string describe_firmware(const std::string& identity) {
+  return identity.empty() ? "a firmware with no name" : "the firmware " + quote(identity);
+}
+
+}  // namespace feeler

@@ -1,0 +1,131 @@
+#include "host/share/address.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "base/words.hpp"
+#include "host/share/message.hpp"
+
+namespace feeler {
+namespace {
+
+constexpr const char* example = "write it like nats://host:4222/NAME, or tls://host:4222/NAME?ca=FILE";
+
+struct FileOption {
+  const char* name;
+  const char* variable;
+  std::string ShareAddress::* value;
+};
+
+constexpr std::array file_options{
+    FileOption{"creds", "NATS_CREDS", &ShareAddress::creds}, FileOption{"ca", "NATS_CA", &ShareAddress::ca},
+    FileOption{"cert", "NATS_CERT", &ShareAddress::cert}, FileOption{"key", "NATS_KEY", &ShareAddress::key}};
+
+/// Takes what comes before the first `mark`, or else everything.
+std::string_view take_until(std::string_view& text, char mark) {
+  const std::string_view taken = text.substr(0, text.find(mark));
+  text.remove_prefix(std::min(taken.size() + 1, text.size()));
+  return taken;
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto byte = text[at] == '%' ? from_hex(text.substr(at + 1, 2)) : std::nullopt;
+    const bool is_escape = byte && byte->size() == 1;
+    decoded += is_escape ? byte->front() : text[at];
+    at += is_escape ? 2 : 0;
+  }
+  return decoded;
+}
+
+std::string with_port(std::string_view server) {
+  const std::size_t colon = server.ends_with(']') ? std::string::npos : server.rfind(':');
+  const std::string_view host = server.substr(0, colon);
+  const auto port = colon == std::string::npos ? 4222 : parse_integer(server.substr(colon + 1)).value_or(0);
+  const auto is_odd = [](char c) { return c <= ' ' || c > '~' || c == ','; };
+  if (host.empty() || std::ranges::any_of(host, is_odd) || port < 1 || port > 65535) {
+    throw UsageError("--share has no valid host and port", example);
+  }
+  return fmt::format("{}:{}", host, port);
+}
+
+void read_query(ShareAddress& address, std::string_view query) {
+  while (!query.empty()) {
+    std::string_view value = take_until(query, '&');
+    const auto option = std::ranges::find(file_options, take_until(value, '='), &FileOption::name);
+    if (option == file_options.end() || value.empty()) {
+      throw UsageError("--share has an option that is unknown or empty",
+                       "it takes creds=FILE, ca=FILE, cert=FILE and key=FILE");
+    }
+    address.*option->value = percent_decoded(value);
+  }
+}
+
+}  // namespace
+
+std::string without_credentials(std::string text) {
+  for (const std::string_view scheme : {"nats://", "tls://"}) {
+    for (std::size_t start = 0; (start = text.find(scheme, start)) != std::string::npos;) {
+      start += scheme.size();
+      const std::size_t at = text.rfind('@', text.find(' ', start));
+      if (at != std::string::npos && at > start) text.replace(start, at - start, "***");
+    }
+  }
+  return text;
+}
+
+std::string ShareAddress::describe() const {
+  return fmt::format("{}://{}/{}", tls ? "tls" : "nats", server, campaign);
+}
+
+ShareAddress ShareAddress::parse(std::string_view url,
+                                 const std::function<const char*(const char*)>& environment) {
+  ShareAddress address{.tls = url.starts_with("tls://")};
+  if (!address.tls && !url.starts_with("nats://")) throw UsageError("--share needs a NATS URL", example);
+  url.remove_prefix(url.find('/') + 2);
+
+  const auto variable = [&](const char* name) {
+    return std::string(environment(name) != nullptr ? environment(name) : "");
+  };
+  // The last @, so that no part of a password with odd characters is ever taken for the host.
+  const std::size_t at = url.rfind('@');
+  if (at == std::string::npos) {
+    address.user = variable("NATS_USER");
+    address.token = address.user.empty() ? variable("NATS_TOKEN") : "";
+  } else {
+    std::string_view secret = url.substr(0, at);
+    const bool is_token = secret.find(':') == std::string::npos && variable("NATS_PASSWORD").empty();
+    (is_token ? address.token : address.user) = percent_decoded(take_until(secret, ':'));
+    address.password = percent_decoded(secret);
+    url.remove_prefix(at + 1);
+  }
+  if (address.password.empty()) address.password = variable("NATS_PASSWORD");
+
+  std::string_view path = take_until(url, '?');
+  address.server = with_port(take_until(path, '/'));
+  address.campaign = path;
+  if (!is_plain_name(address.campaign)) {
+    throw UsageError("--share needs the campaign's name after the server, of letters, digits, - and _",
+                     example);
+  }
+  read_query(address, url);
+  for (const FileOption& option : file_options) {
+    std::string& file = address.*option.value;
+    if (file.empty()) file = variable(option.variable);
+    if (!file.empty() && ::access(file.c_str(), R_OK) != 0) {
+      throw UsageError(fmt::format("--share cannot read its {} file", option.name),
+                       fmt::format("check the path in {}= or {}", option.name, option.variable));
+    }
+  }
+  if (address.cert.empty() != address.key.empty())
+    throw UsageError("--share has only one of cert and key", "give both");
+  address.tls = address.tls || !address.ca.empty() || !address.cert.empty();
+  return address;
+}
+
+}  // namespace feeler

@@ -1,0 +1,47 @@
+#include "host/triage/second_opinion.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/triage/signature.hpp"
+#include "host/triage/trials.hpp"
+
+namespace feeler {
+namespace {
+
+/// Enough that a fault as frequent as on the first board is missed less than once in a hundred.
+unsigned attempts_for(const Finding& finding) {
+  const double chance = std::clamp(finding.reproduced / (finding.attempts + 1.0), 0.08, 0.75);
+  return static_cast<unsigned>(std::ceil(std::log(0.01) / std::log(1 - chance)));
+}
+
+bool can_run(const Device& device, const Input& input) {
+  const auto& allows = device.config().allows;
+  return input.size() >= device.info().min_input && input.size() <= device.info().max_input &&
+         (!allows || allows(input));
+}
+
+}  // namespace
+
+std::optional<bool> second_opinion(Device& device, const Finding& finding) {
+  if (!std::ranges::all_of(finding.steps(), [&](const Input& input) { return can_run(device, input); }))
+    return std::nullopt;
+
+  Trials trials(device);
+  const Duration settle = device.config().settle;
+  const Steps steps = steps_of(finding.context, finding.inputs);
+  for (unsigned left = attempts_for(finding); left > 0; --left) {
+    const auto downfall = trials.run_fresh(steps, settle);
+    if (!downfall) continue;
+    const Fault& seen = downfall->incident.fault;
+    if (downfall->incident.link_only && seen.cause != Fault::Cause::silence) continue;
+    if (!seen.self_reported() && trials.run_fresh({}, settle)) return std::nullopt;
+    // A smashed stack need not end in the same way twice, so any fault that a board reports will do.
+    if (seen.self_reported() || resembles(finding.fault, finding.inputs, seen, finding.inputs)) return true;
+    // A board with no fault record shows a crash as a plain reboot.
+    if (seen.outcome() == finding.fault.outcome()) return true;
+  }
+  return false;
+}
+
+}  // namespace feeler

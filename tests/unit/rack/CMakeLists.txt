@@ -1,0 +1,1 @@
+feeler_unit_tests(rack feeler_board feeler_replay feeler_report feeler_share feeler_sim)
