@@ -213,10 +213,13 @@ class KlineChannel final : public Elm327Channel {
   static Commands commands_for(const Elm327KlineSettings& settings) {
     const auto [target, source, functional] = settings.addresses;
     const bool slow = settings.init == kline::Init::slow;
-    // ATSW00 stops the adapter's own keep-alive requests, which are broadcasts that no guard has seen.
+    const std::string header = fmt::format("{}{:02X}{:02X}", functional ? "C1" : "81", target, source);
+    // The adapter's own keep-alives are broadcasts. ATSW00 stops them, but only until the next
+    // wake-up, so ATWM also makes them a "tester present" for this ECU alone.
     Commands commands{{slow ? "ATTP4" : "ATTP5"},
-                      {fmt::format("ATSH{}{:02X}{:02X}", functional ? "C1" : "81", target, source)},
-                      {"ATSW00"},
+                      {"ATSH" + header},
+                      {"ATWM" + header + "3E"},
+                      {"ATSW00", false},
                       {"ATAL", false}};
     if (slow) commands.push_back({fmt::format("ATIIA{:02X}", target)});
     return commands;

@@ -145,10 +145,11 @@ class KlineChannel final : public Wrapper<Channel, Stream> {
       drop_pulse_echo();
     }
     last_activity_ = clock_.now();
-    if (!settings_.echo) return true;
-    while (unread_.size() < bytes.size() && echo_is_right() && read(last_activity_ + settings_.latency))
+    while (settings_.echo && unread_.size() < bytes.size() && echo_is_right() &&
+           read(last_activity_ + settings_.latency))
       drop_pulse_echo();
     pulsed_ = false;
+    if (!settings_.echo) return true;
     if (unread_.starts_with(bytes)) {
       unread_.erase(0, bytes.size());
       missing_echoes_ = 0;

@@ -89,8 +89,8 @@ class Elm final : public test::ScriptedPort {
       return finish_at(clock_.now() + 800ms, "\r\rELM327 v1.5");
     }
     if (text == "PC") ecu_awake = false;
-    for (const std::string name : {"CAF", "CRA", "CP", "FC", "IIA", "SH", "ST", "SW", "TP", "PC", "AT", "AL",
-                                   "E", "H", "L", "M", "R", "S"}) {
+    for (const std::string name : {"CAF", "CRA", "CP", "FC", "IIA", "SH", "ST", "SW", "WM", "TP", "PC", "AT",
+                                   "AL", "E", "H", "L", "M", "R", "S"}) {
       if (!text.starts_with(name)) continue;
       settings_[name] = text.substr(name.size());
       return finish_at(clock_.now() + 1ms, "OK");
@@ -247,6 +247,7 @@ TEST_CASE("through an ELM327 a K-line ECU is woken, and woken again after it reb
   rig.open(Elm327KlineSettings{{.target = 0x10}, GENERATE(kline::Init::fast, kline::Init::slow)});
   CHECK(rig.ask(hex("1a90")) == hex("5a90"));
   CHECK(rig.elm->requests.back().first == "8110F1");
+  CHECK(std::ranges::count(rig.elm->commands, "ATWM8110F13E") == 1);
   rig.elm->ecu_awake = false;
   CHECK(!rig.ask(hex("3e")));
   CHECK(!rig.ask(hex("3e")));
