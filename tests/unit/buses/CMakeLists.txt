@@ -1,7 +1,5 @@
-feeler_unit_tests(buses feeler_transports)
+feeler_unit_tests(buses feeler_sim feeler_triage)
 
-# The firmware's ISO-TP is one of the peers.
-set(firmware_isotp ${PROJECT_SOURCE_DIR}/firmware-shim/src/isotp.c)
-target_sources(unit-buses PRIVATE ${firmware_isotp})
-target_include_directories(unit-buses PRIVATE ${PROJECT_SOURCE_DIR}/firmware-shim/include)
-target_compile_definitions(unit-buses PRIVATE FEELER_SHIM_ENABLE)
+# The firmware's side of ISO-TP is one of the peers. The shim's core comes with feeler_sim.
+set(shim ${PROJECT_SOURCE_DIR}/firmware-shim)
+target_sources(unit-buses PRIVATE ${shim}/src/isotp.c ${shim}/src/can.c)
