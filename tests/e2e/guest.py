@@ -105,6 +105,12 @@ def write_initramfs(path, kernel, shares):
         path.write_bytes(output_of("busybox", "cpio", "-o", "-H", "newc", input=names.encode(), cwd=root))
 
 
+def is_listening(path):
+    """Whether a unix socket takes connections. Its file may be stale, or there before it listens."""
+    rows = map(str.split, Path("/proc/net/unix").read_text().splitlines())
+    return any(row[-1] == str(path) and row[3] == "00010000" for row in rows)
+
+
 @contextlib.contextmanager
 def connected(path):
     """A text file on one of QEMU's sockets. Its timeout only ends a test that has failed."""

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from exchanges import EXCHANGE, MANY_SIZES, PEER, SOME_SIZES, as_lines, check_reversed, messages_of, query_for
-from guest import booted
+from guest import booted, is_listening
 from harness import BUILD, FEELER, running, wait_for
 
 CONNECTIONS = {
@@ -36,7 +36,7 @@ def adapter(guest):
     with running("qemu-system-arm", "-machine", "mps2-an385", "-kernel", BUILD / "boards/can/firmware.elf",
                  "-icount", "shift=5", "-accel", "tcg", "-nic", "none", "-display", "none",
                  "-monitor", "none", "-serial", f"unix:{uart},server=on,wait=off"):
-        wait_for(uart.exists, "the board's UART")
+        wait_for(lambda: is_listening(uart), "the board's UART")
         yield guest.plug_usb_serial("RACK7", uart)
         guest.unplug_usb_serial("RACK7")
 
@@ -82,7 +82,7 @@ def test_an_interface_that_cannot_serve_is_explained(guest):
 
 def commands_found_through(guest, url):
     return guest.run(f"""rm -rf /tmp/campaign
-                         {FEELER} fuzz '{url}' --dialect shim -o /tmp/campaign --runs 600 --seed 1 \\
+                         {FEELER} fuzz '{url}' --dialect shim -o /tmp/campaign --strategy exhaustive \\
                            --prefix P --alphabet 'A-Z\\x0a' --max-len 5 --timeout 20s >&2
                          cat /tmp/campaign/queue/*""").stdout.split()
 
@@ -95,7 +95,8 @@ def test_a_usb_adapter_is_listed_and_carries_a_campaign(guest, adapter):
 
 
 def test_a_campaign_runs_over_socketcan_and_the_kernels_own_slcan_driver(guest, adapter):
-    guest.run(f"slcand -F -o {adapter} can0 >/dev/null 2>&1 & echo $! >/tmp/slcand")
-    guest.wait_until("ip link set can0 up")
-    assert commands_found_through(guest, "can:can0?tx=0x600&rx=0x608") == ["PING"]
+    # slcand renames the interface, which fails once it is up; so it gets a name that the kernel never gives.
+    guest.run(f"slcand -F -o {adapter} bench0 >/dev/null 2>&1 & echo $! >/tmp/slcand")
+    guest.wait_until("ip link set bench0 up")
+    assert commands_found_through(guest, "can:bench0?tx=0x600&rx=0x608") == ["PING"]
     guest.run("kill $(cat /tmp/slcand)")
