@@ -35,7 +35,7 @@ Html draw_head(const Report& report) {
   return html(R"(<header><p class="brand">feeler report</p><h1>{}</h1><p class="dim">{}{}</p></header>)"
               R"(<div class="tiles">{}</div>)",
               printable_name(report.name), board,
-              report.firmware.empty() ? "" : ", running " + printable_name(report.firmware), tiles);
+              report.firmware.empty() ? "" : ", firmware " + printable_name(report.firmware), tiles);
 }
 
 Html draw_findings(const Report& report, bool confirmed) {
@@ -92,8 +92,10 @@ Html draw_samples(const Report& report) {
     for (const Input& step : sample.context) set_up.add(" <small>after {}</small>", to_hex(step, " "));
     rows.add(R"(<tr><td class="number">{}</td><td class="number">{}</td><td><code>{}</code>{}</td>)"
              R"(<td><code class="dim">{}{}</code></td></tr>)",
-             format_duration(sample.found_after), sample.input.size(), quote(sample.input, most_text), set_up,
-             to_hex(sample.input.substr(0, most_hex), " "), sample.input.size() > most_hex ? " ..." : "");
+             format_duration(sample.found_after), sample.input.size(),
+             escape(sample.input.substr(0, most_text)) + (sample.input.size() > most_text ? " ..." : ""),
+             set_up, to_hex(sample.input.substr(0, most_hex), " "),
+             sample.input.size() > most_hex ? " ..." : "");
   }
   return html(
       R"(<p class="dim">{} of the {} in queue/.</p><table class="samples"><tr><th class="number">Found</th>)"
@@ -155,10 +157,10 @@ Html draw_setup(const Report& report) {
 
 std::string to_html(const Report& report) {
   Html body = draw_head(report);
+  body.add("{}", section("progress", "Progress", draw_progress(report)));
   body.add("{}{}", section("findings", "Findings", draw_findings(report, true)),
            section("unconfirmed", "Unconfirmed", draw_findings(report, false)));
   body.add("{}", section("rack", "Boards", draw_rack(report.rack)));
-  body.add("{}", section("progress", "Progress", draw_progress(report)));
   body.add("{}", report.map ? section("map", "Diagnostic map", draw_map(report))
                             : section("graph", "Learned states", draw_graph(report.learned)));
   body.add(R"(<div class="halves">{}{}</div>)", section("setup", "Board and settings", draw_setup(report)),

@@ -62,16 +62,21 @@ Html draw_registers(const Fault& fault, const FaultSite& site) {
       unnamed ? html(R"(<p class="dim">For names and lines, give the firmware with --elf.</p>)") : Html());
 }
 
+/// A run of equal lines, such as the banner after each reset, is shown once.
 Html draw_log(ByteView log) {
   if (log.empty()) return {};
-  Html lines;
+  std::vector<std::pair<ByteView, std::size_t>> runs;
   while (!log.empty()) {
     ByteView line = log.substr(0, log.find('\n'));
     log.remove_prefix(std::min(line.size() + 1, log.size()));
     if (line.ends_with('\r')) line.remove_suffix(1);
-    lines.add("{}\n", printable_name(line));
+    if (runs.empty() || runs.back().first != line) runs.emplace_back(line, 0);
+    ++runs.back().second;
   }
-  return html(R"(<h4>The device's log</h4><pre class="log">{}</pre>)", lines);
+  Html lines;
+  for (const auto& [line, count] : runs)
+    lines.add("{}{}\n", printable_name(line), count > 1 ? html("  <i>({} times)</i>", count) : Html());
+  return html(R"(<h4>The device's log</h4><div class="log"><pre>{}</pre></div>)", lines);
 }
 
 Html draw_badge(const Finding& finding) {
@@ -118,7 +123,7 @@ Html draw_finding(const ReportedFinding& reported, std::size_t number) {
   if (!finding.original.empty() && finding.original != finding.inputs)
     inputs.add("<details><summary>As first seen</summary>{}</details>", draw_steps(finding.original, 0));
   return html(R"(<article id="finding-{}" class="{}"><h3>{} {}</h3><p class="dim">{}</p>)"
-              R"(<div class="halves"><div>{}</div><div>{}</div></div>{})"
+              R"(<div class="halves"><div>{}</div><div>{}{}</div></div>)"
               R"(<h4>Replay</h4><pre class="command">{}</pre></article>)",
               number, finding.confirmed ? name_of(finding.fault.outcome()) : "unconfirmed",
               draw_badge(finding), draw_title(reported), facts, inputs,

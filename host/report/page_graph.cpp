@@ -10,7 +10,7 @@
 namespace feeler {
 namespace {
 
-constexpr std::size_t most_drawn = 1500, most_references = 6, longest_label = 20, longest_word = 24;
+constexpr std::size_t most_drawn = 1500, most_references = 6, longest_label = 28, longest_word = 24;
 /// In pixels. Labels are ASCII in a fixed-width font.
 constexpr double letter = 6.7, row_height = 24, radius = 9, margin = 20;
 
@@ -85,19 +85,18 @@ class Drawing {
     draw_state(root, margin + letter * static_cast<double>(label.size()) + 2 * radius);
   }
 
-  /// Its first branch goes on in the same row, and each other one starts a row below.
+  /// Its references, or else its first branch, share its row. Each other branch starts a row below.
   void draw_state(std::size_t id, double x) {
     const double y = y_;
     marks_.add(R"(<g id="state-{0}" class="{1}"><title>{2}</title><circle cx="{3:.0f}" cy="{4}" r="{5}"/>)"
                R"(<text x="{3:.0f}" y="{6}">{0}</text></g>)",
                id, is_valid(id) ? "valid" : "", describe_state(id), x, y, radius, y + 3);
     width_ = std::max(width_, x + radius);
-    std::vector<const LearnedTransition*> others;
-    for (const LearnedTransition* way : nodes_[id].ways) {
-      is_branch(way) ? draw_branch(*way, x, y) : others.push_back(way);
-    }
-    if (!others.empty()) draw_references(others, x, y);
-    if (!others.empty() || y_ == y) y_ += row_height;
+    std::vector<const LearnedTransition*> branches, others;
+    for (const LearnedTransition* way : nodes_[id].ways) (is_branch(way) ? branches : others).push_back(way);
+    if (!others.empty()) draw_references(others, x);
+    if (!others.empty() || branches.empty()) y_ += row_height;
+    for (const LearnedTransition* way : branches) draw_branch(*way, x, y);
   }
 
   void draw_branch(const LearnedTransition& way, double x, double y) {
@@ -106,14 +105,14 @@ class Drawing {
     for (; is_inside_word(to) && word.size() < longest_word; to = nodes_[to].ways[0]->to)
       word += nodes_[to].ways[0]->symbols[0];
     const std::string label = to == way.to ? short_label(way) : quote(word, word.size());
-    const double start = x + radius + 8;
-    const double end = start + letter * static_cast<double>(label.size()) + 8 + radius;
+    const double start = x + radius + 14;
+    const double end = start + letter * static_cast<double>(label.size()) + 14 + radius;
     lines_.add(R"(<path d="M{:.0f} {}V{}H{:.0f}"/>)", x, y, y_, end);
     draw_text(start, y_ - 4, label.size(), html("{}", label));
     draw_state(to, end);
   }
 
-  void draw_references(const std::vector<const LearnedTransition*>& ways, double x, double y) {
+  void draw_references(const std::vector<const LearnedTransition*>& ways, double x) {
     Html text;
     std::size_t size = 0;
     for (std::size_t i = 0; i < std::min(ways.size(), most_references); ++i) {
@@ -124,7 +123,6 @@ class Drawing {
       size += label.size() + 9;
     }
     if (ways.size() > most_references) text.add("and {} more", ways.size() - most_references);
-    lines_.add(R"(<path class="other" d="M{:.0f} {}V{}h{}"/>)", x, y, y_, radius + 5);
     draw_text(x + radius + 8, y_ + 4, size + (ways.size() > most_references ? 12 : 0), text, "other");
   }
 

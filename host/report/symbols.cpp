@@ -151,10 +151,13 @@ void Symbols::add(const Path& elf) { images_.push_back(std::make_unique<Image>(e
 Machine Symbols::machine() const { return images_.empty() ? Machine::other : images_.front()->machine(); }
 
 std::optional<CodePlace> Symbols::find(std::uint32_t address) const {
+  // A firmware that calls into a ROM may have the ROM's symbols too, but not its lines.
+  std::optional<CodePlace> best;
   for (const auto& image : images_) {
-    if (auto place = image->find(address)) return place;
+    auto place = image->find(address);
+    if (place && (!best || (best->file.empty() && !place->file.empty()))) best = std::move(place);
   }
-  return std::nullopt;
+  return best;
 }
 
 }  // namespace feeler

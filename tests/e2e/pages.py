@@ -41,11 +41,13 @@ class Page(HTMLParser):
         attributes = [pair for element in self.elements for pair in element["attributes"].items()]
         style = "".join(element["text"] for element in self.elements if element["tag"] == "style")
         return not (self.count("script") or "url(" in style or "@import" in style or any(
-            name == "src" or name.startswith("on") or name == "href" and value[0] != "#" for name, value in attributes))
+            name == "src" or name.startswith("on") or name == "href" and value[0] != "#"
+            for name, value in attributes))
 
 
 def in_browser(path, folder):
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+             "--disable-background-networking",
              "--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND",
              f"--user-data-dir={folder}/browser"]
     flags += ["--no-sandbox"] if os.geteuid() == 0 else []

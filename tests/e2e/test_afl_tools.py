@@ -56,14 +56,16 @@ def test_afl_plot_draws_a_campaign(campaign, tmp_path):
         assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
     header, *rows = (campaign / "plot_data").read_text().splitlines()
     last = dict(zip(header[2:].split(", "), rows[-1].split(", "), strict=True))
-    assert (int(last["corpus_count"]), int(last["saved_crashes"])) == (len(read_inputs(campaign / "queue")), 1)
+    assert (int(last["corpus_count"]), int(last["saved_crashes"])) == (len(read_inputs(campaign / "queue")),
+                                                                       1)
 
 
 def test_afl_whatsup_sums_up_a_finished_campaign(campaign):
     text = whatsup("-d", campaign.parent)
     assert ">>> feeler-bench-1" in text and "Crashes saved : 1" in text
     assert f"items 0/{len(read_inputs(campaign / 'queue'))} " in text
-    assert re.search(r"last_crash +: \d+ (second|minute)", text) and re.search(r"last_hang +: none seen yet", text)
+    assert re.search(r"last_crash +: \d+ (second|minute)", text) and re.search(r"last_hang +: none seen yet",
+                                                                               text)
 
 
 def test_afl_whatsup_sees_a_running_campaign_that_has_found_nothing(tmp_path):

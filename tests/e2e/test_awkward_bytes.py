@@ -85,7 +85,7 @@ def test_the_page_holds_them_as_text(bench):
     assert_plain((bench.out / "report.html").read_bytes())
     page = in_browser(bench.out / "report.html", bench.root)
     assert page.loads_nothing() and page.count("u") == 0
-    assert f"running {SHOWN_NAME}.so" in page.text and "</pre><u onclick='x'>]]>" in page.text_of("hex")[0]
+    assert f"firmware {SHOWN_NAME}.so" in page.text and "</pre><u onclick='x'>]]>" in page.text_of("hex")[0]
     assert "</pre><script>x</script>\\x1b[2J\\r\\x9b\\xc3(" in page.text_of("log")[0]
     assert "&amp;" in page.text_of("samples")[0]
 
@@ -93,8 +93,10 @@ def test_the_page_holds_them_as_text(bench):
 def test_json_gives_the_bytes_back(bench):
     report = json.loads(bench.feeler("report", bench.out, "--json"))
     [finding] = report["findings"]
-    assert bytes.fromhex(finding["inputs"][0]["hex"]) == CRASHING and LOG in bytes.fromhex(finding["log"]["hex"])
-    assert report["name"] == SHOWN_NAME and VALID.hex() in [sample["input"]["hex"] for sample in report["samples"]]
+    assert bytes.fromhex(finding["inputs"][0]["hex"]) == CRASHING
+    assert LOG in bytes.fromhex(finding["log"]["hex"])
+    assert report["name"] == SHOWN_NAME and VALID.hex() in [sample["input"]["hex"]
+                                                            for sample in report["samples"]]
     lines = bench.feeler("replay", bench.board, bench.inputs, "--json", status=(1,)).splitlines()
     assert [bytes.fromhex(json.loads(line)["hex"]) for line in lines] == [CRASHING, VALID]
 
@@ -112,7 +114,8 @@ def test_graphviz_reads_just_the_learned_states(bench):
     assert_plain((bench.folder / "states.dot").read_bytes())
     drawn = json.loads(run("dot", "-Tjson", bench.folder / "states.dot"))
     graph = json.loads(bench.feeler("report", bench.out, "--json"))["graph"]
-    assert len(drawn["objects"]) == len(graph["states"]) > 10 and len(drawn["edges"]) == len(graph["transitions"])
+    assert len(drawn["objects"]) == len(graph["states"]) > 10
+    assert len(drawn["edges"]) == len(graph["transitions"])
 
 
 def test_printed_commands_replay_the_finding_and_do_nothing_else(bench):
@@ -134,8 +137,10 @@ def test_afl_whatsup_runs_none_of_them(bench):
 
 
 def test_the_terminal_gets_text_from_every_command(bench):
-    assert "\\x1b[7m" in bench.feeler("check", bench.board, "--record", bench.folder / "link", status=(0, 1, 2))
-    assert SHOWN_NAME in bench.feeler("minimize", bench.board, bench.crash, "-o", bench.folder / "small", status=(1,))
+    assert "\\x1b[7m" in bench.feeler("check", bench.board, "--record", bench.folder / "link",
+                                      status=(0, 1, 2))
+    assert SHOWN_NAME in bench.feeler("minimize", bench.board, bench.crash, "-o", bench.folder / "small",
+                                      status=(1,))
     bench.feeler("minimize", bench.board, str(bench.crash)[:-1] + "2", "-o", "none")
     bench.feeler("replay", bench.board, bench.inputs, "--distil", bench.folder / "few", status=(1,))
     bench.feeler("export", bench.out, "--valid", bench.folder / "valid", "--dict", bench.folder / "words")
@@ -146,5 +151,6 @@ def test_error_messages_are_text(bench):
     missing = bench.folder / "missing"
     for arguments in (["report", missing], ["check", missing], ["replay", bench.board, missing],
                       ["check", f"serial:{missing}"], ["report", bench.out, "--elf", bench.crash],
-                      ["fuzz", bench.board, "-o", bench.inputs], ["serve", bench.crash, "--stdio"], [missing.parent]):
+                      ["fuzz", bench.board, "-o", bench.inputs], ["serve", bench.crash, "--stdio"],
+                      [missing.parent]):
         assert "\\x1b" in bench.feeler(*arguments, status=(2, 3))

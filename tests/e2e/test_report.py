@@ -1,5 +1,7 @@
 """feeler report, on real campaigns. addr2line is the judge of names, and Chromium of the page."""
+import itertools
 import json
+import math
 import os
 import re
 import shutil
@@ -43,7 +45,8 @@ def test_a_finding_has_its_input_registers_place_and_log(crashed):
     assert finding["inputs"] == [{"hex": b"<boom>".hex(), "text": "<boom>"}]
     assert finding["confirmed"] and finding["reproduced"] == finding["attempts"] > 0
     assert finding["registers"]["address"] == 8 and finding["causes"] == ["SIGSEGV: invalid memory access"]
-    assert finding["place"] == {"function": "poke", "inlined_in": "feeler_target", "file": str(folder / "target.c"),
+    assert finding["place"] == {"function": "poke", "inlined_in": "feeler_target",
+                                "file": str(folder / "target.c"),
                                 "line": line_of(folder / "target.c", "void poke")}
     assert "poking" in finding["log"]["text"]
     assert (folder / "out" / finding["entry"]).read_bytes() == b"<boom>"
@@ -59,8 +62,10 @@ def test_the_page_shows_the_campaign_in_a_browser_and_its_command_replays_the_cr
     feeler("report", folder / "out")
     report, page = report_of(folder / "out"), in_browser(folder / "out/report.html", tmp_path)
     assert page.loads_nothing()
-    for text in ('"<boom>"', "3c 62 6f 6f 6d 3e", "poke at target.c:", "SIGSEGV", "poking", "bytes sent", "guided",
-                 report["firmware"], f"{report['totals']['executions']:,}", report["samples"][-1]["input"]["text"]):
+    for text in ('"<boom>"', "3c 62 6f 6f 6d 3e", "poke at target.c:", "SIGSEGV", "poking", "bytes sent",
+                 "guided",
+                 report["firmware"], f"{report['totals']['executions']:,}",
+                 report["samples"][-1]["input"]["text"]):
         assert text in page.text
     assert page.count("polyline") == 4 and page.count("circle") == len(report["graph"]["states"]) >= 3
     assert run_printed(page.text_of("command")[0], tmp_path).returncode == 1
@@ -74,12 +79,14 @@ def test_names_outlive_the_elf_file_and_elf_outranks_them(tmp_path):
     assert report_of(tmp_path / "out")["findings"][0]["place"]["function"] == "poke"
     assert report_of(tmp_path / "out", "--elf", tmp_path / "stripped.so")["findings"][0]["place"] == {
         "function": "feeler_target", "inlined_in": None, "file": None, "line": None}
-    assert "not an ELF file" in feeler("report", tmp_path / "out", "--elf", tmp_path / "target.c", status=2).stderr
+    assert "not an ELF file" in feeler("report", tmp_path / "out", "--elf", tmp_path / "target.c",
+                                       status=2).stderr
 
 
 def test_clangs_debug_information_gives_lines_too(tmp_path):
     library = build_target(tmp_path, CRASH, POKE)
-    run("clang-19", "-g", "-O2", "-shared", "-fPIC", "-I", SHIM / "include", tmp_path / "target.c", "-o", library)
+    run("clang-19", "-g", "-O2", "-shared", "-fPIC", "-I", SHIM / "include", tmp_path / "target.c", "-o",
+        library)
     output = fuzz_until_found(served(library), tmp_path, [b"<boom>"]).stdout
     assert f"target.c:{line_of(tmp_path / 'target.c', 'void poke')}, inlined in feeler_target" in output
 
@@ -87,18 +94,23 @@ def test_clangs_debug_information_gives_lines_too(tmp_path):
 def test_a_cortex_m_fault_is_decoded_and_placed_as_addr2line_places_it(tmp_path):
     fuzz_until_found(CORTEX_M / "board.toml", tmp_path, [b"NAME aaaaaaaaaaaa\n"], "--prefix", "NAME ")
     [finding] = report_of(tmp_path / "out")["findings"]
-    function, where = run("arm-none-eabi-addr2line", "-f", "-e", CORTEX_M / "rom.elf",
-                          hex(finding["registers"]["pc"])).splitlines()
-    place = finding["place"]
-    assert (place["function"], f"{place['file']}:{place['line']}") == (function, re.sub(r" \(disc.*", "", where))
+    registers = finding["registers"]
+    for place, address in ((finding["place"], registers["pc"]), (finding["link_place"], registers["lr"] - 2)):
+        function, where = run("arm-none-eabi-addr2line", "-f", "-e", CORTEX_M / "rom.elf",
+                              hex(address)).splitlines()
+        assert (place["function"], f"{place['file']}:{place['line']}") == (function,
+                                                                           re.sub(r" \(disc.*", "", where))
     assert finding["causes"] == ["PRECISERR: bus fault on a data access"]
 
 
 def test_an_unconfirmed_finding_is_set_apart(tmp_path):
-    once = f'if (IS("<once>") && access("{tmp_path}/done", F_OK)) {{ fclose(fopen("{tmp_path}/done", "w")); abort(); }}'
-    feeler("fuzz", served(build_target(tmp_path, once)), "-o", tmp_path / "out", "--runs", 5000, "--prefix", "<once")
+    done = tmp_path / "done"
+    once = f'if (IS("<once>") && access("{done}", F_OK)) {{ fclose(fopen("{done}", "w")); abort(); }}'
+    feeler("fuzz", served(build_target(tmp_path, once)), "-o", tmp_path / "out", "--runs", 5000, "--prefix",
+           "<once")
     report = report_of(tmp_path / "out")
-    assert [finding["confirmed"] for finding in report["findings"]] == [False] and report["totals"]["crashes"] == 0
+    assert [finding["confirmed"] for finding in report["findings"]] == [False]
+    assert report["totals"]["crashes"] == 0
     feeler("report", tmp_path / "out", "-o", tmp_path / "page.html")
     page = Page((tmp_path / "page.html").read_text())
     assert "No crash or hang has been confirmed" in page.text_of("findings")[0]
@@ -114,6 +126,27 @@ def test_an_ecus_report_shows_its_diagnostic_map(tmp_path):
     assert all(entry["name"] in table and entry["access"] in table for entry in entries)
 
 
+def test_hundreds_of_states_are_drawn_apart_and_every_reference_leads_to_one(tmp_path):
+    maze = """unsigned state = 0;
+        for (size_t at = 0; at < size; ++at) {
+          unsigned mix = (state * 256 + data[at] + 7) * 2654435761U;
+          mix = (mix ^ mix >> 15) * 2246822519U;
+          if (data[at] < '0' || data[at] > 'z' || (mix >> 20) % 20) return feeler_incorrect_at(at);
+          state = (mix >> 8) % 400;
+        }
+        if (size) return state % 9 == 1 ? feeler_complete() : feeler_incomplete();"""
+    board = served(build_target(tmp_path, maze))
+    feeler("fuzz", board, "-o", tmp_path / "out", "--runs", 1_000_000, "--seed",
+           1)
+    feeler("report", tmp_path / "out")
+    page = Page((tmp_path / "out/report.html").read_text())
+    elements = [element["attributes"] for element in page.elements]
+    centres = [(float(each["cx"]), float(each["cy"])) for each in elements if "cx" in each]
+    assert len(centres) > 200 and min(math.dist(*pair) for pair in itertools.combinations(centres, 2)) > 20
+    links = {each["href"][1:] for each in elements if "href" in each}
+    assert len(links) > 50 and links <= {each.get("id") for each in elements}
+
+
 def as_user(*arguments, **options):
     """Runs feeler without root's right to write anywhere."""
     drop = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
@@ -126,7 +159,8 @@ def set_writable(folder, writable):
 
 def test_a_running_campaign_can_be_reported_and_so_can_its_read_only_remains(tmp_path):
     out = tmp_path / "out"
-    with running(FEELER, "fuzz", served(build_target(tmp_path)), "-o", out, stdout=subprocess.DEVNULL) as fuzz:
+    with running(FEELER, "fuzz", served(build_target(tmp_path)), "-o", out,
+                 stdout=subprocess.DEVNULL) as fuzz:
         wait_for((out / "fuzzer_stats").exists, "the campaign")
         valid = wait_for(lambda: report_of(out)["totals"]["valid"], "valid inputs")
         feeler("report", out)
@@ -138,7 +172,8 @@ def test_a_running_campaign_can_be_reported_and_so_can_its_read_only_remains(tmp
 
 
 def test_a_read_only_folder_gets_its_page_in_the_current_one(crashed, tmp_path):
-    archive = shutil.copytree(crashed[0] / "out", tmp_path / "archive", ignore=shutil.ignore_patterns("*.db-*"))
+    archive = shutil.copytree(crashed[0] / "out", tmp_path / "archive",
+                              ignore=shutil.ignore_patterns("*.db-*"))
     set_writable(archive, False)
     assert "read-only" in as_user("report", archive, cwd=tmp_path)
     set_writable(archive, True)
