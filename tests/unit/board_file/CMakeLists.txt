@@ -1,0 +1,1 @@
+feeler_unit_tests(board-file feeler_board)

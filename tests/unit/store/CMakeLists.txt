@@ -1,0 +1,1 @@
+feeler_unit_tests(store feeler_campaign)
