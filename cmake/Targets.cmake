@@ -29,7 +29,7 @@ function(feeler_program name)
   target_link_libraries(${name} PRIVATE ${ARGN})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   add_dependencies(programs ${name})
-  install(TARGETS ${name})
+  install(TARGETS ${name} COMPONENT ${name})
 endfunction()
 
 # feeler_subfolders() adds every folder below this one that has a CMakeLists.txt.

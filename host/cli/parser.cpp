@@ -7,6 +7,7 @@
 #include "base/bytes.hpp"
 #include "base/words.hpp"
 #include "host/cli/command.hpp"
+#include "host/cli/manual.hpp"
 
 namespace feeler {
 namespace {
@@ -93,6 +94,10 @@ const Command* parse_command_line(const std::vector<Command>& commands, std::vec
   }
   if (name == "--version") {
     fmt::print("feeler {}\n", FEELER_VERSION);
+    return nullptr;
+  }
+  if (name == "--man-page" || name == "--bash-completion") {
+    fmt::print("{}", name == "--man-page" ? man_page(commands) : bash_completion(commands));
     return nullptr;
   }
   const auto command = std::ranges::find(commands, name, &Command::name);

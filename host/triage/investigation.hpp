@@ -34,8 +34,8 @@ class Investigation {
 
   /// The rest needs a cause.
   const Culprit& culprit() const { return culprit_; }
-  /// Whether one input does it, and before it is answered.
-  bool is_prompt() const { return prompt_ && finding_.inputs.size() == 1; }
+  /// Whether the device goes down before it has answered the last input.
+  bool is_prompt() const { return prompt_; }
   const Finding& finding() const { return finding_; }
 
   void minimise();

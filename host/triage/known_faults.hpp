@@ -23,7 +23,7 @@ class KnownFaults {
   /// The finding with this signature, confirmed or not.
   Finding* find(const std::string& signature);
 
-  /// Whether this fault has always come from one input, before that was answered. Then the
+  /// Whether this fault has always come before its last input was answered. Then the
   /// device's own record is enough to blame a later hit.
   bool is_prompt(const Finding& finding) const;
   void note_timing(const Finding& finding, bool prompt) {

@@ -134,7 +134,7 @@ bool Runner::blame_known(const Interruption& interruption) {
   Finding* known = known_.match(interruption.incident.fault, suspect->context, {culprit.input});
   if (known == nullptr || !known_.is_prompt(*known)) return false;
   ++known->hits;
-  conclude({*known, false, culprit}, suspect->context, true, interruption.began);
+  conclude({*known, false, culprit}, suspect->context, known->inputs.size() == 1, interruption.began);
   return true;
 }
 

@@ -85,6 +85,5 @@ TEST_CASE("a reset command gets no shell, and its failure is explained") {
   write_file(folder / "b.toml", serial_link + std::string("[reset]\ncommand = \"cat '$HOME; true'\"\n"));
   std::unique_ptr<Link> link;
   const Board board = load_board(clock, folder / "b.toml");
-  CHECK_THROWS_WITH(board.device.reset(link),
-                    test::contains("exited with status 1, saying: cat: '$HOME; true'"));
+  CHECK_THROWS_WITH(board.device.reset(link), test::contains("cat: '$HOME; true': No such file"));
 }
