@@ -1,0 +1,187 @@
+#include "host/device/console/console.hpp"
+
+#include "host/triage/runner.hpp"
+#include "tests/support/catch.hpp"
+#include "transports/simulated_line.hpp"
+
+namespace feeler::test {
+namespace {
+
+/// A small shell at the other end of a serial line.
+struct ConsoleBench {
+  SimulatedClock clock;
+  ConsoleConfig config{.prompt = Pattern("sh> "),
+                       .continuation = Pattern(R"(\.\.\. )"),
+                       .incomplete = {Pattern("^usage")},
+                       .incorrect = {Pattern("^error")},
+                       .blocked = {Pattern("^locked")},
+                       .crash = {Pattern("FAULT at (\\w+)")},
+                       .banner = {Pattern("^Booting")},
+                       .ignore = {Pattern(R"(^\[log\])")},
+                       .offset = {.number = Pattern(R"(column (\d+))"), .first = 1, .caret = true}};
+  bool echoes = true, hung = false, unlocked = false;
+  Duration spacing{};
+  std::vector<Bytes> executed;
+  std::unique_ptr<LineEnd> port;
+  Task shell;
+  KnownFaults known;
+  std::vector<Finding> findings;
+  std::optional<Device> device;
+  std::optional<Runner> runner;
+
+  std::string respond(const Bytes& line) {
+    if (line.empty()) return "";
+    executed.push_back(line);
+    unlocked = unlocked || line == "login";
+    if (line == "login") return "";
+    if (line == "wipe") return unlocked ? "wiped\r\n" : "locked\r\n";
+    if (line == "led") return "usage: led on|off\r\n";
+    if (line == "led on") return "[log] error in the fan\r\n\x1b[32mdone\x1b[0m\r\n";
+    if (line.starts_with("led ")) return "error at column 5: expected on or off\r\n";
+    if (line.starts_with("set ")) return "        ^\r\nerror: bad name\r\n";
+    if (line.starts_with("say ")) return line.substr(4) + "\r\n";
+    if (line == "peek") return "FAULT at 0x1234\r\nBooting\r\n";
+    if (line == "restart") return "Booting\r\n";
+    return "error: no command '" + line + "', try 'help'\r\n";
+  }
+
+  void serve() {
+    port->write("Booting\r\nsh> ");
+    for (Bytes line;;) {
+      for (const char c : port->read(never)) {
+        if (hung) continue;
+        if (c != '\r' && c != '\n' && c != '\x03') {
+          line += c;
+          if (echoes) port->write(Bytes(1, c));
+          continue;
+        }
+        const Bytes whole = c == '\x03' ? "" : line;
+        line.clear();
+        hung = whole == "spin";
+        if (hung || whole == "wait") continue;
+        if (echoes) port->write("\r\n");
+        port->write(whole == "if" ? "... " : respond(whole));
+        clock.sleep_for(2ms);
+        if (whole != "if") port->write("sh> ");
+      }
+    }
+  }
+
+  void start() {
+    const auto open = [this]() -> std::unique_ptr<Link> {
+      shell = Task();
+      auto ends = make_simulated_line(clock, LineModel::uart(115200, 1ms));
+      port = std::move(ends.second);
+      hung = unlocked = false;
+      shell = clock.spawn([this] { serve(); });
+      return std::move(ends.first);
+    };
+    device.emplace(clock, DeviceConfig{
+        .open_link = open,
+        .make_dialect = [this](const DialectServices& services) { return make_console_dialect(services, config); },
+        .reset = [](std::unique_ptr<Link>& link) { link.reset(); },
+        .spacing = spacing});
+    device->connect();
+    runner.emplace(*device, known, RunnerOptions{.minimise = false, .on_fault = [this](const FaultReport& report) {
+                                                   findings.push_back(report.finding);
+                                                 }});
+  }
+
+  Answer answer(const Bytes& line) { return runner->ask(Query::single(line)); }
+  Result ask(const Bytes& line) { return answer(line).results[0]; }
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(ConsoleBench, "patterns give verdicts, whatever the echo, line ending and prompt setting") {
+  echoes = GENERATE(true, false);
+  config.line_ending = GENERATE("\r", "\r\n");
+  if (GENERATE(true, false)) config.prompt.reset();
+  CAPTURE(echoes, config.line_ending, config.prompt.has_value());
+  start();
+  CHECK(ask("led on").reply == "done\n");
+  CHECK(ask("led on").outcome == Outcome::complete);
+  CHECK(ask("led").outcome == Outcome::incomplete);
+  CHECK(ask("wipe").outcome == Outcome::blocked);
+  CHECK(ask("frob").outcome == Outcome::incorrect);
+  CHECK(ask("if").outcome == Outcome::incomplete);
+  CHECK(ask("say sh> ").outcome == Outcome::complete);
+  CHECK(ask("led up").offset == 4);
+  CHECK(ask("set ?").offset == 4);
+  CHECK(ask("led on\r\n").outcome == Outcome::complete);
+  CHECK(findings.empty());
+}
+
+TEST_CASE_METHOD(ConsoleBench, "a reply's shape ignores what was typed, and its hints become tokens once") {
+  start();
+  CHECK(answer("frob").tokens == std::vector<Bytes>{"error", "help"});
+  CHECK(answer("frob").tokens.empty());
+  CHECK(answer("led up").tokens == std::vector<Bytes>{"on", "off"});
+  CHECK(ask("frob").detail == ask("x 17 y").detail);
+  CHECK(ask("frob").detail != ask("led up").detail);
+}
+
+TEST_CASE("usage text and command lists give their syntax, and not their prose") {
+  CHECK(tokens_in("Usage:\nmmc info - display the device\nmmc read <addr>\n", "mmc") ==
+        std::vector<Bytes>{"info", "read", "addr"});
+  CHECK(tokens_in("base      - print the offset\nblkcache  - cache control\nAll is well\n", "help") ==
+        std::vector<Bytes>{"base", "blkcache"});
+  CHECK(tokens_in("unexpected thing, expecting ')'\n", "(") == std::vector<Bytes>{")"});
+}
+
+TEST_CASE("a caret counts from the reply's own copy of the input") {
+  CHECK(OffsetRule{.caret = true}.find("  > 1 +* 2\n       ^\n", "1 +* 2", 9) == 3);
+  CHECK_FALSE(OffsetRule{.caret = true}.find("                ^\n", "ab", 2));
+}
+
+TEST_CASE_METHOD(ConsoleBench, "a crash report, a banner and silence are findings") {
+  start();
+  CHECK(ask("peek").outcome == Outcome::crash);
+  CHECK(findings.back().fault.pc == 0x1234);
+  CHECK(ask("restart").outcome == Outcome::crash);
+  CHECK(findings.back().fault.cause == Fault::Cause::reboot);
+  CHECK(ask("spin").outcome == Outcome::hang);
+  CHECK(ask("led on").outcome == Outcome::complete);
+}
+
+TEST_CASE_METHOD(ConsoleBench, "a command that can be interrupted, or that repeats a banner, is no finding") {
+  start();
+  CHECK(ask("wait").outcome == Outcome::unknown);
+  CHECK(ask("say Booting").outcome == Outcome::complete);
+  CHECK(ask("say FAULT at 12").outcome == Outcome::complete);
+  CHECK(findings.empty());
+}
+
+TEST_CASE_METHOD(ConsoleBench, "set-up lines are typed again after each boot") {
+  config.setup = {"login"};
+  start();
+  CHECK(ask("spin").outcome == Outcome::hang);
+  CHECK(ask("wipe").outcome == Outcome::complete);
+}
+
+TEST_CASE_METHOD(ConsoleBench, "a line that loses a byte on its way is never run") {
+  config.denied.add_command("wipe");
+  start();
+  port->model().drop = 0.01;
+  for (int count = 0; count < 300; ++count) ask("wixpe");
+  CHECK(ask("wipe").outcome == Outcome::refused);
+  CHECK(std::ranges::count(executed, "wixpe") >= 290);
+  CHECK(std::ranges::count(executed, "wipe") == 0);
+  CHECK(device->stats().link.faults.at("damaged echoes") > 10);
+  CHECK(findings.empty());
+}
+
+TEST_CASE_METHOD(ConsoleBench, "the rate limit holds within a sweep") {
+  spacing = 1s;
+  start();
+  const Time began = clock.now();
+  runner->ask({.candidates = {"a", "b", "c", "d"}});
+  CHECK(clock.now() - began >= 3s);
+}
+
+TEST_CASE_METHOD(ConsoleBench, "a wrong prompt is a link error that shows the real one") {
+  config.prompt = Pattern("=> ");
+  CHECK_THAT(message_of<LinkError>([&] { start(); }), contains("sh> "));
+}
+
+}  // namespace feeler::test

@@ -1,0 +1,289 @@
+#include "host/device/diagnostic/replies.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/unit/dialects/simulated_ecu.hpp"
+
+namespace feeler::test {
+
+TEST_CASE_METHOD(EcuBench, "negative response codes become verdicts, with the reply and its code") {
+  start();
+  CHECK(ask({}, "22 F1 95") == Result{Outcome::complete, {}, 0x108, {}, hex("62 F1 95") + "1.4.0"});
+  CHECK(ask({}, "24 F1 95") == Result{Outcome::incorrect, 0, 0x11, {}, hex("7F 24 11")});
+  CHECK(ask({}, "19 55") == Result{Outcome::incorrect, 1, 0x12, {}, hex("7F 19 12")});
+  CHECK(ask({}, "22 00 00") == Result{Outcome::incorrect, {}, 0x31, {}, hex("7F 22 31")});
+  CHECK(ask({}, "19 02").outcome == Outcome::wrong_length);
+  CHECK(ask({}, "19 17 00 00").outcome == Outcome::blocked);
+  CHECK(ask(extended(), "19 17 00 00").outcome == Outcome::complete);
+  CHECK(ask(extended(), "22 FD 10").outcome == Outcome::blocked);
+  CHECK(link_faults() == 0);
+}
+
+TEST_CASE_METHOD(EcuBench, "a suppressed reply is told from a refusal and from a lost request") {
+  start();
+  CHECK(ask({}, "3E 80").outcome == Outcome::complete);
+  CHECK(ask({}, "19 D5").outcome == Outcome::incorrect);
+  ecu.quirk = [](const Bytes& request) { return request == hex("19 D5"); };
+  CHECK(ask({}, "19 D5").outcome == Outcome::incorrect);
+}
+
+TEST_CASE_METHOD(EcuBench, "response pending is waited out, up to a limit, and busy is tried again") {
+  int busy = 3;
+  ecu.quirk = [&](const Bytes& request) {
+    if (request == hex("22 00 01")) {
+      for (const Duration after : {0s, 3s}) ecu.reply(hex("7F 22 78"), after);
+      ecu.reply(hex("62 00 01 AA"), 7s);
+    } else if (request == hex("22 00 02")) {
+      ecu.reply(busy-- > 0 ? hex("7F 22 21") : hex("62 00 02 BB"));
+    } else if (request == hex("22 00 03")) {
+      for (int second = 0; second < 100; ++second) ecu.reply(hex("7F 22 78"), second * 1s);
+    } else {
+      return false;
+    }
+    return true;
+  };
+  start();
+  CHECK(ask({}, "22 00 01").reply == hex("62 00 01 AA"));
+  CHECK(ask({}, "22 00 02").reply == hex("62 00 02 BB"));
+  CHECK(ecu.count(hex("22 00 01")) == 1);
+  const Time began = clock.now();
+  CHECK(ask({}, "22 00 03").outcome == Outcome::unknown);
+  CHECK(clock.now() - began < 65s);
+  CHECK(findings.empty());
+}
+
+TEST_CASE_METHOD(EcuBench, "a repeated negative reply is not credited to the next request") {
+  bool repeated = false;
+  ecu.quirk = [&](const Bytes& request) {
+    if (request == hex("22 00 01") && !std::exchange(repeated, true)) ecu.reply(hex("7F 22 31"), 2ms);
+    return false;
+  };
+  start();
+  const auto results = sweep({}, {hex("22 00 01"), hex("22 F1 90"), hex("22 00 02")});
+  CHECK(results[0].outcome == Outcome::incorrect);
+  CHECK(results[1].outcome == Outcome::complete);
+  CHECK(results[2].outcome == Outcome::incorrect);
+  CHECK(link_faults() > 0);
+}
+
+TEST_CASE_METHOD(EcuBench, "a request that the ECU ignores is no finding") {
+  ecu.quirk = [](const Bytes& request) { return request == hex("22 00 01"); };
+  start();
+  for (const Context& context : {Context{}, extended()}) {
+    const auto results = sweep(context, {hex("22 F1 90"), hex("22 00 01"), hex("22 00 02")});
+    CHECK(results[0].outcome == Outcome::complete);
+    CHECK(results[1].outcome == Outcome::unknown);
+    CHECK(results[2].outcome == Outcome::incorrect);
+  }
+  CHECK(device->stats().resets == 0);
+}
+
+TEST_CASE_METHOD(EcuBench, "a session request lasts in a replay, but not among a search's candidates") {
+  start();
+  const auto results = sweep({}, {hex("10 03"), hex("22 2A 51"), hex("10 83"), hex("22 2A 51")});
+  CHECK(results[1].outcome == Outcome::incorrect);
+  CHECK(results[3].outcome == Outcome::incorrect);
+  CHECK(sweep(extended(), {hex("10 01"), hex("22 2A 51")})[1].outcome == Outcome::complete);
+
+  CHECK(play(GENERATE("10 03", "10 83")).outcome == Outcome::complete);
+  CHECK(play("22 2A 51").outcome == Outcome::complete);
+  CHECK(play("10 01").outcome == Outcome::complete);
+  CHECK(play("22 2A 51").outcome == Outcome::incorrect);
+  CHECK(device->stats().resets == 0);
+}
+
+TEST_CASE_METHOD(EcuBench, "tester present keeps a session open while nothing is asked") {
+  start();
+  play("10 03");
+  clock.sleep_for(60s);
+  CHECK(play("22 2A 51").outcome == Outcome::complete);
+  CHECK(ecu.count(hex("10 03")) == 1);
+}
+
+TEST_CASE_METHOD(EcuBench, "a session that times out is entered again, and is no reboot") {
+  SECTION("between queries, with an S3 shorter than feeler was told") {
+    config.session_timeout = 60s;
+    start();
+    ask(extended(), "22 2A 51");
+    clock.sleep_for(10s);
+  }
+  SECTION("while a request that the ECU ignores is waited for") {
+    config.session_timeout = 60s;
+    device_config.timeout = 6s;
+    ecu.quirk = [](const Bytes& request) { return request == hex("22 00 01"); };
+    start();
+    CHECK(ask(extended(), "22 00 01").outcome == Outcome::unknown);
+  }
+  CHECK(ask(extended(), "22 2A 51").outcome == Outcome::complete);
+  CHECK(device->stats().resets == 0);
+}
+
+TEST_CASE_METHOD(EcuBench, "an allowed reset is no finding, and the set-up is sent again after it") {
+  config.allowed.allow("ecu-reset");
+  config.setup = extended();
+  ecu.boot_time = 4s;
+  start();
+  const auto results = sweep({}, {hex("11 01"), hex("22 2A 51"), hex("11 81"), hex("22 2A 51")});
+  for (const Result& result : results) CHECK(result.outcome == Outcome::complete);
+  CHECK(ecu.count(hex("11")) == 2);
+  CHECK(device->stats().resets == 0);
+}
+
+TEST_CASE_METHOD(EcuBench, "a set-up request that the ECU turns down is an error, and a context is blocked") {
+  SECTION("set-up") {
+    config.setup = {hex("22 00 00")};
+    start();
+    CHECK_THAT(message_of<UsageError>([&] { ask({}, "3E 00"); }), contains("request out of range"));
+  }
+  SECTION("context") {
+    start();
+    CHECK(ask({hex("22 00 00")}, "19 0A").outcome == Outcome::blocked);
+    CHECK(ecu.count(hex("19 0A")) == 0);
+  }
+}
+
+TEST_CASE_METHOD(EcuBench, "after a lockout warning the service is not tried again") {
+  config.allowed.allow("security-access");
+  start();
+  const auto results = sweep(extended(), {hex("27 02 00 00"), hex("27 02 00 01"), hex("27 01")});
+  CHECK(results[0].outcome == Outcome::blocked);
+  CHECK(results[1].outcome == Outcome::refused);
+  CHECK(ecu.count(hex("27")) == 1);
+}
+
+TEST_CASE_METHOD(EcuBench, "a silent reboot is blamed, confirmed and kept with the set-up that it needs") {
+  ecu.boot_time = GENERATE(0ms, 20ms, 2000ms);
+  SECTION("with the active session's identifier") {}
+  SECTION("with only a blocked service to show the session") {
+    ecu.quirk = [&](const Bytes& request) {
+      if (request == hex("22 F1 86")) ecu.reply(hex("7F 22 31"));
+      return request == hex("22 F1 86");
+    };
+  }
+  SECTION("with no way to reset the ECU") { device_config.reset = nullptr; }
+  start();
+  const auto results = sweep(extended(), {hex("19 17 05 00"), hex("19 17 05 90"), hex("19 17 05 01")});
+  CHECK(results[0].outcome == Outcome::complete);
+  CHECK(results[1].outcome == Outcome::crash);
+  CHECK(results[2].outcome == Outcome::complete);
+  REQUIRE(findings.size() == 1);
+  CHECK(findings[0].confirmed);
+  CHECK(findings[0].context == extended());
+
+  const Sequence steps = findings[0].steps();
+  REQUIRE(steps.size() == 2);
+  CHECK(play(to_hex(steps[0])).outcome == Outcome::complete);
+  CHECK(play(to_hex(steps[1])).outcome == Outcome::crash);
+}
+
+TEST_CASE_METHOD(EcuBench, "a quick reboot in the default session is found too") {
+  ecu.quirk = [&](const Bytes& request) {
+    if (request == hex("22 00 01")) ecu.reboot();
+    return request == hex("22 00 01");
+  };
+  start();
+  CHECK(ask({}, "22 00 01").outcome == Outcome::crash);
+  REQUIRE(findings.size() == 1);
+  CHECK(findings[0].context.empty());
+}
+
+TEST_CASE_METHOD(EcuBench, "a boot counter shows a reboot that follows a normal reply") {
+  unsigned boots = 0;
+  ecu.boot_time = 0s;
+  ecu.quirk = [&](const Bytes& request) {
+    if (request == hex("22 01 00")) ecu.reply(hex("62 01 00") + one_byte(boots));
+    if (request == hex("19 0A")) ++boots;
+    return request == hex("22 01 00");
+  };
+  config.reboot_check = hex("22 01 00");
+  start();
+  CHECK(ask({}, "19 02 FF").outcome == Outcome::complete);
+  CHECK(ask({}, "19 0A").outcome == Outcome::crash);
+}
+
+TEST_CASE_METHOD(EcuBench, "an ECU that stays silent has hung, and one that only stalls has not") {
+  Time busy_until{};
+  ecu.quirk = [&](const Bytes& request) {
+    if (request == hex("22 00 01")) ecu.hung = true;
+    if (request == hex("19 0A") && clock.now() >= busy_until) {
+      busy_until = clock.now() + 1500ms;
+      return false;
+    }
+    return ecu.hung || clock.now() < busy_until;
+  };
+  start();
+  CHECK(ask({}, "19 0A").outcome == Outcome::complete);
+  CHECK(findings.empty());
+  CHECK(ask({}, "22 00 01").outcome == Outcome::hang);
+}
+
+TEST_CASE_METHOD(EcuBench, "lost, repeated and late messages and outside reboots give no wrong verdict or finding") {
+  Random choices(GENERATE(range(1, 9)));
+  ecu.random = Random(choices.next());
+  start();
+  ecu.lose = ecu.repeat = ecu.late = 0.02;
+  const Task vandal = clock.spawn([&] {
+    for (;; ecu.reboot()) clock.sleep_for(20s + choices.below(40'000) * 1ms);
+  });
+  const std::vector<Bytes> pool{hex("22 00 01"), hex("22 F1 90"),    hex("22 2A 51"),    hex("22 FD 10"),
+                                hex("22 F1"),    hex("19 02 FF"),    hex("19 02 FF 00"), hex("19 55"),
+                                hex("19 D5"),    hex("19 17 00 00"), hex("19 17 00 05"), hex("3E 80"),
+                                hex("3E 00 00"), hex("23 12 00 00 04"), hex("10 03"),    hex("24 00 00")};
+  std::size_t unknown = 0, total = 0;
+  for (int query = 0; query < 60; ++query) {
+    const Context context = choices.chance(0.5) ? extended() : Context{};
+    std::vector<Bytes> requests(1 + choices.below(30));
+    for (Bytes& request : requests) request = choices.pick(pool);
+    const auto results = sweep(context, requests);
+    for (std::size_t i = 0; i < requests.size(); ++i, ++total) {
+      const auto truth = SimulatedEcu::truth(context, requests[i]);
+      unknown += results[i].outcome == Outcome::unknown ? 1 : 0;
+      if (results[i].outcome == Outcome::unknown) continue;
+      INFO(to_hex(requests[i]) << " in " << context.size() << " got " << to_hex(results[i].reply.value_or("")));
+      REQUIRE(results[i].outcome == (truth ? verdict_of(Protocol::uds, *truth).outcome : Outcome::complete));
+      REQUIRE(results[i].reply == truth);
+    }
+  }
+  CHECK(findings.empty());
+  CHECK(runner->unexplained() > 0);
+  CHECK(link_faults() > 100);
+  CHECK(unknown < total / 100);
+}
+
+TEST_CASE_METHOD(EcuBench, "kwp has its own probe, sessions and codes") {
+  config = {.allowed = AllowList(Protocol::kwp)};
+  config.sessions = sessions_allowed_by(config.allowed);
+  bool standard = false;
+  int in_progress = 2;
+  ecu.quirk = [&](const Bytes& request) {
+    const Bytes refusal = "\x7f" + request.substr(0, 1);
+    if (request == hex("10 81") || request == hex("10 89")) {
+      standard = request == hex("10 89");
+      ecu.reply(hex("50") + request[1]);
+    } else if (request == hex("3E")) {
+      ecu.reply(hex("7E"));
+    } else if (request == hex("1A 90")) {
+      ecu.reply(in_progress-- > 0 ? refusal + '\x23' : hex("5A 90 01"));
+    } else if (request.starts_with(hex("21")) && !standard) {
+      ecu.reply(refusal + '\x80');
+    } else if (request == hex("21 66")) {
+      standard = false;  // it reboots
+    } else {
+      ecu.reply(request == hex("21 01") ? hex("61 01 07") : refusal + '\x12');
+    }
+    return true;
+  };
+  start();
+  const Context session{hex("10 89")};
+  CHECK(device->info().contexts == std::vector<Context>{session, {hex("10 92")}});
+  CHECK(ask({}, "1A 90").outcome == Outcome::complete);
+  CHECK(ask({}, "21 01").outcome == Outcome::blocked);
+  CHECK(ask(session, "21 01").outcome == Outcome::complete);
+  CHECK(ask(session, "21 02") == Result{Outcome::incorrect, {}, 0x12, {}, hex("7F 21 12")});
+  CHECK(ask(session, "21 66").outcome == Outcome::crash);
+}
+
+TEST_CASE_METHOD(EcuBench, "an ECU that never answers is a link error with a remedy") {
+  ecu.lose = 1;
+  CHECK_THAT(message_of<LinkError>([&] { start(); }), contains("check its power"));
+}
+
+}  // namespace feeler::test

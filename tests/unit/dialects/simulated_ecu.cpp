@@ -1,0 +1,112 @@
+#include "tests/unit/dialects/simulated_ecu.hpp"
+
+#include <algorithm>
+
+namespace feeler::test {
+
+class SimulatedEcu::Port final : public Channel {
+ public:
+  explicit Port(SimulatedEcu& ecu) : ecu_(ecu) {}
+
+  std::string name() const override { return "the simulated bus"; }
+  std::size_t max_message() const override { return UDS_MAX_MESSAGE; }
+
+  bool send(ByteView message) override {
+    ecu_.wire.push_back({ecu_.clock_.now(), Bytes(message)});
+    ecu_.clock_.sleep_for(1ms);
+    if (ecu_.random.chance(ecu_.lose)) return true;
+    ecu_.handle(Bytes(message));
+    if (ecu_.random.chance(ecu_.repeat)) ecu_.handle(Bytes(message));
+    return true;
+  }
+
+  std::optional<Bytes> receive(Time deadline) override {
+    auto& replies = ecu_.replies_;
+    const bool comes = !replies.empty() && replies.begin()->first <= deadline;
+    ecu_.clock_.sleep_until(comes ? replies.begin()->first : deadline);
+    if (!comes) return std::nullopt;
+    return replies.extract(replies.begin()).mapped();
+  }
+
+ private:
+  SimulatedEcu& ecu_;
+};
+
+std::unique_ptr<Link> SimulatedEcu::connect() { return std::make_unique<Port>(*this); }
+
+void SimulatedEcu::power_up() {
+  hung = faulted_ = false;
+  server = {.send =
+                [](void* user, const std::uint8_t* data, std::size_t size) {
+                  auto& ecu = *static_cast<SimulatedEcu*>(user);
+                  if (!ecu.faulted_) ecu.reply(Bytes(view_of(data, size)));
+                },
+            .peek = [](void* user, std::uint32_t address) -> std::uint8_t {
+              static_cast<SimulatedEcu*>(user)->faulted_ = address < UDS_RAM_START;
+              return 0;
+            },
+            .user = this,
+            .modified = server.modified};
+}
+
+void SimulatedEcu::reboot() {
+  power_up();
+  up_at_ = clock_.now() + boot_time;
+}
+
+void SimulatedEcu::handle(const Bytes& request) {
+  if (hung || clock_.now() < up_at_ || quirk(request)) return;
+  uds_handle(&server, data_of(request), request.size(),
+             static_cast<std::uint32_t>(clock_.now().time_since_epoch() / 1ms));
+  crashes += faulted_ ? 1 : 0;
+  if (faulted_ || server.wants_reset != 0) reboot();
+}
+
+void SimulatedEcu::reply(const Bytes& message, Duration after) {
+  const auto deliver = [&](Duration delay) {
+    if (random.chance(late)) delay += random.below(600) * 1ms;
+    if (!random.chance(lose)) replies_.emplace(clock_.now() + after + delay, message);
+  };
+  deliver(2ms);
+  if (random.chance(repeat)) deliver(2ms + random.below(8) * 1ms);
+}
+
+std::size_t SimulatedEcu::count(ByteView start) const {
+  return std::ranges::count_if(wire, [&](const Heard& heard) { return heard.request.starts_with(start); });
+}
+
+std::optional<Bytes> SimulatedEcu::truth(const Context& context, const Bytes& request) {
+  SimulatedClock clock;
+  SimulatedEcu ecu(clock);
+  for (const Bytes& step : context) ecu.handle(step);
+  ecu.replies_.clear();
+  ecu.handle(request);
+  return ecu.replies_.empty() ? std::nullopt : std::optional(ecu.replies_.rbegin()->second);
+}
+
+void EcuBench::start(bool avoid) {
+  device_config.open_link = [this] { return ecu.connect(); };
+  device_config.make_dialect = [this](const DialectServices& services) {
+    return make_diagnostic_dialect(services, config);
+  };
+  device.emplace(clock, device_config).connect();
+  runner.emplace(*device, known, RunnerOptions{.avoid = avoid, .on_fault = [this](const FaultReport& report) {
+                                                 if (report.is_new) findings.push_back(report.finding);
+                                               }});
+}
+
+std::vector<Result> EcuBench::sweep(const Context& context, std::vector<Bytes> requests) {
+  return runner->ask({.context = context, .candidates = std::move(requests)}).results;
+}
+
+Result EcuBench::play(std::string_view request) {
+  return runner->ask({.candidates = {hex(request)}, .raw = true}).results[0];
+}
+
+std::uint64_t EcuBench::link_faults() const {
+  std::uint64_t total = 0;
+  for (const auto& [cause, count] : device->stats().link.faults) total += count;
+  return total;
+}
+
+}  // namespace feeler::test

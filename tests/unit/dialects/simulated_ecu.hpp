@@ -1,0 +1,74 @@
+// The UDS server of boards/ecu behind a link that loses, repeats and delays messages, in simulated
+// time, with feeler's own Device and triage in front of it.
+#pragma once
+
+#include "base/random.hpp"
+#include "boards/ecu/uds_server.h"
+#include "host/device/diagnostic/diagnostic.hpp"
+#include "host/triage/runner.hpp"
+
+namespace feeler::test {
+
+inline Bytes hex(std::string_view text) { return from_hex(text).value(); }
+inline Context extended() { return {hex("10 03")}; }
+
+class SimulatedEcu {
+ public:
+  explicit SimulatedEcu(Clock& clock) : clock_(clock) { power_up(); }
+
+  /// The chance for each message, either way. Only replies come late.
+  double lose = 0, repeat = 0, late = 0;
+  Random random{1};
+  Duration boot_time = 20ms;
+  /// Sees each request first, and returns true if it has dealt with it.
+  std::function<bool(const Bytes& request)> quirk = [](const Bytes&) { return false; };
+
+  struct Heard {
+    Time time;
+    Bytes request;
+  };
+  std::vector<Heard> wire;  ///< all that the host sent
+  unsigned crashes = 0;
+  bool hung = false;
+  uds_server server{};
+
+  void reboot();
+  void reply(const Bytes& message, Duration after = 0s);
+  std::size_t count(ByteView start) const;
+  std::unique_ptr<Link> connect();
+
+  /// What a healthy server in this context answers at last; nothing for silence or a crash.
+  static std::optional<Bytes> truth(const Context& context, const Bytes& request);
+
+ private:
+  class Port;
+  void power_up();
+  void handle(const Bytes& request);
+
+  Clock& clock_;
+  Time up_at_{};
+  bool faulted_ = false;
+  std::multimap<Time, Bytes> replies_;
+};
+
+struct EcuBench {
+  SimulatedClock clock;
+  SimulatedEcu ecu{clock};
+  DiagnosticConfig config{.allowed = AllowList(Protocol::uds), .sessions = {extended()}};
+  DeviceConfig device_config{.name = "ecu", .reset = [this](std::unique_ptr<Link>&) { ecu.reboot(); }};
+  KnownFaults known;
+  std::vector<Finding> findings;
+  std::optional<Device> device;
+  std::optional<Runner> runner;
+
+  /// Connects, with the settings as they are now.
+  void start(bool avoid = false);
+
+  std::vector<Result> sweep(const Context& context, std::vector<Bytes> requests);
+  Result ask(const Context& context, std::string_view request) { return sweep(context, {hex(request)})[0]; }
+  /// As `replay` sends it.
+  Result play(std::string_view request);
+  std::uint64_t link_faults() const;
+};
+
+}  // namespace feeler::test
