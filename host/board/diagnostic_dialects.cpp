@@ -50,6 +50,7 @@ void describe_allowed(const DiagnosticConfig& config, std::vector<std::string>& 
     const Service service = service_of(config.protocol(), byte_at(opening, 0));
     lines.push_back(fmt::format("allow: {:<11} {}", to_hex(opening, " "), service.name));
   }
+  lines.emplace_back("never, unless named: programming and safety sessions, erasing, pyrotechnic routines");
   for (const Input& request : config.setup) lines.push_back("set-up: " + to_hex(request, " "));
   for (const Context& context : config.sessions) {
     std::string steps;

@@ -26,6 +26,7 @@ struct FuzzArguments {
   std::string strategy;
   std::optional<ShareAddress> share;
   CampaignOptions campaign;
+  bool dry_run = false;
 };
 
 void add_seeds(Campaign& campaign, EntrySource& corpus) {
@@ -36,6 +37,16 @@ void add_seeds(Campaign& campaign, EntrySource& corpus) {
       if (seen.insert(stable_hash(input)).second) campaign.add_seed({}, input);
     }
   }
+}
+
+ExitStatus show_guards(const std::vector<Board>& boards) {
+  for (const Board& board : boards) {
+    fmt::print("{} ({})\n", escape(board.device.name), board.dialect);
+    for (const std::string& line : board.guard_lines) fmt::print("  {}\n", line);
+    if (board.guard_lines.empty()) fmt::print("  no guard: any input may be sent\n");
+  }
+  fmt::print("nothing was sent; `feeler replay --dry-run` shows which inputs the guard refuses\n");
+  return ExitStatus::nothing_found;
 }
 
 ExitStatus fuzz(RealClock& clock, const FuzzArguments& arguments) {
@@ -63,6 +74,7 @@ ExitStatus fuzz(RealClock& clock, const FuzzArguments& arguments) {
     run.companions.emplace_back(
         [corpus](Campaign& campaign, StatusScreen&) { add_seeds(campaign, *corpus); });
   }
+  if (arguments.dry_run) return show_guards(run.boards);
   return run_fuzz(clock, std::move(run));
 }
 
@@ -104,6 +116,7 @@ Command fuzz_command() {
                  search.overapprox, 1, 8);
   command.texts("--elf", "FILE", "The firmware, to name the code in findings. Default: the board's",
                 arguments->elf);
+  command.flag("--dry-run", "Show what the guard allows and denies. Opens no link", arguments->dry_run);
   add_corpus_options(command, arguments->corpus);
   add_board_options(command, arguments->board);
   command.examples = "Example: feeler fuzz board.toml -o campaign --time 10m";

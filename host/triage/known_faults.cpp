@@ -5,6 +5,20 @@
 #include "host/triage/signature.hpp"
 
 namespace feeler {
+namespace {
+
+/// Whether two inputs are one binary command with another value in one byte of its parameters. The
+/// first bytes, and any text, may select the command.
+bool differ_in_a_value(const Sequence& a, const Sequence& b) {
+  constexpr std::size_t command_size = 3;
+  if (a.size() != 1 || b.size() != 1 || a[0].size() != b[0].size()) return false;
+  const std::size_t at = common_prefix_size(a[0], b[0]);
+  if (at < command_size || at == a[0].size()) return false;
+  const auto is_text = [&](const Input& input) { return input[at] >= ' ' && input[at] <= '~'; };
+  return !is_text(a[0]) && !is_text(b[0]) && a[0].substr(at + 1) == b[0].substr(at + 1);
+}
+
+}  // namespace
 
 Finding* KnownFaults::find(const std::string& signature) {
   const auto found = std::ranges::find(findings_, signature, &Finding::signature);
@@ -22,6 +36,7 @@ Finding* KnownFaults::match(const Fault& fault, const Context& context, const Se
     if (by_address || !resembles(known.fault, known.inputs, fault, inputs)) continue;
     const bool same_loop = fault.outcome() == Outcome::hang && fault.pc && known.fault.pc;
     if (same_loop || (predicted != nullptr && *predicted == known.signature)) return &known;
+    if (context == known.context && differ_in_a_value(known.inputs, inputs)) return &known;
   }
   return nullptr;
 }

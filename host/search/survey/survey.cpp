@@ -94,6 +94,7 @@ class Survey final : public Strategy {
     return progress;
   }
 
+  Learned learned() const override { return general_->learned(); }
   const DiagnosticMap* diagnostic_map() const override { return &planner_.plan().map; }
 
   Bytes save() const override {

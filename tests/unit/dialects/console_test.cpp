@@ -76,15 +76,18 @@ struct ConsoleBench {
       shell = clock.spawn([this] { serve(); });
       return std::move(ends.first);
     };
-    device.emplace(clock, DeviceConfig{
-        .open_link = open,
-        .make_dialect = [this](const DialectServices& services) { return make_console_dialect(services, config); },
-        .reset = [](std::unique_ptr<Link>& link) { link.reset(); },
-        .spacing = spacing});
+    device.emplace(clock, DeviceConfig{.open_link = open,
+                                       .make_dialect =
+                                           [this](const DialectServices& services) {
+                                             return make_console_dialect(services, config);
+                                           },
+                                       .reset = [](std::unique_ptr<Link>& link) { link.reset(); },
+                                       .spacing = spacing});
     device->connect();
-    runner.emplace(*device, known, RunnerOptions{.minimise = false, .on_fault = [this](const FaultReport& report) {
-                                                   findings.push_back(report.finding);
-                                                 }});
+    runner.emplace(*device, known,
+                   RunnerOptions{.minimise = false, .on_fault = [this](const FaultReport& report) {
+                                   findings.push_back(report.finding);
+                                 }});
   }
 
   Answer answer(const Bytes& line) { return runner->ask(Query::single(line)); }

@@ -215,7 +215,8 @@ TEST_CASE_METHOD(EcuBench, "an ECU that stays silent has hung, and one that only
   CHECK(ask({}, "22 00 01").outcome == Outcome::hang);
 }
 
-TEST_CASE_METHOD(EcuBench, "lost, repeated and late messages and outside reboots give no wrong verdict or finding") {
+TEST_CASE_METHOD(EcuBench,
+                 "lost, repeated and late messages and outside reboots give no wrong verdict or finding") {
   Random choices(GENERATE(range(1, 9)));
   ecu.random = Random(choices.next());
   start();
@@ -223,10 +224,10 @@ TEST_CASE_METHOD(EcuBench, "lost, repeated and late messages and outside reboots
   const Task vandal = clock.spawn([&] {
     for (;; ecu.reboot()) clock.sleep_for(20s + choices.below(40'000) * 1ms);
   });
-  const std::vector<Bytes> pool{hex("22 00 01"), hex("22 F1 90"),    hex("22 2A 51"),    hex("22 FD 10"),
-                                hex("22 F1"),    hex("19 02 FF"),    hex("19 02 FF 00"), hex("19 55"),
-                                hex("19 D5"),    hex("19 17 00 00"), hex("19 17 00 05"), hex("3E 80"),
-                                hex("3E 00 00"), hex("23 12 00 00 04"), hex("10 03"),    hex("24 00 00")};
+  const std::vector<Bytes> pool{hex("22 00 01"), hex("22 F1 90"),       hex("22 2A 51"),    hex("22 FD 10"),
+                                hex("22 F1"),    hex("19 02 FF"),       hex("19 02 FF 00"), hex("19 55"),
+                                hex("19 D5"),    hex("19 17 00 00"),    hex("19 17 00 05"), hex("3E 80"),
+                                hex("3E 00 00"), hex("23 12 00 00 04"), hex("10 03"),       hex("24 00 00")};
   std::size_t unknown = 0, total = 0;
   for (int query = 0; query < 60; ++query) {
     const Context context = choices.chance(0.5) ? extended() : Context{};
@@ -237,7 +238,8 @@ TEST_CASE_METHOD(EcuBench, "lost, repeated and late messages and outside reboots
       const auto truth = SimulatedEcu::truth(context, requests[i]);
       unknown += results[i].outcome == Outcome::unknown ? 1 : 0;
       if (results[i].outcome == Outcome::unknown) continue;
-      INFO(to_hex(requests[i]) << " in " << context.size() << " got " << to_hex(results[i].reply.value_or("")));
+      INFO(to_hex(requests[i]) << " in " << context.size() << " got "
+                               << to_hex(results[i].reply.value_or("")));
       REQUIRE(results[i].outcome == (truth ? verdict_of(Protocol::uds, *truth).outcome : Outcome::complete));
       REQUIRE(results[i].reply == truth);
     }

@@ -96,8 +96,8 @@ TEST_CASE("a service's name does not allow its most dangerous requests, whole or
   allowed.allow("routine-control");
   CHECK(allowed.allows(hex("10 60")));
   CHECK(allowed.allows(hex("31 01 FF 01")));
-  for (const char* request : {"10 02", "10 82", "10 04", "10 84 00", "10", "31 01 FF 00", "31 81 FF 00 01", "31 01 FF",
-                              "31 01 E2 00", "31 03 E2 FF", "31 01", "31"}) {
+  for (const char* request : {"10 02", "10 82", "10 04", "10 84 00", "10", "31 01 FF 00", "31 81 FF 00 01",
+                              "31 01 FF", "31 01 E2 00", "31 03 E2 FF", "31 01", "31"}) {
     CAPTURE(request);
     CHECK_FALSE(allowed.allows(hex(request)));
   }
@@ -108,18 +108,21 @@ TEST_CASE("a service's name does not allow its most dangerous requests, whole or
 
 TEST_CASE("kwp's list leaves out programming, baud rates and routines") {
   const AllowList allowed(Protocol::kwp);
-  for (const char* request : {"10 81", "10 89", "1A 90", "21 01", "18 00 FF 00", "3E"}) CHECK(allowed.allows(hex(request)));
+  for (const char* request : {"10 81", "10 89", "1A 90", "21 01", "18 00 FF 00", "3E"})
+    CHECK(allowed.allows(hex(request)));
   for (const char* request : {"10 85", "10 81 03", "10 01", "30 01", "31 01", "3B 01", "14 FF 00", "82"}) {
     CHECK_FALSE(allowed.allows(hex(request)));
   }
 }
 
-TEST_CASE_METHOD(BoardFiles, "the deny-list outranks the allow-list, and sees through suppression and grouping") {
+TEST_CASE_METHOD(BoardFiles,
+                 "the deny-list outranks the allow-list, and sees through suppression and grouping") {
   const auto allows =
-      load("uds", "[guard]\nallow = ['ecu-reset']\ndeny_hex = ['11 01', '19 8A', '22 FD ??']").device.allows;
+      load("uds", "[guard]\nallow = ['ecu-reset']\ndeny_hex = ['11 01', '19 8A', '22 FD ?\?']").device.allows;
   CHECK(allows(hex("11 03")));
   CHECK(allows(hex("22 00 FD 10 00")));
-  for (const char* request : {"11 01", "11 81", "19 0A", "22 FD 0A", "22 F1 90 FD 10"}) CHECK_FALSE(allows(hex(request)));
+  for (const char* request : {"11 01", "11 81", "19 0A", "22 FD 0A", "22 F1 90 FD 10"})
+    CHECK_FALSE(allows(hex(request)));
 }
 
 TEST_CASE_METHOD(BoardFiles, "a mistake in the guard or a dialect's table names its line and its remedy") {
@@ -134,7 +137,8 @@ TEST_CASE_METHOD(BoardFiles, "a mistake in the guard or a dialect's table names 
   CHECK_THAT(error("shim", "[guard]\ndeny_hex = ['1']"), contains("pairs of hex digits"));
   CHECK_THAT(error("shim", "[guard]\ndeny = ['(']"), contains("not a valid pattern"));
   CHECK_THAT(error("console", "[guard]\ndeny = 'x'\n[console]\nbinary = true"), contains("backspace"));
-  CHECK_THAT(error("console", "[guard]\ndeny = 'x'\n[console]\nsetup = 'exit'"), contains("refuses \"exit\""));
+  CHECK_THAT(error("console", "[guard]\ndeny = 'x'\n[console]\nsetup = 'exit'"),
+             contains("refuses \"exit\""));
   CHECK_THAT(error("console", "[console]\noffset = 'at \\d+'"), contains("no group"));
   CHECK_THAT(error("exit-code", "[exit_code]\ncomplete = [1]\ncrash = [1]"), contains("list it once"));
 }
@@ -150,14 +154,16 @@ TEST_CASE_METHOD(BoardFiles, "every example board file loads, and those for cons
 
   const auto u_boot = example("u-boot.toml");
   for (const char* line : {"help", "md.b 0 10", "printenv", "version\n"}) CHECK(u_boot(line));
-  for (const char* line : {"erase all", "era all", "help;reset", "if true; then res; fi", "mw.l 0 0", "r'e'set",
-                           "re\\set", "$bootcmd", "help\rreset", "rx\beset", "sav\t", "\x10", "help\x8dreset"}) {
+  for (const char* line :
+       {"erase all", "era all", "help;reset", "if true; then res; fi", "mw.l 0 0", "r'e'set", "re\\set",
+        "$bootcmd", "help\rreset", "rx\beset", "sav\t", "\x10", "help\x8dreset"}) {
     CAPTURE(line);
     CHECK_FALSE(u_boot(line));
   }
   const auto modem = example("at-modem.toml");
   for (const char* line : {"ATI", "AT+CSQ", "AT+CGMI"}) CHECK(modem(line));
-  for (const char* line : {"ATD112", "atid112", "AT&W", "AT+CPIN=0", "AT+ cmgs=1", "AT+IPR=300", "AT+CSQ;D1", "A/"}) {
+  for (const char* line :
+       {"ATD112", "atid112", "AT&W", "AT+CPIN=0", "AT+ cmgs=1", "AT+IPR=300", "AT+CSQ;D1", "A/"}) {
     CAPTURE(line);
     CHECK_FALSE(modem(line));
   }

@@ -62,11 +62,13 @@ struct SurveyBench : EcuBench {
 };
 
 constexpr std::string_view by_default = "10 1001 1003 19 1901 1902 1904? 1906! 190a 1917! 22? 23! 3e 3e00";
-constexpr std::string_view when_extended = "10 1001 1003 19 1901 1902 1904? 1906? 190a 1917 22? 23 2312 2324 3e 3e00";
+constexpr std::string_view when_extended =
+    "10 1001 1003 19 1901 1902 1904? 1906? 190a 1917 22? 23 2312 2324 3e 3e00";
 
 }  // namespace
 
-TEST_CASE_METHOD(SurveyBench, "every allowed service and sub-function is mapped in 2,000 requests on the wire") {
+TEST_CASE_METHOD(SurveyBench,
+                 "every allowed service and sub-function is mapped in 2,000 requests on the wire") {
   map_services();
   CAPTURE(ecu.wire.size());
   CHECK(ecu.wire.size() <= 2000);
@@ -109,9 +111,11 @@ TEST_CASE_METHOD(SurveyBench, "identifiers go singly to an ECU that reads only t
 TEST_CASE_METHOD(SurveyBench, "sub-functions are found behind a length check that comes first") {
   ecu.quirk = [&](const Bytes& request) {
     if (request[0] != '\x19') return false;
-    const bool known = request.size() >= 4 && request[1] == '\x42';
+    const bool has_it = request.size() >= 4 && request[1] == '\x42';
     const bool fits = request.size() == 5 || request.size() == 9;
-    ecu.reply(known && fits ? hex("59 42") : request.size() < 4 || known ? hex("7F 19 13") : hex("7F 19 12"));
+    ecu.reply(has_it && fits                 ? hex("59 42")
+              : request.size() < 4 || has_it ? hex("7F 19 13")
+                                             : hex("7F 19 12"));
     return true;
   };
   map_services();

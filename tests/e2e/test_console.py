@@ -1,0 +1,76 @@
+"""The console dialect against an unmodified U-Boot, and the exit-code dialect against a shell script."""
+from harness import SOURCE, feeler, json_lines, read_inputs, write_inputs
+
+U_BOOT = SOURCE / "boards/examples/u-boot.toml"
+
+# "ok" is valid, "o!" crashes it, and "z" never ends.
+PARSER = """#!/bin/sh
+IFS= read -r line
+case $line in
+  ok) exit 0 ;;
+  '' | o) exit 255 ;;
+  'o!'*) kill -SEGV $$ ;;
+  z) exec sleep 600 ;;
+  o*) echo "error at byte 1" >&2; exit 1 ;;
+  *) echo "error at byte 0" >&2; exit 1 ;;
+esac
+"""
+
+
+def replay(board, folder, inputs, *flags, status=0):
+    done = feeler("replay", board, write_inputs(folder, inputs), "--json", *flags, status=status)
+    return json_lines(done.stdout)
+
+
+def test_u_boot_gives_each_verdict(tmp_path):
+    inputs = [b"echo one two\n", b"frobnicate", b"md", b"echo 'open", b"res", b"version"]
+    lines = replay(U_BOOT, tmp_path, inputs)
+    assert [line["outcome"] for line in lines] == [
+        "complete", "incorrect", "incomplete", "incomplete", "refused", "complete"]
+    assert bytes.fromhex(lines[0]["reply"]) == b"one two\n"
+
+
+def test_a_data_abort_in_u_boot_is_a_crash_and_the_replay_goes_on(tmp_path):
+    lines = replay(U_BOOT, tmp_path, [b"md f0000000", b"true"], status=1)
+    assert [line["outcome"] for line in lines] == ["crash", "complete"]
+
+
+def test_the_search_finds_u_boots_commands_from_its_replies_alone(tmp_path):
+    feeler("fuzz", U_BOOT, "-o", tmp_path / "campaign", "--seed", 1, "--runs", 2500, status=(0, 1))
+    feeler("export", tmp_path / "campaign", "--valid", tmp_path / "valid")
+    first_words = {line.split()[0] for line in read_inputs(tmp_path / "valid") if line.split()}
+    assert {b"help", b"version", b"bdinfo", b"printenv", b"coninfo"} <= first_words
+
+
+def parser_board(folder):
+    (folder / "parser").write_text(PARSER)
+    (folder / "parser").chmod(0o755)
+    board = folder / "board.toml"
+    board.write_text((SOURCE / "boards/examples/exit-code.toml").read_text())
+    return board
+
+
+def test_exit_statuses_are_verdicts_and_a_signal_is_a_crash(tmp_path):
+    lines = replay(parser_board(tmp_path), tmp_path / "in", [b"ok", b"o", b"ox", b"o!"], status=1)
+    assert [(line["outcome"], line["offset"]) for line in lines] == [
+        ("complete", None), ("incomplete", None), ("incorrect", 1), ("crash", None)]
+
+
+def test_a_program_that_never_ends_is_a_hang(tmp_path):
+    [line] = replay(parser_board(tmp_path), tmp_path / "in", [b"z"], "--timeout", "200ms", status=1)
+    assert line["outcome"] == "hang"
+
+
+def test_a_campaign_on_a_program_finds_its_valid_input_and_its_crash(tmp_path):
+    parser_board(tmp_path)
+    campaign = tmp_path / "campaign"
+    feeler("fuzz", f"exec:{tmp_path}/parser", "--dialect", "exit-code", "-o", campaign, "--alphabet", "a-p!",
+           "--max-len", 4, "--seed", 1, "--runs", 400, status=1)
+    assert b"ok" in read_inputs(campaign / "queue")
+    assert read_inputs(campaign / "crashes") == [b"o!"]
+
+
+def test_a_missing_program_is_a_link_error(tmp_path):
+    inputs = write_inputs(tmp_path, [b"a"])
+    done = feeler("replay", "exec:./absent", "--dialect", "exit-code", inputs, status=3)
+    assert "cannot run" in done.stderr
