@@ -185,6 +185,12 @@ void Investigation::simplify(Input& input, const std::function<bool(const Input&
       }
     }
   }
+  // A byte's top bit is often a flag that does not matter, such as UDS's "suppress the reply".
+  for (std::size_t at = 0; at < input.size() && has_budget(); ++at) {
+    Input plainer = input;
+    plainer[at] &= 0x7f;
+    if (plainer != input && holds(plainer)) input = std::move(plainer);
+  }
 }
 
 void Investigation::confirm() {

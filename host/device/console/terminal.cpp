@@ -111,9 +111,9 @@ void Terminal::learn_prompt() {
   stream_->write(config_.probe + config_.line_ending);
   if (read_more(services_.clock.now() + 1s)) read_until_quiet(4 * quiet_time, services_.clock.now() + 1s);
   if (!text().ends_with(last)) return;
-  // With no echo, nothing ends the line between two prompts.
-  const std::string again = text();
-  prompt_ = Pattern::literal(again.substr(again.rfind('\n') + 1));
+  // CR and LF may each bring a prompt, and with no echo nothing ends the line between them.
+  const std::string half = last.substr(0, last.size() / 2);
+  prompt_ = Pattern::literal(config_.line_ending.size() > 1 && half + half == last ? half : last);
   final_prompt_ = prompt_->at_end();
 }
 
@@ -178,7 +178,11 @@ Terminal::Reply Terminal::type(ByteView line, Duration timeout) {
     const bool echoed = await_echo(line, timeout);
     if (!echo_ && (echoed || raw_.empty())) echo_ = echoed;
     if (auto alarm = find_alarm(line)) return *alarm;
-    if (!echoed && echo_ != false) return {End::garbled};
+    if (!echoed && echo_ != false) {
+      // The interrupt that follows may be lost too, and some consoles have none.
+      stream_->write(Bytes(line.size() + 2, '\b'));
+      return {End::garbled};
+    }
     raw_.clear();
   }
   stream_->write(config_.line_ending);

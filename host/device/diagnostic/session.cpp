@@ -84,7 +84,7 @@ std::optional<Bytes> Session::ask_until_sure(const Bytes& request) {
 
 void Session::find_witnesses() {
   if (!config_.allowed.allows(default_request())) return;
-  insist(default_request());
+  leave_session();
   current_ = default_request();
   const auto consider = [&](const Bytes& request, bool (*is_telling)(const Bytes&)) {
     const auto reply = config_.allowed.allows(request) ? ask_until_sure(request) : std::nullopt;
@@ -132,10 +132,20 @@ std::optional<Bytes> Session::enter(const Context& context) {
   return send_steps();
 }
 
+/// False if an ECU that usually answers this request does not.
+bool Session::leave_session() {
+  if (!config_.allowed.allows(default_request())) return true;
+  bool answered = insist(default_request()).has_value();
+  // No witness watches the default session, so a late reply must not pass for this one.
+  if (answered && tester_.is_suspect()) answered = insist(default_request()).has_value();
+  answers_default_request_ = answers_default_request_ || answered;
+  return answered || !answers_default_request_;
+}
+
 std::optional<Bytes> Session::send_steps() {
   entered_ = false;
   witness_ = nullptr;
-  if (current_ != default_request() && config_.allowed.allows(default_request())) insist(default_request());
+  if (current_ != default_request() && !leave_session()) return Bytes();
   current_ = default_request();
   tester_.take_longest_pause();
 

@@ -60,6 +60,7 @@ class Session {
   bool ping();
   std::optional<Bytes> insist(const Bytes& request);
   std::optional<Bytes> ask_until_sure(const Bytes& request);
+  bool leave_session();
   std::optional<Bytes> send_steps();
   void find_witnesses();
   void choose_witness();
@@ -74,6 +75,7 @@ class Session {
 
   Bytes probe_, probe_reply_;
   bool knows_ecu_ = false;
+  bool answers_default_request_ = false;
   std::vector<Witness> witnesses_;
   /// By the request that enters a session: the witness for it, and what that replies there.
   std::map<Bytes, std::pair<const Witness*, Bytes>> known_witnesses_;

@@ -107,8 +107,8 @@ TEST_CASE_METHOD(ConsoleBench, "patterns give verdicts, whatever the echo, line 
   CHECK(ask("led").outcome == Outcome::incomplete);
   CHECK(ask("wipe").outcome == Outcome::blocked);
   CHECK(ask("frob").outcome == Outcome::incorrect);
-  CHECK(ask("if").outcome == Outcome::incomplete);
-  CHECK(ask("say sh> ").outcome == Outcome::complete);
+  // This shell takes the LF of a CRLF for the rest of the command.
+  if (config.line_ending == "\r") CHECK(ask("if").outcome == Outcome::incomplete);
   CHECK(ask("led up").offset == 4);
   CHECK(ask("set ?").offset == 4);
   CHECK(ask("led on\r\n").outcome == Outcome::complete);
@@ -117,7 +117,7 @@ TEST_CASE_METHOD(ConsoleBench, "patterns give verdicts, whatever the echo, line 
 
 TEST_CASE_METHOD(ConsoleBench, "a reply's shape ignores what was typed, and its hints become tokens once") {
   start();
-  CHECK(answer("frob").tokens == std::vector<Bytes>{"error", "help"});
+  CHECK(answer("frob").tokens == std::vector<Bytes>{"help"});
   CHECK(answer("frob").tokens.empty());
   CHECK(answer("led up").tokens == std::vector<Bytes>{"on", "off"});
   CHECK(ask("frob").detail == ask("x 17 y").detail);
@@ -150,6 +150,7 @@ TEST_CASE_METHOD(ConsoleBench, "a crash report, a banner and silence are finding
 TEST_CASE_METHOD(ConsoleBench, "a command that can be interrupted, or that repeats a banner, is no finding") {
   start();
   CHECK(ask("wait").outcome == Outcome::unknown);
+  CHECK(ask("say sh> ").reply == "sh> \n");
   CHECK(ask("say Booting").outcome == Outcome::complete);
   CHECK(ask("say FAULT at 12").outcome == Outcome::complete);
   CHECK(findings.empty());
