@@ -209,6 +209,8 @@ void Investigation::count_reproductions() {
   const unsigned needed = finding_.fault.self_reported() ? 1 : 3;
   const Steps steps = steps_of(finding_.context, finding_.inputs);
   finding_.reproduced = finding_.attempts = 0;
+  const Clock& clock = trials_.device().clock();
+  const Time began = clock.now();
   while (finding_.attempts < usual_attempts ||
          (finding_.reproduced < needed && finding_.attempts < most_attempts)) {
     ++finding_.attempts;
@@ -219,7 +221,10 @@ void Investigation::count_reproductions() {
   }
   finding_.confirmed = finding_.reproduced >= needed;
   // A line that is down for good reasons of its own is silent after any input, and after none.
-  if (finding_.confirmed && !finding_.fault.self_reported()) finding_.confirmed = !fails_by_itself(settle_);
+  if (!finding_.confirmed || finding_.fault.self_reported()) return;
+  // Outside reboots "reproduce" on any long sequence, so one is held against a longer rest.
+  const bool is_long = finding_.inputs.size() > 2 || finding_.reproduced < finding_.attempts;
+  finding_.confirmed = !fails_by_itself(settle_ + (is_long ? 2 * (clock.now() - began) : 0s));
 }
 
 void Investigation::start_budget() {

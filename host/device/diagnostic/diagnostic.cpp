@@ -50,6 +50,8 @@ class DiagnosticDialect final : public SequentialDialect {
     tester_.attach(link);
     tester_.set_patience(1);
     if (!session_.make_contact(deadline)) return std::nullopt;
+    // Triage also waits with no input, to see whether the ECU reboots by itself. That has to show.
+    if (patience() > 1) enter_watched_session();
     keeper_ = clock_.spawn([this] { keep_session_alive(); });
     return DeviceInfo{.max_input = tester_.channel().max_message(),
                       .min_input = 1,
@@ -224,6 +226,10 @@ class DiagnosticDialect final : public SequentialDialect {
       }
       if (std::exchange(silences, 0) > 0) tester_.note_fault("unanswered requests");
       const Bytes& reply = round.replies.front();
+      // A positive reply that was not asked for is most likely a probe's, come late.
+      if (is_suppressed(request) && is_positive(reply) && tester_.is_suspect()) {
+        return judge_suppressed(query, request, result);
+      }
       if (!tester_.is_suspect() || !is_repeatable(request) || (earlier && agree(*earlier, reply))) {
         result = verdict_of(protocol(), reply);
         return std::nullopt;
@@ -246,17 +252,22 @@ class DiagnosticDialect final : public SequentialDialect {
     return fault;
   }
 
+  /// Enters a session in which a reboot shows, and returns the way in. Null if there is none.
+  const Context* enter_watched_session() {
+    if (!session_.has_witnesses()) return nullptr;
+    for (const Context& context : config_.sessions) {
+      if (!session_.enter(context) && session_.is_watched()) return &context;
+    }
+    return nullptr;
+  }
+
   /// A quick reboot leaves no trace in the default session, so this runs the request in another.
   std::optional<Health> try_watched(const Bytes& request) {
-    if (session_.is_watched() || !session_.has_witnesses() || is_obd(request) ||
-        !service_of(protocol(), byte_at(request, 0)).read_only) {
+    if (session_.is_watched() || is_obd(request) || !service_of(protocol(), byte_at(request, 0)).read_only) {
       return std::nullopt;
     }
-    for (const Context& context : config_.sessions) {
-      if (!session_.enter(context) && session_.is_watched())
-        return run_round(context, {request}, false).health;
-    }
-    return std::nullopt;
+    const Context* const context = enter_watched_session();
+    return context != nullptr ? std::optional(run_round(*context, {request}, false).health) : std::nullopt;
   }
 
   Clock& clock_;

@@ -11,8 +11,8 @@ namespace {
 
 constexpr ByteView read_active_session = "\x22\xf1\x86";
 constexpr int most_tries = 6;
-/// Fewer unanswered probes in a row are taken for lost frames.
-constexpr int misses_of_an_outage = 3;
+/// Fewer unanswered probes in a row are taken for lost frames: on a sound link, and on one that loses some.
+constexpr int outage_on_sound_link = 3, outage_on_lossy_link = 6;
 /// No ECU's session times out sooner.
 constexpr Duration shortest_session_timeout = 100ms;
 
@@ -27,6 +27,7 @@ bool Session::make_contact(Time deadline) {
   witness_ = nullptr;
   current_.reset();
   boot_mark_.reset();
+  loses_frames_ = false;
   changes_.clear();
   while (!(knows_ecu_ ? ping() : choose_probe())) {
     if (clock_.now() >= deadline) return false;
@@ -216,6 +217,7 @@ bool Session::lapses_after(Duration pause) {
 }
 
 Health Session::check(bool excused) {
+  const int misses_of_an_outage = loses_frames_ ? outage_on_lossy_link : outage_on_sound_link;
   int misses = 0;
   std::optional<bool> in_default;
   const Time deadline = clock_.now() + config_.recovery_time;
@@ -228,6 +230,7 @@ Health Session::check(bool excused) {
     if (witness_ == nullptr || in_default || misses > misses_of_an_outage) break;
   }
   if (misses > 0) tester_.note_fault("unanswered requests");
+  loses_frames_ = loses_frames_ || (misses > 0 && misses < misses_of_an_outage);
 
   const Duration pause = tester_.take_longest_pause();
   // A K-line ECU has to be woken after a reboot, but also after a long rest.

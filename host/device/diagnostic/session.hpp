@@ -89,6 +89,7 @@ class Session {
   Bytes usual_reply_;  ///< the witness's
   std::optional<Bytes> boot_mark_;
   std::uint64_t link_restarts_ = 0;
+  bool loses_frames_ = false;  ///< since contact was made
 };
 
 }  // namespace feeler

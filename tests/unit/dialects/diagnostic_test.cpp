@@ -244,6 +244,10 @@ TEST_CASE_METHOD(EcuBench,
       REQUIRE(results[i].reply == truth);
     }
   }
+  // Some of those reboots leave no trace. This one must be noticed, and still be no finding.
+  ask(extended(), "3E 00");
+  ecu.reboot();
+  CHECK(ask(extended(), "22 2A 51").outcome == Outcome::complete);
   CHECK(findings.empty());
   CHECK(runner->unexplained() > 0);
   CHECK(link_faults() > 100);
