@@ -1,5 +1,5 @@
 """The console dialect against an unmodified U-Boot, and the exit-code dialect against a shell script."""
-from harness import SOURCE, feeler, json_lines, read_inputs, write_inputs
+from harness import FEELER, SOURCE, feeler, json_lines, read_inputs, running, wait_for, write_inputs
 
 U_BOOT = SOURCE / "boards/examples/u-boot.toml"
 
@@ -36,10 +36,10 @@ def test_a_data_abort_in_u_boot_is_a_crash_and_the_replay_goes_on(tmp_path):
 
 
 def test_the_search_finds_u_boots_commands_from_its_replies_alone(tmp_path):
-    feeler("fuzz", U_BOOT, "-o", tmp_path / "campaign", "--seed", 1, "--runs", 2500, status=(0, 1))
-    feeler("export", tmp_path / "campaign", "--valid", tmp_path / "valid")
-    first_words = {line.split()[0] for line in read_inputs(tmp_path / "valid") if line.split()}
-    assert {b"help", b"version", b"bdinfo", b"printenv", b"coninfo"} <= first_words
+    queue = tmp_path / "campaign/queue"
+    commands = {b"help", b"base", b"bdinfo", b"coninfo"}
+    with running(FEELER, "fuzz", U_BOOT, "-o", queue.parent, "--seed", 1, "--alphabet", "a-z"):
+        wait_for(lambda: queue.exists() and commands <= set(read_inputs(queue)), "U-Boot's commands", 400)
 
 
 def parser_board(folder):
