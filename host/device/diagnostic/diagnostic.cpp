@@ -227,7 +227,7 @@ class DiagnosticDialect final : public SequentialDialect {
       if (std::exchange(silences, 0) > 0) tester_.note_fault("unanswered requests");
       const Bytes& reply = round.replies.front();
       // A positive reply that was not asked for is most likely a probe's, come late.
-      if (is_suppressed(request) && is_positive(reply) && tester_.is_suspect()) {
+      if (is_suppressed(request) && is_positive(reply) && is_repeatable(request)) {
         return judge_suppressed(query, request, result);
       }
       if (!tester_.is_suspect() || !is_repeatable(request) || (earlier && agree(*earlier, reply))) {
