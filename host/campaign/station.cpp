@@ -31,6 +31,18 @@ class Meanwhile {
   Value& place_;
 };
 
+/// How many of the query's first candidates make at most this many executions. Refused ones make none.
+std::size_t candidates_within(const Query& query, std::uint64_t runs,
+                              const std::function<bool(ByteView)>& allows) {
+  const std::size_t all = query.candidates.size();
+  if (all <= runs || !allows) return std::min<std::uint64_t>(all, runs);
+  if (!std::ranges::all_of(query.context, allows)) return all;
+  for (std::size_t i = 0; i < all; ++i) {
+    if (allows(query.input(i)) && runs-- == 0) return i;
+  }
+  return all;
+}
+
 }  // namespace
 
 Station::Station(Rack& rack, DeviceConfig config)
@@ -163,7 +175,7 @@ void Station::feed() {
       return;
     }
     if (lent_.empty()) last_answer_ = clock_.now();
-    const std::size_t count = std::min<std::uint64_t>(query->candidates.size(), rack_.runs_available());
+    const std::size_t count = candidates_within(*query, rack_.runs_available(), config().allows);
     lent_[query->id] = {*query, count, clock_.now()};
     query->candidates.resize(count);
     ++firmware_->queries_out;

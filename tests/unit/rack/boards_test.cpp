@@ -245,6 +245,17 @@ TEST_CASE("a real bug is not lost to a second board that is odd, unlucky or guar
   CHECK(second.ran.contains("a") == !second.config.allows);
 }
 
+TEST_CASE("--runs is met exactly, also when the guard refuses the first candidates of every query") {
+  SimulatedClock clock;
+  Lab lab(clock);
+  for (const char* name : {"a", "b"}) {
+    lab.add(name).config.allows = [](ByteView input) { return input.ends_with('c') || input.ends_with('d'); };
+  }
+  lab.options.limits.runs = GENERATE(20, 21, 22, 23);
+  lab.run_for(10s);
+  CHECK(lab.campaign->status().run_executions == *lab.options.limits.runs);
+}
+
 TEST_CASE("the summary has a line for each board, over every run") {
   SimulatedClock clock;
   Lab lab(clock);
