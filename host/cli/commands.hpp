@@ -14,6 +14,7 @@ Command minimize_command();
 Command ports_command();
 Command replay_command();
 Command report_command();
+Command seeds_command();
 Command serve_command();
 
 /// In the order in which the help lists them.
@@ -27,6 +28,7 @@ inline std::vector<Command> all_commands() {
       replay_command(),    //
       minimize_command(),  //
       report_command(),    //
+      seeds_command(),     //
       export_command(),    //
       serve_command(),     //
   };

@@ -9,6 +9,7 @@
 #include "host/cli/commands.hpp"
 #include "host/cli/corpus_arguments.hpp"
 #include "host/cli/fuzz_run.hpp"
+#include "host/cli/seed_source.hpp"
 #include "host/formats/dictionary.hpp"
 #include "host/formats/image_words.hpp"
 
@@ -23,6 +24,7 @@ struct FuzzArguments {
   CorpusOptions corpus;
   std::vector<std::string> dictionaries, images;
   std::vector<std::string> elf;
+  SourceArguments sources;
   std::string strategy;
   std::optional<ShareAddress> share;
   CampaignOptions campaign;
@@ -75,6 +77,13 @@ ExitStatus fuzz(RealClock& clock, const FuzzArguments& arguments) {
         [corpus](Campaign& campaign, StatusScreen&) { add_seeds(campaign, *corpus); });
   }
   if (arguments.dry_run) return show_guards(run.boards);
+  if (!arguments.sources.files.empty()) {
+    const auto source = std::make_shared<SeedSource>(clock, arguments.sources, search.max_len);
+    run.companions.emplace_back(
+        [source](Campaign& campaign, StatusScreen& screen) { source->feed(campaign, screen); });
+  } else if (!arguments.sources.entry.empty() || !arguments.sources.flags.empty()) {
+    throw UsageError("--entry and flags after \"--\" are for sources", "name them with --source");
+  }
   return run_fuzz(clock, std::move(run));
 }
 
@@ -99,6 +108,10 @@ Command fuzz_command() {
                                  share = ShareAddress::parse(
                                      url, [](const char* name) { return std::getenv(name); });
                                }});
+  command.texts("--source", "FILE",
+                "Solve for seeds in this C file or compile_commands.json; its flags follow \"--\"",
+                arguments->sources.files);
+  add_source_options(command, arguments->sources);
   command.duration("--time", "Stop after this long, such as 90s, 10m or 8h", limits.time);
   command.number("--runs", "Stop after this many executions of the target", limits.runs);
   command.number("--findings", "Stop after this many new findings", limits.findings, 1);

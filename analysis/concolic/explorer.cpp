@@ -1,0 +1,286 @@
+#include "analysis/concolic/explorer.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "analysis/concolic/frontier.hpp"
+#include "analysis/concolic/resize.hpp"
+
+namespace feeler::analysis {
+namespace {
+
+using Scope = PathCondition::Scope;
+
+/// Bytes after the focus, in the first round. Each round has eight times more, to overflow buffers.
+constexpr std::size_t first_padding = 8;
+constexpr unsigned tries_per_edge = 6;
+constexpr unsigned resizes_per_edge = 2;
+/// Problems of one place that Z3 may fail at.
+constexpr unsigned failures_per_place = 4;
+constexpr unsigned most_repairs = 3;
+constexpr unsigned longest_streak = 64;
+constexpr unsigned idle_rounds = 2;
+constexpr std::size_t splices_per_family = 30;
+
+std::uint64_t mix(std::uint64_t a, std::uint64_t b) { return Random(a * 0x100000001b3 + b).next(); }
+
+/// A set of hashes in fixed memory, at the price of a few false members.
+class Tried {
+ public:
+  bool contains(std::uint64_t key) const { return bits_[key % size]; }
+  /// True if it was not there.
+  bool add(std::uint64_t key) {
+    if (contains(key)) return false;
+    if (++count_ > size / 16) clear();
+    return bits_[key % size] = true;
+  }
+  void clear() {
+    bits_.assign(size, false);
+    count_ = 0;
+  }
+
+ private:
+  static constexpr std::size_t size = 1 << 27;
+  std::vector<bool> bits_ = std::vector<bool>(size);
+  std::size_t count_ = 0;
+};
+
+class Explorer {
+ public:
+  Explorer(Workbench& bench, const Weights& weights)
+      : bench_(bench),
+        weights_(weights),
+        tries_(bench.program.edges.size()),
+        failures_(bench.program.code.size()) {}
+
+  bool run() {
+    frontier_.found_family({}, 0, 0);
+    for (const Seed& seed : bench_.seeds()) frontier_.found_family(seed.input, 0, 0);
+    for (unsigned round = 0, idle = 0; idle < idle_rounds && bench_.has_time(); ++round) {
+      bench_.set_flags_raised(round % 2 == 1);
+      const std::size_t before = frontier_.family_count();
+      run_round();
+      idle = frontier_.family_count() > before || round == 0 ? 0 : idle + 1;
+      padding_ = std::min(8 * padding_, bench_.options.max_len);
+      tried_.clear();
+      std::ranges::fill(tries_, 0);
+      bench_.choose_bytes_with(&random_);
+      frontier_.start_again();
+    }
+    bench_.choose_bytes_with(nullptr);
+    return bench_.has_time();
+  }
+
+ private:
+  /// One run that is being walked.
+  struct Walk {
+    const Lead& lead;
+    const Bytes& input;
+    const Run& run;
+    Trail trail;
+    /// For each branch, how many single bytes in a row it has just matched.
+    std::unordered_map<CodeId, unsigned> streaks;
+  };
+
+  void run_round() {
+    for (std::size_t splices = 0; bench_.has_time();) {
+      const std::uint64_t before = bench_.runs();
+      const auto lead = frontier_.take();
+      if (!lead && splices > splices_per_family * frontier_.family_count()) return;
+      if (lead) extend(*lead);
+      if (frontier_.has_urgent()) continue;
+      for (std::uint64_t n = (bench_.runs() - before) / 2 + 1; n > 0 && bench_.has_time(); --n, ++splices)
+        splice();
+    }
+  }
+
+  void extend(const Lead& lead) {
+    bench_.limit_memory();
+    Bytes padded = lead.input;
+    const std::size_t padding = lead.is_founder ? padding_ : first_padding;
+    if (lead.is_founder || padded.size() < lead.focus + padding / 2) {
+      const std::size_t wanted = (lead.is_founder ? padded.size() : lead.focus) + padding;
+      padded.resize(std::min(wanted, bench_.options.max_len), filler);
+    }
+    walk(lead, padded);
+    // A length field may allow no other size.
+    if (lead.is_founder && padded != lead.input) walk(lead, lead.input);
+  }
+
+  void walk(const Lead& lead, const Bytes& input) {
+    const Run run = bench_.run(input, Record::decisions);
+    if (bench_.keep_if_new(input, run, lead.input.size()) && input != lead.input)
+      frontier_.found_family(input, lead.focus, 0);
+    Walk walk{lead, input, run, Trail(bench_, input, run)};
+    for (const Keyword& keyword : run.keywords) try_keyword(walk, keyword);
+    for (std::size_t i = 0; i < run.decisions.size() && bench_.has_time(); ++i) {
+      const Decision& decision = run.decisions[i];
+      walk.trail.walk_to(i);
+      for (const Turn& turn : walk.trail.turns_at(decision)) try_turn(walk, decision, turn);
+      if (decision.kind == Decision::Kind::branch) note_taken(walk, decision);
+    }
+  }
+
+  /// Tells turns apart by their place, their callers and, for one byte, the values that take them.
+  std::uint64_t key_of(const Decision& decision, const Turn& turn) {
+    const Node node = bench_.formulas[turn.condition];
+    const bool is_one_byte =
+        node.has_one_variable() && node.lowest != length_variable && decision.kind != Decision::Kind::check;
+    const std::uint64_t values =
+        is_one_byte ? std::hash<ByteSet>()(bench_.formulas.satisfying(turn.condition)) : 0;
+    return mix(mix(decision.at, decision.context), mix(turn.outcome, values));
+  }
+
+  /// Zero unless the decision is about a byte in focus. A loop that matches a key with repeated bytes
+  /// makes the same turn many times over, so the length of the match so far is part of it.
+  std::uint64_t family_key_of(Walk& walk, const Decision& decision, std::uint64_t key) {
+    if (bench_.formulas[decision.subject].highest <= walk.lead.focus ||
+        decision.kind == Decision::Kind::check)
+      return 0;
+    const auto streak = walk.streaks.find(decision.at);
+    return mix(mix(key, walk.lead.family), streak == walk.streaks.end() ? 0 : streak->second);
+  }
+
+  void note_taken(Walk& walk, const Decision& decision) {
+    const Turn taken{bench_.condition_for(decision.subject, decision.edge), decision.edge, decision.edge};
+    const std::uint64_t key = key_of(decision, taken);
+    tried_.add(key);
+    tried_.add(family_key_of(walk, decision, key));
+    const Node node = bench_.formulas[taken.condition];
+    const bool is_match = node.has_one_variable() && bench_.formulas.satisfying(taken.condition).count() == 1;
+    if (is_match && bench_.program.code[decision.at].op == Op::branch && is_keyed(decision)) {
+      walk.streaks[decision.at] = std::min(walk.streaks[decision.at] + 1, longest_streak);
+    } else {
+      walk.streaks.erase(decision.at);
+    }
+  }
+
+  /// Whether the branch compares with something that may change, and not with a constant.
+  bool is_keyed(const Decision& decision) const {
+    const Instruction& test = bench_.program.code[decision.at - (decision.at > 0 ? 1 : 0)];
+    return is_comparison(test.op) && test.a >= 0 && test.b >= 0;
+  }
+
+  void try_turn(Walk& walk, const Decision& decision, const Turn& turn) {
+    const bool is_wanted =
+        turn.edge != no_id && !bench_.is_covered(turn.edge) && tries_[turn.edge] < tries_per_edge;
+    const bool is_possible = walk.trail.may_allow(turn.condition);
+    if (!is_wanted && !is_possible) return;
+    const std::uint64_t key = key_of(decision, turn);
+    const bool is_novel = is_possible && !tried_.contains(key);
+    const std::uint64_t family_key = is_possible ? family_key_of(walk, decision, key) : 0;
+    const bool is_new_here = family_key != 0 && tried_.add(family_key);
+    if (!is_wanted && !is_novel && !is_new_here) return;
+    if (is_wanted) ++tries_[turn.edge];
+    if (is_novel) tried_.add(key);
+
+    const bool try_hard = (is_wanted || is_novel) && failures_[decision.at] < failures_per_place;
+    Solved solved = walk.trail.solve(turn.condition, Scope::whole_path, try_hard);
+    if (solved.status == Solution::Status::impossible && is_wanted && tries_[turn.edge] <= resizes_per_edge) {
+      if (auto resized = solve_resized(bench_, walk.input, decision, turn))
+        solved = {Solution::Status::solved, std::move(*resized)};
+    }
+    if (!solved && try_hard && is_possible)
+      failures_[decision.at] += solved.status == Solution::Status::too_hard ? 2 : is_wanted ? 0 : 1;
+    if (!solved && is_possible)
+      solved = walk.trail.solve(turn.condition, Scope::single_bytes, is_wanted && try_hard);
+    if (!solved && is_wanted) solved = walk.trail.solve(turn.condition, Scope::goal_alone, false);
+    if (!solved) return;
+
+    const std::size_t position = bench_.formulas[decision.subject].highest;
+    const std::size_t focus =
+        position != length_variable ? position - 1 : std::min(walk.input.size(), solved.input.size());
+    const double rarity = turn.edge != no_id ? -std::log2(weights_.probability[turn.edge]) : 0;
+    if (!offer(solved.input, focus, rarity) && (is_novel || is_new_here) &&
+        decision.kind != Decision::Kind::check) {
+      frontier_.add({solved.input, focus, walk.lead.family}, is_novel);
+    }
+    if ((is_wanted && !bench_.is_covered(turn.edge)) || decision.kind == Decision::Kind::check)
+      repair(walk, solved.input, focus, rarity);
+  }
+
+  /// The changed bytes may have broken an earlier test whose formula was out of reach, such as a checksum.
+  void repair(const Walk& walk, Bytes input, std::size_t focus, double rarity) {
+    const Program& program = bench_.program;
+    std::unordered_map<BlockId, EdgeId> taken;
+    for (const EdgeId edge : walk.run.edges) {
+      if (!taken.emplace(program.edges[edge].from, edge).second) taken[program.edges[edge].from] = no_id;
+    }
+    for (unsigned n = 0; n < most_repairs && bench_.has_time(); ++n) {
+      const Run run = bench_.run(input, Record::decisions);
+      const auto stray = std::ranges::find_if(run.decisions, [&](const Decision& decision) {
+        const auto before =
+            decision.edge != no_id ? taken.find(program.edges[decision.edge].from) : taken.end();
+        return before != taken.end() && before->second != no_id && before->second != decision.edge;
+      });
+      if (stray == run.decisions.end()) return;
+      Trail trail(bench_, input, run);
+      for (std::size_t i = 0; i < std::min(input.size(), walk.input.size()); ++i) {
+        if (input[i] != walk.input[i]) trail.keep_byte(i);
+      }
+      trail.walk_to(stray - run.decisions.begin());
+      const Expr back = bench_.condition_for(stray->subject, taken[program.edges[stray->edge].from]);
+      const Solved solved = trail.solve(back, Scope::whole_path, failures_[stray->at] < failures_per_place);
+      if (solved.status == Solution::Status::too_hard) failures_[stray->at] += 2;
+      if (!solved || offer(solved.input, focus, rarity)) return;
+      input = solved.input;
+    }
+  }
+
+  /// Puts the keyword in place of the word that stands there, and over as many bytes as it has.
+  void try_keyword(const Walk& walk, const Keyword& keyword) {
+    const std::uint64_t key = mix(stable_hash(keyword.text), keyword.context);
+    const bool is_novel = tried_.add(key);
+    const bool is_new_here = (keyword.position >= walk.lead.focus || walk.lead.is_founder) &&
+                             tried_.add(mix(key, walk.lead.family));
+    if ((!is_novel && !is_new_here) || !bench_.has_time()) return;
+    const ByteView rest = ByteView(walk.input).substr(keyword.position);
+    const std::size_t word =
+        std::ranges::find_if(rest, [](unsigned char c) { return std::isalnum(c) == 0; }) - rest.begin();
+    const std::size_t focus = keyword.position + keyword.text.size();
+    for (const std::size_t replaced : std::set{word, keyword.text.size()}) {
+      const Bytes input = Bytes(walk.input).replace(keyword.position, replaced, keyword.text);
+      if (input.size() > bench_.options.max_len) continue;
+      if (!offer(input, focus, 8.0 * keyword.text.size()) && replaced == word)
+        frontier_.add({input, focus, walk.lead.family}, is_novel);
+    }
+  }
+
+  /// Joins what one seed has opened to what another goes on with. No single branch asks for that.
+  void splice() {
+    const Lead& first = frontier_.founder_of(random_.below(frontier_.family_count()));
+    const Lead& second = frontier_.founder_of(random_.below(frontier_.family_count()));
+    const std::size_t cut =
+        std::min(first.input.size(), random_.chance(0.5) ? first.focus + random_.below(3)
+                                                         : random_.below(first.input.size() + 1));
+    const std::size_t end = std::min(second.input.size(), second.focus + 1 + random_.below(3));
+    const std::size_t start = random_.below(end + 1);
+    Bytes input = first.input.substr(0, cut) + second.input.substr(start, end - start);
+    const std::size_t focus = input.size();
+    input += random_.chance(0.5) ? first.input.substr(cut) : second.input.substr(end);
+    if (input.size() <= bench_.options.max_len) offer(input, focus - std::min<std::size_t>(focus, 2), 0);
+  }
+
+  /// True if it is a new seed.
+  bool offer(const Bytes& input, std::size_t focus, double rarity) {
+    if (!bench_.keep_if_new(input, bench_.run(input), focus + 1)) return false;
+    frontier_.found_family(input, focus, rarity);
+    return true;
+  }
+
+  Workbench& bench_;
+  const Weights& weights_;
+  Frontier frontier_;
+  Tried tried_;
+  std::vector<std::uint8_t> tries_;     ///< for each edge, in this round
+  std::vector<std::uint8_t> failures_;  ///< for each instruction
+  std::size_t padding_ = first_padding;
+  Random random_{1};
+};
+
+}  // namespace
+
+bool explore(Workbench& bench, const Weights& weights) { return Explorer(bench, weights).run(); }
+
+}  // namespace feeler::analysis

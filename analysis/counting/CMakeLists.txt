@@ -1,0 +1,1 @@
+feeler_library(analysis_counting feeler_analysis_graph feeler_analysis_solver)

@@ -1,0 +1,1 @@
+feeler_library(analysis_graph feeler_analysis_program)

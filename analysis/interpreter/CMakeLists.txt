@@ -1,0 +1,1 @@
+feeler_library(analysis_interpreter feeler_analysis_solver)

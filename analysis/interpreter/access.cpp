@@ -1,0 +1,217 @@
+// The interpreter's loads and stores.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "analysis/interpreter/interpreter.hpp"
+#include "analysis/solver/solver.hpp"
+
+namespace feeler::analysis {
+namespace {
+
+constexpr std::size_t largest_table = 1024;
+constexpr std::size_t longest_keyword = 64;
+constexpr std::size_t most_keywords = 2000;
+
+unsigned size_of(unsigned width) { return (width + 7) / 8; }
+
+}  // namespace
+
+Offset Interpreter::object_of(Value pointer) const {
+  const bool is_known = pointer.origin != 0 && pointer.origin < read_from;
+  // After realloc(), some programs move their old pointers to the new block by adding the difference.
+  return is_known && memory_.object(pointer.origin).kind != Object::Kind::freed ? pointer.origin
+                                                                                : memory_.find(pointer.bits);
+}
+
+/// Where the bytes are, or zero for an address that is taken for hardware's.
+Offset Interpreter::locate(Value pointer, std::uint64_t size, bool writing) {
+  if (pointer.origin < read_from) {
+    const Object& object = memory_.object(pointer.origin);
+    const std::uint64_t room = writing ? object.writable : object.size;
+    if (size <= room && pointer.bits - memory_.address_of(pointer.origin) <= room - size)
+      return memory_.offset_of(pointer.bits);
+  }
+  return locate_slowly(pointer, size, writing);
+}
+
+Offset Interpreter::locate_slowly(Value pointer, std::uint64_t size, bool writing) {
+  const char* access = writing ? "write" : "read";
+  const Offset start = object_of(pointer);
+  if (start == 0) {
+    // An AVR has its registers at the lowest addresses.
+    if (pointer.bits < (program_.target.is_small() ? 0x20 : 0x400))
+      fail(fmt::format("{} through a null pointer", access));
+    if (memory_.contains(pointer.bits)) fail(fmt::format("out-of-bounds {}", access));
+    if (!environment_.knows(Assumption::Kind::hardware, at_))
+      assume(Assumption::Kind::hardware, at_, fmt::format("{:#x}", pointer.bits));
+    return 0;
+  }
+  const Object& object = memory_.object(start);
+  if (object.kind == Object::Kind::freed) fail(fmt::format("{} of freed memory", access));
+  const std::uint64_t offset = pointer.bits - memory_.address_of(start);
+  if (size > object.size || offset > object.size - size) {
+    std::string what =
+        fmt::format("out-of-bounds {} of {} at offset {} of {}", access,
+                    size == 1 ? "1 byte" : fmt::format("{} bytes", size),
+                    signed_value(offset, program_.target.pointer_width),
+                    start == input_ ? "the input" : fmt::format("a {}-byte object", object.size));
+    // The shim can put a NUL there, so the run goes on as if it had.
+    if (start != input_ || writing || size != 1 || offset != object.size) fail(std::move(what));
+    if (!run_.fault) run_.fault = {std::move(what), users_place()};
+  } else if (writing && object.writable == 0) {
+    fail("write to a constant");
+  }
+  return memory_.offset_of(pointer.bits);
+}
+
+/// Records what keeps this access inside its object, for the search to undo.
+void Interpreter::check_bounds(Value pointer, Value size) {
+  const Offset start = object_of(pointer);
+  if (start == 0) return;
+  const unsigned width = program_.target.pointer_width;
+  const Value room = start == input_ && input_size_.bits == memory_.object(start).size
+                         ? input_size_
+                         : Value{memory_.object(start).size};
+  const Value offset = apply(Op::sub, width, pointer, {memory_.address_of(start)});
+  const Value fits = apply(Op::bit_and, 1, apply(Op::ule, width, size, room),
+                           apply(Op::ule, width, offset, apply(Op::sub, width, room, size)));
+  if (fits.expr != 0 && fits.bits != 0) decide(Decision::Kind::check, fits.expr, 1);
+}
+
+Interpreter::Value Interpreter::read(Offset at, unsigned width) {
+  const unsigned size = size_of(width);
+  Value result;
+  if (program_.target.big_endian) {
+    result.bits = program_.target.decode(memory_.bytes(at), size);
+  } else {
+    std::memcpy(&result.bits, memory_.bytes(at), sizeof result.bits);
+  }
+  result.bits &= mask_of(width);
+  if (record_ == Record::edges) return result;
+  const Shadow* shadows = memory_.shadows(at);
+  if (std::none_of(shadows, shadows + size, std::identity())) {
+    if (size == 1) result.origin = read_from + at;
+    return result;
+  }
+
+  const auto place_of = [&](unsigned byte) { return program_.target.big_endian ? size - 1 - byte : byte; };
+  Expr whole = shadows[place_of(0)] >> 3;
+  for (unsigned byte = 0; byte < size; ++byte) {
+    if (shadows[place_of(byte)] != shadow_of(whole, byte)) whole = 0;
+  }
+  if (whole == 0) {
+    whole = formulas_.constant(8 * size, 0);
+    for (unsigned byte = 0; byte < size; ++byte) {
+      const Shadow shadow = shadows[place_of(byte)];
+      const Expr part =
+          shadow == 0 ? formulas_.constant(8, memory_.bytes(at)[place_of(byte)])
+                      : formulas_.resize(formulas_.with_constant(Op::lshr, shadow >> 3, 8 * (shadow & 7)), 8);
+      whole = formulas_.either(whole,
+                               formulas_.with_constant(Op::shl, formulas_.resize(part, 8 * size), 8 * byte));
+    }
+  }
+  result.expr = worth_keeping(formulas_.resize(whole, width));
+  return result;
+}
+
+Interpreter::Value Interpreter::load(const Instruction& code, Value pointer) {
+  const unsigned size = size_of(code.width);
+  const Offset at = locate(pointer, size, false);
+  if (at == 0) return {environment_.poll(at_, mask_of(64)) & mask_of(code.width)};
+  if (pointer.origin == input_) environment_.note_progress();
+  Value result = read(at, code.width);
+  if (pointer.expr != 0) {
+    check_bounds(pointer, {size});
+    if (result.expr == 0) result.expr = look_up(pointer, code.width);
+  }
+  if (code.is_pointer) {
+    result.origin = memory_.find(result.bits);
+  } else if (code.is_volatile && result.expr == 0 && !memory_.is_stack(at)) {
+    result.bits ^= environment_.poll_variable(at_, result.bits) & mask_of(code.width);
+  }
+  return result;
+}
+
+/// The value at an address that depends on the input, or zero if that is too much to follow.
+Expr Interpreter::look_up(Value pointer, unsigned width) {
+  const std::uint64_t key = std::uint64_t{pointer.expr} << 8 | width;
+  if (const auto known = look_ups_.find(key); known != look_ups_.end()) return known->second;
+  const unsigned size = size_of(width);
+  const Offset start = object_of(pointer);
+  const Object object = memory_.object(start);
+  const Node address = formulas_[pointer.expr];
+  const auto entry_at = [&](Offset at) {
+    return program_.target.decode(memory_.bytes(at), size) & mask_of(width);
+  };
+
+  std::vector<std::uint64_t> entries;
+  bool is_constant = object.writable == 0;
+  Expr index = 0;
+  if (address.has_one_variable()) {
+    if (address.lowest == length_variable) return 0;
+    index = formulas_.variable(address.lowest);
+    for (const Address each : formulas_.sweep(pointer.expr, address.lowest)) {
+      const Offset owner = memory_.find(each);
+      const bool is_inside =
+          owner != 0 && memory_.offset_of(each) + size <= owner + memory_.object(owner).size;
+      is_constant = is_constant && (!is_inside || memory_.object(owner).writable == 0);
+      entries.push_back(is_inside ? entry_at(memory_.offset_of(each)) : 0);
+    }
+  } else {
+    // A writable table that is indexed by several bytes is most often a hash table.
+    if (!is_constant || object.size / size > largest_table) return 0;
+    const Offset first = start + (memory_.offset_of(pointer.bits) - start) % size;
+    index = formulas_.with_constant(
+        Op::udiv, formulas_.with_constant(Op::sub, pointer.expr, memory_.address_of(first)), size);
+    for (Offset at = first; at + size <= start + object.size; at += size) entries.push_back(entry_at(at));
+  }
+  const Expr result = entries.empty() ? 0 : worth_keeping(formulas_.table(index, width, std::move(entries)));
+  if (is_constant) look_ups_[key] = result;
+  return result;
+}
+
+void Interpreter::store(Value pointer, unsigned width, Value value) {
+  const unsigned size = size_of(width);
+  const Offset at = locate(pointer, size, true);
+  if (at == 0) return;
+  if (pointer.expr != 0) check_bounds(pointer, {size});
+  if (!memory_.is_stack(at)) environment_.note_progress();
+  std::uint8_t* bytes = memory_.overwrite(at, size);
+  if (size == 8 && !program_.target.big_endian) {
+    std::memcpy(bytes, &value.bits, 8);
+  } else {
+    program_.target.encode(bytes, size, value.bits);
+  }
+  if (value.expr == 0) return;
+  const Expr expr = formulas_.resize(value.expr, 8 * size);
+  Shadow* shadows = memory_.overwrite_shadows(at, size);
+  for (unsigned byte = 0; byte < size; ++byte)
+    shadows[program_.target.big_endian ? size - 1 - byte : byte] = shadow_of(expr, byte);
+}
+
+Interpreter::Value Interpreter::load_pointer(Value pointer) {
+  return load(
+      {.op = Op::load, .width = static_cast<std::uint8_t>(program_.target.pointer_width), .is_pointer = true},
+      pointer);
+}
+
+/// A loop that compares the input with a string shows one byte at a time; this notes all the rest.
+void Interpreter::note_keyword(Value from_input, Offset text, std::size_t limit) {
+  const Node node = formulas_[from_input.expr];
+  const Offset start = memory_.find(memory_.address_of(text));
+  if (!node.has_one_variable() || node.lowest == length_variable || start == 0 ||
+      run_.keywords.size() == most_keywords)
+    return;
+  const Object& object = memory_.object(start);
+  if (text >= start + object.size) return;
+  ByteView bytes = view_of(memory_.bytes(text),
+                           std::min<std::size_t>({limit, longest_keyword, start + object.size - text}));
+  if (limit == SIZE_MAX) bytes = bytes.substr(0, bytes.find('\0'));
+  const bool is_text = std::ranges::all_of(bytes, [](char c) { return c >= ' ' && c <= '~'; });
+  if (bytes.size() < 2 || (object.writable != 0 && !is_text)) return;
+  run_.keywords.push_back({frames_.back().context, std::size_t{node.lowest} - 1, Bytes(bytes)});
+}
+
+}  // namespace feeler::analysis

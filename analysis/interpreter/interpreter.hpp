@@ -1,0 +1,142 @@
+// Runs a Program on an input. Each value is computed concretely, and also as a formula over the
+// input if it depends on it and the run records decisions.
+#pragma once
+
+#include "analysis/interpreter/environment.hpp"
+#include "analysis/interpreter/memory.hpp"
+#include "analysis/interpreter/run.hpp"
+
+namespace feeler::analysis {
+
+class Interpreter {
+ public:
+  /// Runs the program's set-up functions. Every run starts from the state that they leave.
+  Interpreter(const Program& program, Formulas& formulas);
+
+  Run run(ByteView input, Record record = Record::edges);
+
+  void set_flags_raised(bool raised) { environment_.set_flags_raised(raised); }
+  /// Call it when the formulas are thrown away.
+  void forget_formulas() { look_ups_.clear(); }
+
+  /// Those of all runs so far.
+  std::vector<Assumption> assumptions() const { return environment_.assumptions(); }
+
+ private:
+  struct Value {
+    std::uint64_t bits = 0;
+    Expr expr = 0;
+    /// For a pointer, the start of its object, or zero if that is unknown. For a byte that was read
+    /// from memory, `read_from` plus its place.
+    Offset origin = 0;
+  };
+  static constexpr Offset read_from = 1U << 31;
+
+  struct Frame {
+    FunctionId function;
+    CodeId call;  ///< where it returns to; no_id for the first frame
+    Value* registers;
+    Offset stack_top;
+    std::uint32_t context;
+    std::uint64_t serial;
+    Offset variadic = 0;  ///< the arguments after the named ones
+  };
+
+  struct JumpBuffer {
+    std::size_t depth;
+    std::uint64_t serial;
+    CodeId call;
+  };
+
+  /// Thrown to end a run, once its ending is set.
+  struct Stop {};
+
+  // interpreter.cpp
+  void start(FunctionId function, std::vector<Value> arguments, Record record);
+  std::vector<Value> entry_arguments(ByteView input, Record record);
+  void execute();
+  CodeId follow(EdgeId id);
+  EdgeId choose_edge(const Instruction& code, Value subject);
+  void attach_formula(const Instruction& code, Value a, Value b, Value& result);
+  void check_division(Value divisor);
+  void decide(Decision::Kind kind, Expr subject, std::uint64_t value, EdgeId edge = no_id);
+  void record(Event::Kind kind, std::uint32_t id);
+  [[noreturn]] void stop(Run::Ending ending);
+  [[noreturn]] void fail(std::string what);
+  [[noreturn]] void give_up(const std::string& what);
+  void assume(Assumption::Kind kind, std::uint64_t key, std::string_view what);
+  CodeId users_place() const;
+
+  Value value(Slot slot) const { return *(slot >= 0 ? registers_ + slot : constants_.data() + ~slot); }
+  Expr formula_of(Value value, unsigned width) {
+    return value.expr != 0 ? value.expr : formulas_.constant(width, value.bits);
+  }
+  Expr worth_keeping(Expr expr) const;
+  Value fit(Value value, unsigned width);
+  Value apply(Op op, unsigned width, Value a, Value b);
+  Value choose(Value condition, unsigned width, Value yes, Value no);
+  Value pointer_to(Offset start) const { return {start != 0 ? memory_.address_of(start) : 0, 0, start}; }
+
+  // access.cpp
+  Offset locate(Value pointer, std::uint64_t size, bool writing);
+  Offset locate_slowly(Value pointer, std::uint64_t size, bool writing);
+  Offset object_of(Value pointer) const;
+  void check_bounds(Value pointer, Value size);
+  Value load(const Instruction& code, Value pointer);
+  Value read(Offset at, unsigned width);
+  Expr look_up(Value pointer, unsigned width);
+  void store(Value pointer, unsigned width, Value value);
+  Value load_pointer(Value pointer);
+  void note_keyword(Value from_input, Offset text, std::size_t limit);
+
+  // calls.cpp
+  void call(const Instruction& code);
+  void enter(FunctionId id, std::span<const Operand> operands, CodeId call);
+  Offset pack_variadic(std::span<const Operand> operands, std::span<const Value> values);
+  Offset push(std::uint64_t size);
+  bool leave(const Instruction& code);
+  void give_defaults(const Instruction& code);
+  void start_variadic(Value list);
+  Value next_argument(const Instruction& code);
+  void long_jump(Value buffer, Value result);
+
+  // builtins.cpp
+  void call_builtin(const Instruction& code, const Function& function);
+  Value builtin_result(const Call& call, const Function& function);
+  Value reallocate(Value block, std::uint64_t size);
+  Offset heap_block(Value block);
+  void move_bytes(Value to, Value from, Value size);
+  void set_bytes(Value to, Value byte, Value size);
+  Value compare_bytes(Builtin how, unsigned width);
+
+  // arithmetic.cpp
+  Value floating(const Instruction& code, Value a, Value b) const;
+  Value floating_builtin(const Call& call, const Function& function);
+  void integer_intrinsic(const Instruction& code, std::string_view name);
+  Value bit_intrinsic(std::string_view stem, unsigned width);
+
+  const Program& program_;
+  Formulas& formulas_;
+  Memory memory_;
+  Environment environment_;
+  std::vector<Value> constants_;
+  std::vector<Value> register_file_;
+
+  Run run_;
+  Record record_ = Record::edges;
+  std::uint64_t step_limit_ = 0;
+  CodeId at_ = 0;
+  Value* registers_ = nullptr;
+  std::vector<Frame> frames_;
+  std::vector<Value> arguments_;  ///< of the call that is being made
+  std::uint64_t calls_ = 0;
+  std::unordered_map<Address, JumpBuffer> jump_buffers_;
+  Offset input_ = 0;
+  Value input_size_;
+  std::vector<std::uint8_t> is_taken_;  ///< for each edge
+  std::vector<Value> moved_;
+  /// Look-ups in constant tables, by address and width, while `formulas_` lasts.
+  std::unordered_map<std::uint64_t, Expr> look_ups_;
+};
+
+}  // namespace feeler::analysis

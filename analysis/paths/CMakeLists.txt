@@ -1,0 +1,1 @@
+feeler_library(analysis_paths feeler_analysis_counting)

@@ -1,0 +1,1 @@
+feeler_library(analysis_program feeler_base)

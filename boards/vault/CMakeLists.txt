@@ -1,0 +1,1 @@
+feeler_firmware(vault BOARD mps2-an385 SOURCES vault.c)

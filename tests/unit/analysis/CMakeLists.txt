@@ -1,0 +1,3 @@
+if(FEELER_ANALYSIS)
+  feeler_unit_tests(analysis feeler_analysis_seeds)
+endif()
