@@ -28,8 +28,11 @@ class Resizer {
       if (more > 0 && attempt(longer) < variables.size() + more) break;
       if (is_number && !solution_) attempt(Bytes(longer).insert(start, 1, '-'));
     }
-    for (std::size_t fewer = 1; variables.size() > 1 && fewer <= most_bytes && !solution_; ++fewer) {
-      if (attempt(Bytes(input).erase(start, fewer)) == 0) break;
+    std::size_t end = last + 1;
+    while (end < input.size() && std::isalnum(byte_at(input, end)) != 0) ++end;
+    for (std::size_t kept = 1; kept < std::min(variables.size(), most_bytes) && !solution_ && !is_too_hard_;
+         ++kept) {
+      attempt(Bytes(input).erase(start + kept, end - start - kept));
     }
     return solution_;
   }
@@ -49,14 +52,15 @@ class Resizer {
     const Solved solved =
         trail.solve(bench_.condition_for(found->subject, edge_), PathCondition::Scope::whole_path, true);
     if (solved) solution_ = solved.input;
-    return solved.status == Solution::Status::too_hard ? 0
-                                                       : bench_.formulas.variables_of(found->subject).size();
+    is_too_hard_ = solved.status == Solution::Status::too_hard;
+    return is_too_hard_ ? 0 : bench_.formulas.variables_of(found->subject).size();
   }
 
   Workbench& bench_;
   const Decision& decision_;
   EdgeId edge_;
   Variable first_ = 0;
+  bool is_too_hard_ = false;
   std::optional<Bytes> solution_;
 };
 

@@ -112,8 +112,8 @@ Expr Formulas::simplify_with_constant(Op op, Expr a, std::uint64_t b) {
     case Op::eq:
       // C passes truth around as int. Seeing through that keeps conjunctions in sight.
       if (node.width == 1) return b != 0 ? a : negation(a);
-      if (node.op == Op::zext)
-        return b > mask_of(nodes_[node.a].width) ? constant(1, 0) : with_constant(op, node.a, b);
+      // One that cannot hold stays a formula, to show which bytes a longer field would follow.
+      if (node.op == Op::zext && b <= mask_of(nodes_[node.a].width)) return with_constant(op, node.a, b);
       if (node.op == Op::select && ends_in_constant && nodes_[node.c].is_constant()) {
         const bool yes = nodes_[node.b].value == b;
         const bool no = nodes_[node.c].value == b;

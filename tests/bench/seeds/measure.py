@@ -15,7 +15,6 @@ from typing import Any, Callable
 from seed_subjects import BUILD, NAMES, WORK, Subject, native, subject
 
 EXECUTIONS = 1_000_000
-TRIALS = 3
 SECONDS = {name: 180 if name in ("expat", "libxml2") else 60 for name in NAMES}
 PATHS_SECONDS = 60
 KINDS = ["intra", "inter", "ii"]
@@ -76,7 +75,7 @@ def keep_to_one_core() -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 
-def fuzz(target: Subject, seeds: Path, folder: Path, cmplog: bool) -> int:
+def fuzz(target: Subject, seeds: Path, folder: Path, cmplog: bool, trials: int) -> int:
     """The median number of edges that AFL++ has in the end."""
     def trial(number: int) -> int:
         output = folder / str(number)
@@ -85,14 +84,15 @@ def fuzz(target: Subject, seeds: Path, folder: Path, cmplog: bool) -> int:
                         "-t", "5000", *extra, "--", native(target)], env={**os.environ, **AFL_SETTINGS},
                        check=True, stdout=subprocess.DEVNULL, preexec_fn=keep_to_one_core)
         return edges_of(target, output / "default" / "queue")
-    return int(statistics.median(remembered(folder / str(n), lambda: trial(n)) for n in range(1, TRIALS + 1)))
+    return int(statistics.median(remembered(folder / str(n), lambda: trial(n)) for n in range(1, trials + 1)))
 
 
-def baseline(target: Subject, cmplog: bool) -> int:
+def baseline(target: Subject, cmplog: bool, trials: int) -> int:
     trivial = WORK / "trivial"
     trivial.mkdir(parents=True, exist_ok=True)
     (trivial / "seed").write_text("hello\n")
-    return fuzz(target, trivial, WORK / target.name / f"trivial-{'cmplog' if cmplog else 'plain'}", cmplog)
+    kind = "cmplog" if cmplog else "plain"
+    return fuzz(target, trivial, WORK / target.name / f"trivial-{kind}", cmplog, trials)
 
 
 def compare(target: Subject, folder: Path) -> Any:
@@ -117,18 +117,18 @@ def compare(target: Subject, folder: Path) -> Any:
     return remembered(folder, measure)
 
 
-def measure_subject(name: str, parts: list[str]) -> dict[str, Any]:
+def measure_subject(name: str, parts: list[str], trials: int) -> dict[str, Any]:
     target = subject(name)
     ours = WORK / name / "ours"
     row: dict[str, Any] = {}
-    if "analysis" in parts or "fuzz" in parts or "compare" in parts:
+    if {"analysis", "fuzz", "cmplog", "compare"} & set(parts):
         row["full"] = analyse(target, ours / "full", ["--time", str(SECONDS[target.name])])
     for cmplog in [False, True] if name in WITH_CMPLOG else [False]:
         kind = "cmplog" if cmplog else "plain"
         if "baseline" in parts or ("compare" in parts and not cmplog):
-            row[f"trivial-{kind}"] = baseline(target, cmplog)
-        if "fuzz" in parts:
-            row[kind] = fuzz(target, ours / "full" / "seeds", ours / kind, cmplog)
+            row[f"trivial-{kind}"] = baseline(target, cmplog, trials)
+        if ("cmplog" if cmplog else "fuzz") in parts:
+            row[kind] = fuzz(target, ours / "full" / "seeds", ours / kind, cmplog, trials)
     if "compare" in parts:
         row["compare"] = compare(target, ours / "compare")
     if "paths" in parts:
@@ -185,17 +185,18 @@ def print_tables(rows: dict[str, dict[str, Any]]) -> None:
 
 
 def main() -> int:
-    all_parts = ["analysis", "baseline", "fuzz", "compare", "paths"]
+    all_parts = ["analysis", "baseline", "fuzz", "cmplog", "compare", "paths"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--subject", action="append", choices=NAMES, help="default: all")
     parser.add_argument("--part", action="append", choices=all_parts, help="default: all")
+    parser.add_argument("--trials", type=int, default=3, help="runs of AFL++ for each median; default: 3")
     parser.add_argument("--again", action="store_true", help="forget the results that depend on the analysis")
     options = parser.parse_args()
     rows = {}
     for name in options.subject or NAMES:
         if options.again:
             shutil.rmtree(WORK / name / "ours", ignore_errors=True)
-        rows[name] = measure_subject(name, options.part or all_parts)
+        rows[name] = measure_subject(name, options.part or all_parts, options.trials)
     print_tables(rows)
     misses = [miss for name, row in rows.items() for miss in misses_of(name, row)]
     print("".join(f"\nmissed: {miss}" for miss in misses))
