@@ -1,0 +1,181 @@
+#include "tests/bench/search/runs.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <ctime>
+#include <list>
+
+#include "host/campaign/campaign.hpp"
+#include "host/device/calibration.hpp"
+#include "host/search/classic.hpp"
+#include "host/search/guided/guided.hpp"
+
+namespace feeler::bench {
+namespace {
+
+constexpr std::size_t baseline_framing = 12;
+constexpr Duration byte_time = std::chrono::nanoseconds(1s) * 10 / 115200, latency = 1ms;
+
+Duration execution_time(const Rig& rig, std::size_t size) {
+  return rig.per_execution + rig.per_input_byte * static_cast<long>(size);
+}
+
+double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+Result result_of(feeler_verdict verdict) {
+  constexpr std::array outcomes{Outcome::incorrect, Outcome::incomplete, Outcome::complete, Outcome::blocked};
+  Result result{outcomes.at(verdict.kind)};
+  if (verdict.flags & FEELER_HAS_OFFSET) result.offset = verdict.offset;
+  return result;
+}
+
+struct Station {
+  Station(Clock& clock, const Rig& rig, const SimulatedTarget& target, KnownFaults& known)
+      : board(clock, rig, target),
+        device(clock, board.device_config()),
+        runner(device, known, {.avoid = true}) {}
+
+  SimulatedBoard board;
+  Device device;
+  Runner runner;
+};
+
+Input mutated(Input input, const SearchOptions& search, Random& random) {
+  for (std::size_t changes = 1 + random.below(4); changes > 0; --changes) {
+    const std::size_t at = random.below(input.size() + 1), choice = random.below(4);
+    const Bytes piece = choice == 0   ? Bytes()
+                        : choice == 1 ? input.substr(random.below(input.size() + 1), 1 + random.below(8))
+                                      : random.pick(search.alphabet);
+    input.replace(at, choice % 2 == 0, piece);
+  }
+  return input.substr(0, search.max_len);
+}
+
+}  // namespace
+
+std::string run_baseline(Subject& subject, const Run& run) {
+  const auto strategy = make_classic(run.search);
+  for (const Input& seed : run.seeds) strategy->add_seed({}, seed);
+  Duration now{};
+  while (now < run.time) {
+    auto query = strategy->next();
+    if (!query) break;
+    const Input input = query->input(0);
+    now += byte_time * static_cast<long>(baseline_framing + input.size()) + 2 * latency +
+           execution_time(run.rig, input.size());
+    strategy->take({std::move(*query), {result_of(subject.run(input, now))}});
+    strategy->take_keepers();
+  }
+  return subject.report(now);
+}
+
+std::string run_guided(Subject& subject, const Run& run) {
+  SimulatedClock clock;
+  SimulatedTarget target;
+  target.run = [&](SimulatedBoard& board, const std::uint8_t* data, std::size_t size) {
+    const feeler_verdict verdict = subject.run(view_of(data, size), board.now() - Time());
+    if (subject.bug() < 0) board.hang();
+    if (subject.bug() > 0) board.crash(0x1000 * subject.bug());
+    return verdict;
+  };
+  KnownFaults known;
+  std::list<Station> stations;
+  while (stations.size() < run.boards) stations.emplace_back(clock, run.rig, target, known).device.connect();
+
+  SearchOptions options = run.search;
+  options.device = stations.front().device.info();
+  options.device.costs = calibrate(clock, options.device, {}, options.alphabet, [&](Query query) {
+    return stations.front().runner.ask(std::move(query));
+  });
+  const auto strategy = make_guided(options);
+  for (const Input& seed : run.seeds) strategy->add_seed({}, seed);
+
+  std::uint64_t queries = 0, kept = 0;
+  const auto work = [&](Runner& runner) {
+    while (clock.now() - Time() < run.time && subject.edges() < run.goal) {
+      while (runner.has_room()) {
+        auto query = strategy->next();
+        if (!query) break;
+        runner.submit(std::move(*query));
+        ++queries;
+      }
+      if (runner.outstanding() == 0) {
+        clock.sleep_for(1ms);
+        continue;
+      }
+      strategy->take(runner.receive());
+      kept += strategy->take_keepers().size();
+    }
+  };
+  std::vector<Task> workers;
+  for (Station& station : stations) workers.push_back(clock.spawn([&] { work(station.runner); }));
+  for (Task& worker : workers) worker.join();
+
+  const Learned learned = strategy->learned();
+  if (subject.print_valid) {
+    for (const Bytes& token : learned.tokens) fmt::print(stderr, "token {}\n", escape(token));
+    for (const LearnedState& state : learned.states) {
+      fmt::print(stderr, "state {} takes {}, closed by {}\n", quote(state.example), state.accepted,
+                 state.closer ? quote(*state.closer) : "nothing");
+    }
+  }
+  return fmt::format(R"("queries":{},"kept":{},"states":{},"tokens":{},"cpu":{:.2f},{})", queries, kept,
+                     learned.states.size(), learned.tokens.size(), cpu_seconds(),
+                     subject.report(clock.now() - Time()));
+}
+
+std::string run_random(Subject& subject, const Run& run) {
+  constexpr std::size_t pool_size = 256;
+  Random random(run.search.seed);
+  std::vector<Input> pool = run.seeds;
+  pool.emplace_back();
+  const std::size_t fixed = pool.size();
+  Duration now{};
+  while (now < run.time) {
+    const Input input = mutated(random.pick(pool), run.search, random);
+    now += std::max(byte_time * static_cast<long>(input.size() + 1), execution_time(run.rig, input.size()));
+    if (subject.run(input, now).kind != FEELER_COMPLETE) continue;
+    (pool.size() < fixed + pool_size ? pool.emplace_back() : pool[fixed + random.below(pool_size)]) = input;
+  }
+  return subject.report(now);
+}
+
+std::string run_listed(Subject& subject) {
+  for (int size = 0; (size = std::getchar()) != EOF;) {
+    Input input(size, 0);
+    if (std::fread(input.data(), 1, input.size(), stdin) == input.size()) subject.run(input, {});
+  }
+  return subject.report({});
+}
+
+std::string run_endurance(const Path& folder, const Run& run, std::uint64_t executions) {
+  const auto plain =
+      reinterpret_cast<decltype(&feeler_target)>(find_symbol(folder / "plain.so", "feeler_target"));
+  SimulatedClock clock;
+  std::string tenths;
+  SimulatedTarget target;
+  target.run = [&](SimulatedBoard& board, const std::uint8_t* data, std::size_t size) {
+    if (board.executions() % (executions / 10) == 0) {
+      tenths += fmt::format("{}[{:.1f},{:.2f}]", tenths.empty() ? "" : ",", to_seconds(board.now() - Time()),
+                            cpu_seconds());
+    }
+    return plain(data, size);
+  };
+  SimulatedBoard board(clock, run.rig, target);
+  const TemporaryFolder scratch;
+  CampaignStore store(scratch / "campaign");
+  CampaignOptions options;
+  options.search.seed = run.search.seed;
+  options.search.max_len = run.search.max_len;
+  options.limits.runs = executions;
+  Campaign campaign(clock, store, options);
+  campaign.add_board(board.device_config());
+  campaign.run();
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return fmt::format(R"("executions":{},"peak_mb":{},"tenths":[{}])", board.executions(),
+                     usage.ru_maxrss / 1024, tenths);
+}
+
+}  // namespace feeler::bench

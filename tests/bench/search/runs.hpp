@@ -1,0 +1,35 @@
+// The ways to drive a subject. Each returns the members of a JSON object.
+#pragma once
+
+#include "host/search/strategy.hpp"
+#include "host/sim/simulated_board.hpp"
+#include "tests/bench/search/subject.hpp"
+
+namespace feeler::bench {
+
+struct Run {
+  Rig rig;
+  SearchOptions search;
+  std::vector<Input> seeds;
+  Duration time{};
+  std::size_t goal = SIZE_MAX;  ///< edges at which to stop early
+  std::size_t boards = 1;
+};
+
+/// The paper's algorithm: one candidate per round trip, with 12 bytes of framing. Faults cost it nothing.
+std::string run_baseline(Subject& subject, const Run& run);
+
+/// The real search, triage, frames and shim on simulated boards.
+std::string run_guided(Subject& subject, const Run& run);
+
+/// Blind mutation of the seeds and of whatever is called complete, charged only the device's own time
+/// and the bytes of each input.
+std::string run_random(Subject& subject, const Run& run);
+
+/// Scores the inputs on stdin, each after a byte that gives its size.
+std::string run_listed(Subject& subject);
+
+/// A whole campaign, with its folder, for `executions`. Reports memory and the rate in each tenth.
+std::string run_endurance(const Path& folder, const Run& run, std::uint64_t executions);
+
+}  // namespace feeler::bench
