@@ -44,7 +44,7 @@ ExitStatus run_export(const ExportArguments& arguments) {
   const Learned learned = read_learned(campaign);
   if (learned.states.empty() && !(arguments.dictionary.empty() && arguments.dot.empty())) {
     throw UsageError(arguments.folder + " holds no model of the parser",
-                     "run the campaign with --strategy guided");
+                     "only --strategy guided makes one, once it has had a few sweeps");
   }
   if (!arguments.dictionary.empty()) {
     write_file(arguments.dictionary, format_dictionary(learned.tokens));

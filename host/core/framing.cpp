@@ -63,17 +63,16 @@ std::vector<Checksum> layouts_for(ByteView sample) {
   return layouts;
 }
 
-std::optional<LengthField> infer_length(const std::vector<Bytes>& bodies) {
+/// `sizes` is how many different ones it takes: with one size, any constant byte would pass for a length.
+std::optional<LengthField> infer_length(const std::vector<Bytes>& bodies, std::size_t sizes) {
   constexpr std::size_t longest_header = 8;
-  const auto [shortest, longest] = std::ranges::minmax(bodies, {}, &Bytes::size);
-  // With one size, any constant byte would pass for a length.
-  if (shortest.size() == longest.size()) return {};
-  for (std::size_t at = 0; at < std::min(shortest.size(), longest_header); ++at) {
-    for (std::int64_t excess = -8; excess <= 16; ++excess) {
-      const Framing guess{.length = LengthField{.at = at, .excess = excess}};
-      const auto fits = [&](const Bytes& body) { return byte_at(body, at) + excess == std::ssize(body); };
-      if (std::ranges::all_of(bodies, fits)) return guess.length;
-    }
+  std::set<std::size_t> seen;
+  for (const Bytes& body : bodies) seen.insert(body.size());
+  if (seen.size() < sizes) return {};
+  for (std::size_t at = 0; at < std::min(*seen.begin(), longest_header); ++at) {
+    const std::int64_t excess = std::ssize(bodies[0]) - byte_at(bodies[0], at);
+    const auto fits = [&](const Bytes& body) { return byte_at(body, at) + excess == std::ssize(body); };
+    if (std::ranges::all_of(bodies, fits)) return LengthField{.at = at, .excess = excess};
   }
   return {};
 }
@@ -188,12 +187,22 @@ Framing infer_framing(const std::vector<Bytes>& samples) {
         bodies.push_back(*body);
         values.insert(sample.substr(body->size()));
       }
-      const bool convincing = values.size() >= enough && 2 * bodies.size() > distinct.size();
+      const bool convincing =
+          bodies.size() >= enough && values.size() > 1 && 2 * bodies.size() > distinct.size();
       if (convincing && bodies.size() > best_bodies.size()) best = guess, best_bodies = std::move(bodies);
     }
   }
-  if (best.checksum) best.length = infer_length(best_bodies);
+  if (best.checksum) best.length = infer_length(best_bodies, 2);
   return best;
+}
+
+Framing with_inferred_length(Framing framing, const std::vector<Bytes>& samples) {
+  std::vector<Bytes> bodies;
+  for (const Bytes& sample : samples) {
+    if (auto body = framing.unwrap(sample)) bodies.push_back(std::move(*body));
+  }
+  framing.length = infer_length(bodies, 3);
+  return framing;
 }
 
 }  // namespace feeler

@@ -64,4 +64,7 @@ struct Framing {
 /// it, a length field that fits all of those. Empty if there is no such checksum.
 Framing infer_framing(const std::vector<Bytes>& samples);
 
+/// Adds a length byte that fits all of these frames, if they come in at least three sizes.
+Framing with_inferred_length(Framing framing, const std::vector<Bytes>& samples);
+
 }  // namespace feeler

@@ -189,7 +189,9 @@ std::vector<Bytes> words_in(const std::vector<Bytes>& contents) {
 }
 
 std::vector<Bytes> read_image_words(const Path& path) {
-  return words_in(image_contents(read_file(path, largest_image), path.string()));
+  auto words = words_in(image_contents(read_file(path, largest_image), path.string()));
+  if (words.empty()) throw UsageError(path.string() + " holds no text", "give the firmware image itself");
+  return words;
 }
 
 }  // namespace feeler

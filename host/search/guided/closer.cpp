@@ -7,12 +7,15 @@
 namespace feeler::guided {
 namespace {
 
-/// The run of letters and digits around `at`, as its start and size.
-std::pair<std::size_t, std::size_t> word_around(ByteView text, std::size_t at) {
-  std::size_t begin = at, end = at;
-  while (begin > 0 && is_word_byte(text[begin - 1])) --begin;
-  while (end < text.size() && is_word_byte(text[end])) ++end;
-  return {begin, end - begin};
+/// The brackets that would close those left open in `text`.
+Bytes open_brackets(ByteView text) {
+  constexpr ByteView opening = "([{", closing = ")]}";
+  Bytes wanted;
+  for (const char c : text) {
+    if (const std::size_t kind = opening.find(c); kind != ByteView::npos) wanted += closing[kind];
+    if (wanted.ends_with(c)) wanted.pop_back();
+  }
+  return {wanted.rbegin(), wanted.rend()};
 }
 
 class Closing {
@@ -24,7 +27,7 @@ class Closing {
       bool done = co_await try_suffixes(round);
       if (done) co_return true;
       if (round + 1 == effort || !walk_.has_room()) break;
-      if (round < 2 && !hint_.empty() && walk_.state().accepted > 0) done = co_await try_bridges();
+      if (round < 2 && !hint_.empty() && !walk_.state().narrow()) done = co_await try_bridges();
       if (done) co_return true;
       done = co_await try_keywords();
       if (done) co_return true;
@@ -47,13 +50,10 @@ class Closing {
 
   /// A closer whose first word is replaced by one from the prefix, as an end tag needs.
   std::optional<Bytes> echo(Bytes closer) const {
-    const Input& prefix = walk_.prefix();
-    const auto letter = std::ranges::find_if(closer, is_word_byte);
-    if (letter == closer.end() || prefix.empty() || !search_.alphabet.is_bytes()) return {};
-    const auto [begin, size] = word_around(prefix, search_.random.below(prefix.size()));
-    if (size == 0) return {};
-    const auto [place, old_size] = word_around(closer, letter - closer.begin());
-    return closer.replace(place, old_size, prefix, begin, size);
+    const auto begin = std::ranges::find_if(closer, is_letter);
+    const auto word = begin == closer.end() ? std::nullopt : earlier_word(search_, walk_.prefix());
+    if (!word) return {};
+    return closer.replace(begin, std::find_if_not(begin, closer.end(), is_word_byte), *word);
   }
 
   Candidates suffixes(unsigned round) const {
@@ -74,6 +74,10 @@ class Closing {
       offer(list, closer);
       if (i < 2) offer(list, closer + hint_);
       if (const auto echoed = i < 2 && round > 0 ? echo(closer) : std::nullopt) offer(list, *echoed);
+    }
+    if (round > 0) {
+      const Bytes brackets = open_brackets(walk_.prefix());
+      if (!brackets.empty() && search_.alphabet.spells(brackets)) offer(list, brackets);
     }
     const auto cuts = search_.alphabet.cuts(hint_, 0);
     for (std::size_t i = 1; i < cuts.size() && i <= 2 + round; ++i) offer(list, hint_.substr(cuts[i]));
@@ -121,7 +125,7 @@ class Closing {
   Job<bool> try_keywords() {
     keywords_.clear();
     const State& state = walk_.state();
-    if (state.accepted * 10 > state.marks.size() * 9 && search_.random.chance(0.8)) co_return false;
+    if (state.wide && search_.random.chance(0.8)) co_return false;
     const Site site{walk_.context(), walk_.prefix(), {}};
     const Candidates list = keyword_moves(search_, walk_.prefix());
     const Wants wants;
@@ -160,6 +164,7 @@ class Closing {
       const Reading reading = co_await search_.prober.ask_one(walk_.context(), input);
       (is_accepted(reading.mark) && !is_complete(reading.mark) ? good : bad) = count;
     }
+    walk_.state().endless += bad == room;
     if (bad == room || good == 0) co_return;
     const Bytes text = padded(good);
     co_await walk_.append(text, false);
@@ -174,21 +179,27 @@ class Closing {
       co_await walk_.append(keyword, true);
       co_return true;
     }
-    if (!progress_.empty() && random.chance(0.8)) {
+    const bool forced = walk_.state().accepted == 1;
+    if (!forced && !progress_.empty() && random.chance(0.8)) {
       const Bytes text = progress_[random.chance(0.6) ? 0 : random.below(progress_.size())];
       co_await walk_.append(text, false);
       co_return true;
     }
+    if (const auto word = random.chance(0.3) ? echoing_move(search_, walk_) : std::nullopt) {
+      co_await walk_.append(*word, false);
+      co_return true;
+    }
     const auto symbol = closing_move(search_, walk_);
     if (!symbol) co_return false;
-    if (returns >= 3 && !filled_ && walk_.state().accepted == walk_.state().marks.size()) {
+    const bool takes_all = walk_.state().accepted == walk_.state().marks.size();
+    if (takes_all && !filled_ && returns >= 2 && random.chance(0.5 / (1 + walk_.state().endless))) {
       filled_ = true;
       co_await fill_field(*symbol);
       co_return true;
     }
     co_await walk_.step(*symbol);
     // A keyword or a magic value is spelled out to its end, at no cost in effort.
-    for (unsigned forced = 0; forced < 16 && walk_.has_room() && is_forced(walk_.state()); ++forced) {
+    for (unsigned steps = 0; steps < 16 && walk_.has_room() && is_forced(walk_.state()); ++steps) {
       const Symbol only = *closing_move(search_, walk_);
       if (!walk_.predict(only)) co_await walk_.step(only);
     }
@@ -196,7 +207,7 @@ class Closing {
   }
 
   static bool is_forced(const State& state) {
-    return state.accepted == 1 && state.closers.empty() && std::ranges::none_of(state.marks, is_complete);
+    return state.accepted == 1 && std::ranges::none_of(state.marks, is_complete);
   }
 
   Search& search_;

@@ -31,7 +31,6 @@ class Exchange {
   };
 
   void start(Work work, Job<> job);
-  bool idle() const { return jobs_.empty(); }
 
   std::optional<Query> next();
   void take(const Answer& answer);

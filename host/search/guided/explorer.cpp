@@ -1,7 +1,7 @@
 #include "host/search/guided/explorer.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
 
 #include "host/search/guided/closer.hpp"
 #include "host/search/guided/moves.hpp"
@@ -17,11 +17,16 @@ std::optional<StateId> pick_state(Search& search) {
   std::optional<StateId> best;
   float least = 0;
   StateId id = 0;
+  const bool textual = search.model.textual() && !search.alphabet.is_text();
   for (const State& state : search.model.states) {
     if (!state.nodes.empty()) {
       float wear =
           (state.visits + 1.F) * (state.nodes.front().prefix.size() + 12.F) * (1 + state.crowd / 8.F);
-      wear *= state.accepted == 0 ? 64 : state.narrow() && !state.unexplored ? 16 : state.unexplored ? 1 : 4;
+      wear *= state.accepted == 0 ? 64 : state.unexplored ? 1 : state.narrow() ? 32 : 4;
+      // Text encodings make many states, behind which is the same parser.
+      if (textual) wear *= 1 + 4 * std::ranges::count_if(state.nodes.front().prefix, std::not_fn(is_text));
+      // A parser that never rejects has a dead state for every opener.
+      if (state.wide) wear *= state.closers.empty() && state.crowd >= 12 ? 8 : 1.5;
       if (!best || wear < least) best = id, least = wear;
     }
     ++id;
@@ -33,27 +38,71 @@ Node pick_node(Search& search, State& state) {
   const auto wear = [](const Node& node) {
     return (node.prefix.size() + 4.0) * (node.visits + 2) * (node.closer ? 1 : 2 + 2 * node.failures);
   };
-  Node* best = &search.random.pick(state.nodes);
-  for (int round = 0; round < 4; ++round) {
+  const bool shortest = search.random.chance(state.unexplored ? 0.6 : 0.15);
+  Node* best = shortest ? &state.nodes.front() : &search.random.pick(state.nodes);
+  for (int round = 0; round < 4 && !shortest; ++round) {
     Node& other = search.random.pick(state.nodes);
     if (wear(other) < wear(*best)) best = &other;
   }
   ++best->visits;
-  ++state.visits;
   return *best;
 }
 
 /// One sweep in front of a closer shows which symbols act alike, with no need to follow each.
 Job<> learn_groups(Search& search, State& state, const Node& node) {
-  state.groups.assign(state.marks.size(), 0);
+  state.groups.assign(state.marks.size(), neutral_group + 1);
   if (node.closer->empty() || state.narrow()) co_return;
   const Site site{state.context, node.prefix, *node.closer};
   const Wants wants{.offset = true};
   Readings readings = co_await search.prober.ask_surely(site, search.alphabet.all(), wants);
   for (std::size_t i = 0; i < readings.size(); ++i) {
-    state.groups[i] = mix(readings[i].mark, readings[i].offset.value_or(0)) >> 48;
+    const std::uint16_t group = mix(readings[i].mark, readings[i].offset.value_or(0)) >> 48 | 1;
+    state.groups[i] = is_complete(readings[i].mark) ? neutral_group : group;
   }
   co_await review_sweep(search, site, readings);
+}
+
+/// `text` without a random run of symbols after its first `from` bytes.
+Bytes with_gap(Search& search, const Bytes& text, std::size_t from) {
+  const auto cuts = search.alphabet.cuts(text, from);
+  const std::size_t first = search.random.chance(0.3) ? 0 : search.random.below(cuts.size() - 1);
+  const std::size_t span = 1 + search.random.below(1 + search.random.below(cuts.size() - 1 - first));
+  return text.substr(0, cuts[first]) + text.substr(cuts[first + span]);
+}
+
+/// A closer that was found by trial has detours, and would pass them on to every input built on it.
+Job<> shorten_closer(Search& search, StateId id, Node& node) {
+  const Site site{search.model.states[id].context, node.prefix, {}};
+  const std::size_t before = node.closer->size();
+  for (int round = 0; round < 6 && node.closer->size() > 2; ++round) {
+    Candidates shorter;
+    for (std::size_t size = 0; size < 80; size += shorter.back().size() + 4)
+      shorter.push_back(with_gap(search, *node.closer, 0));
+    const Wants wants;
+    const Readings readings = co_await search.prober.ask(site, shorter, wants);
+    const auto found = co_await search.prober.find_complete(site, shorter, readings);
+    if (!found) break;
+    node.closer = found;
+  }
+  if (node.closer->size() < before) Walk(search, id, node).finish(*node.closer);
+}
+
+/// Looks for a shorter way to the state. A walk that comes upon one records it.
+Job<> shorten_prefix(Search& search, StateId id) {
+  const State& state = search.model.states[id];
+  const Node longer = state.nodes.front();
+  const std::size_t fixed = search.options.prefix.size();
+  for (int misses = 0; misses < 4 && state.nodes.front().prefix.size() > fixed + 4;) {
+    const Input prefix = with_gap(search, state.nodes.front().prefix, fixed);
+    Walk walk(search, state.context);
+    co_await walk.jump(prefix);
+    misses += walk.state_id() != id;
+  }
+  const Node shorter = state.nodes.front();
+  if (shorter.closer || shorter.prefix.size() == longer.prefix.size()) co_return;
+  Walk walk(search, id, shorter);
+  const Bytes hint = longer.closer.value_or(Bytes());
+  co_await close(search, walk, hint, effort_for[1]);
 }
 
 Job<bool> step_by_keyword(Search& search, Walk& walk) {
@@ -72,12 +121,17 @@ Job<bool> step_by_keyword(Search& search, Walk& walk) {
   co_return true;
 }
 
-Job<> step_past_rejection(Search& search, Walk& walk) {
-  const auto symbol = doubting_move(search, walk);
-  if (!symbol) co_return;
-  ++search.peeks;
-  co_await walk.step(*symbol);
-  search.revivals += walk.state().accepted > 0;
+/// Now and then starts with a rejected symbol, the more often the more that has paid. False at a dead end.
+Job<bool> set_out(Search& search, Walk& walk) {
+  const double revival_rate = (search.revivals + 0.5) / (search.peeks + 4);
+  const double doubt = std::clamp(revival_rate, search.options.overapprox > 1 ? 0.2 : 0.02, 0.25);
+  if (!walk.has_room() || (walk.state().accepted > 0 && !search.random.chance(doubt))) co_return true;
+  if (const auto symbol = doubting_move(search, walk)) {
+    ++search.peeks;
+    co_await walk.step(*symbol);
+    search.revivals += walk.state().accepted > 0;
+  }
+  co_return walk.state().accepted > 0;
 }
 
 /// Steps until something is new, or a few sweeps have shown nothing.
@@ -87,8 +141,12 @@ Job<> wander(Search& search, Walk& walk) {
   unsigned sweeps = 1 + random.below(4);
   for (unsigned steps = 0; steps < 12 && sweeps > 0 && walk.has_room() && walk.novelty() == Novelty::none;
        ++steps) {
-    const bool free_text = walk.state().accepted * 10 > walk.state().marks.size() * 9;
-    if (has_keywords && random.chance(free_text ? 0.03 : 0.15)) {
+    if (const auto word = random.chance(0.1) ? echoing_move(search, walk) : std::nullopt) {
+      co_await walk.append(*word, false);
+      --sweeps;
+      continue;
+    }
+    if (has_keywords && random.chance(walk.state().wide ? 0.03 : 0.15)) {
       const bool moved = co_await step_by_keyword(search, walk);
       sweeps -= moved;
       continue;
@@ -119,7 +177,7 @@ Job<std::size_t> good_size(Search& search, const Seed& seed, const Reading& whol
 /// Takes the walk along `input`, up to `end`.
 Job<> follow(Search& search, Walk& walk, const Input& input, std::size_t end) {
   while (walk.prefix().size() < end && walk.has_room()) {
-    const ByteView rest = ByteView(input).substr(walk.prefix().size(), end - walk.prefix().size());
+    const ByteView rest = ByteView(input).substr(walk.prefix().size());
     if (const auto symbol = search.alphabet.first_of(rest)) {
       if (!walk.predict(*symbol)) co_await walk.step(*symbol);
     } else {
@@ -149,23 +207,30 @@ Job<> explore(Search& search) {
   const auto id = pick_state(search);
   if (!id) co_return;
   State& state = search.model.states[*id];
-  const Node node = pick_node(search, state);
+  const std::uint32_t before = state.visits++;
+  ++search.fruitless_walks;
+  const bool can_shorten = !state.wide && state.accepted > 0;
+  if (can_shorten && search.random.chance(1.0 / (before + 4))) co_await shorten_prefix(search, *id);
+  Node node = pick_node(search, state);
+  if (node.closer && node.visits == 1) co_await shorten_closer(search, *id, node);
   if (node.closer && state.groups.empty()) co_await learn_groups(search, state, node);
 
   Walk walk(search, *id, node);
   const Bytes hint = node.closer.value_or(Bytes());
-  if (!node.closer && search.random.chance(0.5 / (1 + node.failures))) {
-    co_await close(search, walk, hint, effort_for[0]);
-    co_return;
+  // Until something is valid there is nothing to steer by, and exploring is the better way to find it.
+  const bool blind = search.corpus.empty();
+  if (node.closer || !search.random.chance((blind ? 0.15 : 0.5) / (1 + node.failures))) {
+    const bool alive = co_await set_out(search, walk);
+    if (!alive) co_return;
+    co_await wander(search, walk);
   }
-  const double revival_rate = (search.revivals + 0.5) / (search.peeks + 4);
-  const double doubt = std::clamp(revival_rate, search.options.overapprox > 1 ? 0.2 : 0.02, 0.25);
-  if (walk.has_room() && (state.accepted == 0 || search.random.chance(doubt))) {
-    co_await step_past_rejection(search, walk);
-    if (walk.state().accepted == 0) co_return;
-  }
-  co_await wander(search, walk);
-  co_await close(search, walk, hint, effort_for.at(static_cast<std::size_t>(walk.novelty())));
+  const Novelty novelty = walk.steps() == 0 ? Novelty::state : walk.novelty();
+  const bool closed =
+      co_await close(search, walk, hint, effort_for.at(static_cast<std::size_t>(novelty)) / (blind ? 2 : 1));
+  // A state pays for the time that it wastes, and nothing for a discovery.
+  if (!closed) state.visits += walk.steps() / 4;
+  if (closed && walk.novelty() <= Novelty::pair) --state.visits;
+  if (closed && walk.novelty() != Novelty::none) search.fruitless_walks = 0;
 }
 
 Job<> study_seed(Search& search, const Seed& seed) {

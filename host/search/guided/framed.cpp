@@ -13,6 +13,7 @@ namespace {
 constexpr std::size_t most_samples = 4096;
 /// Valid inputs that the search found are alike, so it takes more of them to be convincing.
 constexpr std::array<std::size_t, 3> keepers_for_inference{6, 12, 24};
+constexpr std::size_t most_keepers = 256;
 /// One query in so many is also sent with its length field as it is.
 constexpr std::uint64_t near_miss_interval = 16;
 
@@ -47,6 +48,7 @@ class Framed final : public Strategy {
 
   std::optional<Query> next() override {
     if (std::exchange(new_seeds_, false)) infer_from(seeds_);
+    if (std::exchange(new_size_, false)) infer_from(keepers_);
     while (ready_.empty()) {
       auto query = search_->next();
       if (!query) return {};
@@ -84,14 +86,14 @@ class Framed final : public Strategy {
 
   void add_seed(const Context& context, const Input& input) override {
     if (may_infer() && seeds_.size() < most_samples) seeds_.push_back({context, input}), new_seeds_ = true;
-    search_->add_seed(context, framing_.unwrap(input).value_or(input));
+    pass_seed({context, input});
   }
 
   std::vector<Keeper> take_keepers() override {
     std::vector<Keeper> keepers = search_->take_keepers();
     for (Keeper& keeper : keepers) keeper.input = framing_.wrap(std::move(keeper.input));
     for (const Keeper& keeper : keepers) {
-      if (!may_infer() || keepers_.size() == keepers_for_inference.back()) break;
+      if (!may_infer() || keepers_.size() >= most_keepers) break;
       keepers_.push_back(keeper);
       if (std::ranges::count(keepers_for_inference, keepers_.size()) > 0) infer_from(keepers_);
     }
@@ -117,7 +119,11 @@ class Framed final : public Strategy {
     bool wrapped = false;
   };
 
-  bool may_infer() const { return !options_.framing && framing_.empty() && !options_.device.fix_up; }
+  /// A checksum that is declared alone may still gain a length field.
+  bool may_infer() const {
+    if (options_.device.fix_up) return false;
+    return framing_.empty() ? !options_.framing : framing_.checksum && !framing_.length;
+  }
   bool has_room_for(const Framing& framing) const {
     return options_.prefix.size() + framing.overhead() < options_.max_len;
   }
@@ -140,13 +146,19 @@ class Framed final : public Strategy {
     std::vector<Input> inputs;
     inputs.reserve(samples.size());
     for (const Keeper& sample : samples) inputs.push_back(sample.input);
-    const Framing found = infer_framing(inputs);
-    if (found.empty() || !has_room_for(found)) return;
-    // What was learned is about frames, not bodies. Answers to earlier queries will be ignored.
+    const Framing found = framing_.empty() ? infer_framing(inputs) : with_inferred_length(framing_, inputs);
+    if (found == framing_ || !has_room_for(found)) return;
+    // What was learned no longer holds. Answers to earlier queries will be ignored.
     framing_ = found;
     search_ = make_search_(options_for(framing_));
-    for (const Keeper& seed : seeds_) add_seed(seed.context, seed.input);
-    for (const Keeper& seed : keepers_) add_seed(seed.context, seed.input);
+    pending_.clear();
+    ready_.clear();
+    for (const Keeper& seed : seeds_) pass_seed(seed);
+    for (const Keeper& seed : keepers_) pass_seed(seed);
+  }
+
+  void pass_seed(const Keeper& seed) {
+    search_->add_seed(seed.context, framing_.unwrap(seed.input).value_or(seed.input));
   }
 
   void send(Query query, std::optional<Pending> pending) {
@@ -179,9 +191,9 @@ class Framed final : public Strategy {
   }
 
   void take_bare(Pending& pending, const Answer& answer) {
+    waits_ = waits_ || std::ranges::count(answer.results, Outcome::incomplete, &Result::outcome) > 0;
     for (std::size_t n = 0; n < pending.asked.size(); ++n) {
       const Result& result = answer.results[n];
-      if (result.outcome == Outcome::incomplete) waits_ = true;
       // A device that takes whole messages rejects any body without its checksum.
       if (result.outcome != Outcome::incorrect || !waits_ || is_length(pending, pending.asked[n])) continue;
       pending.answer.results[pending.asked[n]] = result;
@@ -229,9 +241,19 @@ class Framed final : public Strategy {
     send(query_for(query, std::move(frames)), {});
   }
 
+  /// Valid frames of several sizes show where the length is.
+  void note_size(const Query& query, std::size_t index) {
+    const auto size_of = [](const Keeper& keeper) { return keeper.input.size(); };
+    if (keepers_.size() >= most_keepers || std::ranges::count(keepers_, query.input_size(index), size_of) > 0)
+      return;
+    keepers_.push_back({query.context, query.input(index)});
+    new_size_ = true;
+  }
+
   void take_wrapped(Pending& pending, const Answer& answer) {
     for (std::size_t n = 0; n < pending.asked.size(); ++n) {
       Result result = answer.results[n];
+      if (result.outcome == Outcome::complete && may_infer()) note_size(answer.query, n);
       if (result.outcome == Outcome::incorrect) {
         const std::size_t size = pending.answer.query.input_size(pending.asked[n]);
         const bool overlong = !framing_.length && result.offset &&
@@ -254,7 +276,7 @@ class Framed final : public Strategy {
   std::unique_ptr<Strategy> search_;
 
   std::vector<Keeper> seeds_, keepers_;
-  bool new_seeds_ = false;
+  bool new_seeds_ = false, new_size_ = false;
 
   std::deque<Query> ready_;
   std::map<std::uint64_t, Pending> pending_;
@@ -294,12 +316,13 @@ bool Framed::restore(ByteView saved) {
     framing.length = {field->at(), field->size(), field->big_endian(), field->excess()};
   }
   if (framing == framing_) return search_->restore(snapshot.search()->string_view());
-  if (!may_infer() || !has_room_for(framing)) return false;
+  if (!may_infer() || !has_room_for(framing) || (framing_.checksum && framing.checksum != framing_.checksum))
+    return false;
   auto search = make_search_(options_for(framing));
   if (!search->restore(snapshot.search()->string_view())) return false;
   framing_ = framing;
   search_ = std::move(search);
-  for (const Keeper& seed : seeds_) add_seed(seed.context, seed.input);
+  for (const Keeper& seed : seeds_) pass_seed(seed);
   return true;
 }
 

@@ -97,7 +97,7 @@ class Guided final : public Strategy {
       case Work::seeds:
         return !search.seeds.empty() ? 100 : search.unfinished_seeds.empty() ? 0 : 2;
       case Work::explore:
-        return 40;
+        return search.fruitless_walks > 200 && !search.corpus.empty() ? 15 : 40;
       case Work::vary:
         return search.corpus.has_fresh() ? 25 : 0;
       case Work::mutate:

@@ -54,7 +54,9 @@ std::optional<StateId> Model::match(ContextId context, const std::vector<Symbol>
 }
 
 StateId Model::add(State fingerprint) {
-  if (const auto known = find(fingerprint)) return *known;
+  const std::uint64_t variant_key = mix(hash_of(fingerprint), fingerprint.opener);
+  if (const auto known = variants_.find(variant_key); known != variants_.end()) return known->second;
+  if (const auto known = find(fingerprint); known && (full() || !fingerprint.opener)) return *known;
   if (full()) {
     const auto distance = [&](const State& state) {
       std::size_t count = state.context == fingerprint.context ? 0 : state.marks.size();
@@ -69,18 +71,41 @@ StateId Model::add(State fingerprint) {
   fingerprint.accepted = std::ranges::count_if(fingerprint.marks, is_accepted);
   fingerprint.crowd = shapes_[shape_of(fingerprint)]++;
   fingerprint.edges.resize(fingerprint.marks.size());
-  if (!fingerprint.narrow() && !classes.refine(fingerprint.marks).empty()) review_classes();
+  survey(fingerprint);
+  if (!fingerprint.narrow()) classes.refine(fingerprint.marks);
+  variants_.emplace(variant_key, states.size());
   by_fingerprint_.emplace(hash_of(fingerprint), states.size());
   states.push_back(std::move(fingerprint));
   return states.size() - 1;
 }
 
-void Model::review_classes() {
-  std::size_t text = 0;
-  for (std::size_t index = 0; index < classes.count(); ++index) {
-    text += std::ranges::any_of(classes.members(index), [&](Symbol s) { return is_text(alphabet_[s][0]); });
+StateId Model::variant(StateId like, std::uint8_t opener) {
+  State& state = states[like];
+  if (state.opener == opener) return like;
+  // Nothing opened the first state, and what follows it must not inherit an opener from it.
+  if (state.opener == 0 && like != 0) {
+    state.opener = opener;
+    variants_.emplace(mix(hash_of(state), opener), like);
+    return like;
   }
-  textual_ = 2 * text > classes.count();
+  return add({.context = state.context, .missing = state.missing, .opener = opener, .marks = state.marks});
+}
+
+void Model::survey(State& state) {
+  std::size_t text = 0, accepted_text = 0, text_borders = 0, other_borders = 0;
+  for (Symbol symbol = 0; symbol < state.marks.size(); ++symbol) {
+    const bool printable = is_text(alphabet_[symbol][0]);
+    text += printable;
+    accepted_text += printable && is_accepted(state.marks[symbol]);
+    // A checksum makes many states, which say nothing about the data.
+    if (symbol == 0 || state.marks[symbol] == state.marks[symbol - 1] || (state.narrow() && state.crowd > 8))
+      continue;
+    ++(printable || is_text(alphabet_[symbol - 1][0]) ? text_borders : other_borders);
+  }
+  // No one state decides: a table of Unicode letters has dozens of borders.
+  text_borders_ += std::min<std::size_t>(text_borders, 12);
+  other_borders_ += std::min<std::size_t>(other_borders, 2);
+  state.wide = text >= 32 && accepted_text * 100 >= text * 93;
 }
 
 void Model::link(StateId from, Symbol symbol, StateId to) {
@@ -100,13 +125,18 @@ Novelty Model::visit(const Trail& trail) {
 
 bool Model::has_visited(const Trail& trail) const { return paths.contains(triple_key(trail)); }
 
+bool Model::is_shortcut(StateId state, std::size_t size) const {
+  const State& to = states[state];
+  return to.accepted > 0 && !to.nodes.empty() && size < to.nodes.front().prefix.size();
+}
+
 void Model::add_node(StateId state, Node node) {
   std::vector<Node>& nodes = states[state].nodes;
+  if (is_shortcut(state, node.prefix.size())) std::swap(node, nodes.front());
   if (nodes.size() < std::clamp<std::size_t>(most_nodes / states.size(), 3, 64)) {
     nodes.push_back(std::move(node));
     return;
   }
-  // The first node stays: it is the state's example.
   const auto wear = [](const Node& n) { return (n.prefix.size() + 8) * (1 + n.visits + 4 * n.failures); };
   *std::ranges::max_element(nodes.begin() + 1, nodes.end(), {}, wear) = std::move(node);
 }

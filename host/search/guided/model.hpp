@@ -40,24 +40,33 @@ struct Closer {
   float score = 1;
 };
 
+/// In State::groups: the symbols that left the input valid.
+inline constexpr std::uint16_t neutral_group = 0;
+
 /// The prefixes that share a fingerprint: a mark for each symbol that may come next.
 struct State {
   ContextId context = 0;
   std::uint32_t missing = 0;  ///< bytes short of the device's shortest input
+  /// Strings, comments and text all take nearly anything, so they are told apart by the byte that
+  /// opened them. Zero for other states.
+  std::uint8_t opener = 0;
   std::vector<Mark> marks;
   std::vector<Edge> edges;
   /// Symbols with equal values here acted alike in front of a closer. Empty until that is known.
   std::vector<std::uint16_t> groups;
-  std::vector<Node> nodes;
+  std::vector<Node> nodes;      ///< the shortest first
   std::vector<Closer> closers;  ///< best first
   std::uint32_t visits = 0;
 
   std::uint32_t accepted = 0;  ///< symbols
   std::uint32_t crowd = 0;     ///< earlier states of the same shape; a checksum makes hundreds
+  std::uint32_t endless = 0;   ///< times that it went on taking bytes to the end of the buffer
   bool unexplored = true;      ///< some class of symbols has not been followed from here
 
   /// It takes so few symbols that it says nothing about classes: a keyword, a magic, a checksum.
   bool narrow() const { return accepted <= 2; }
+  /// It takes nearly any text.
+  bool wide = false;
 };
 
 /// A bounded set of hashes. Once full, it calls everything old.
@@ -88,30 +97,35 @@ class Model {
                                StateId likely) const;
   /// When there is no room for another state, gives the one most like it.
   StateId add(State fingerprint);
+  /// The wide state with the same fingerprint as `like`, and this opener.
+  StateId variant(StateId like, std::uint8_t opener);
   bool full() const { return states.size() >= most_states_; }
 
   void link(StateId from, Symbol symbol, StateId to);
   /// Records the path, and says how new it was.
   Novelty visit(const Trail& trail);
   bool has_visited(const Trail& trail) const;
+  /// Whether a prefix of this size is shorter than all that are known to reach the state.
+  bool is_shortcut(StateId state, std::size_t size) const;
   void add_node(StateId state, Node node);
   void add_closer(StateId state, const Bytes& text);
 
-  /// Whether the parser tells more printable symbols apart than others.
-  bool textual() const { return textual_; }
+  /// Whether the parser draws its lines mostly between printable symbols.
+  bool textual() const { return alphabet_.is_text() || text_borders_ >= 2 * other_borders_ + 6; }
 
   std::deque<State> states;
   Classes classes;
   Seen paths;
 
  private:
-  void review_classes();
+  void survey(State& state);
 
   const Alphabet& alphabet_;
   std::size_t most_states_;
   std::unordered_map<std::uint64_t, StateId> by_fingerprint_;
   std::unordered_map<std::uint64_t, std::uint32_t> shapes_;
-  bool textual_ = true;
+  std::unordered_map<std::uint64_t, StateId> variants_;
+  std::size_t text_borders_ = 0, other_borders_ = 0;
 };
 
 }  // namespace feeler::guided

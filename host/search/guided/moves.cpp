@@ -31,22 +31,30 @@ class Outlook {
   }
 
   /// The weight of finding out about an untried symbol: 1 or more if nothing like it was tried.
-  float curiosity(Symbol symbol) const {
+  float curiosity(Symbol symbol) const { return unfamiliarity(symbol) * (is_foreign(symbol) ? 0.05F : 1); }
+
+  bool is_foreign(Symbol symbol) const {
+    return search_.model.textual() && !is_text(search_.alphabet[symbol][0]);
+  }
+
+  float unfamiliarity(Symbol symbol) const {
     const Tally &kin = classes_[search_.model.classes.of(symbol)], &alike = groups_[group(symbol)];
     if (alike.tried == 0) return 16 * appeal(symbol) / alike.mass;
+    if (kin.tried > 0 && is_promising_sign(symbol)) return 1;
     if (kin.tried > 0) return (kin.mixed ? 0.5F : 0.05F) * appeal(symbol) / kin.mass;
-    const bool settled = !state_.groups.empty() && !alike.mixed && alike.tried >= 3;
-    return (settled ? 0.3F : 3.F) * appeal(symbol) / kin.mass;
+    return (is_settled(symbol) ? 0.3F : 3.F) * appeal(symbol) / kin.mass;
   }
 
   bool is_unexplored(Symbol symbol) const {
+    if (is_foreign(symbol)) return false;
     const Tally &kin = classes_[search_.model.classes.of(symbol)], &alike = groups_[group(symbol)];
-    return alike.tried == 0 || (kin.tried == 0 && (state_.groups.empty() || alike.mixed || alike.tried < 3));
+    return alike.tried == 0 || (kin.tried == 0 && !is_settled(symbol)) || is_promising_sign(symbol);
   }
 
   /// A tried symbol's share among those that lead to the same state.
   float share(Symbol symbol) const {
-    return appeal(symbol) / destinations_[state_.edges[symbol].to % destinations_.size()];
+    const float all = destinations_[state_.edges[symbol].to % destinations_.size()];
+    return appeal(symbol) / all * (is_foreign(symbol) ? 0.1F : 1);
   }
 
  private:
@@ -57,12 +65,28 @@ class Outlook {
     bool mixed = false;
   };
 
+  /// Signs that share a class may still differ a step later, so each is tried where its class has
+  /// proved mixed, and everywhere until something is valid.
+  bool is_promising_sign(Symbol symbol) const {
+    const char first = search_.alphabet[symbol][0];
+    if (!search_.model.textual() || first <= ' ' || first > '~' || is_word_byte(first) || state_.opener != 0)
+      return false;
+    return search_.corpus.empty() || classes_[search_.model.classes.of(symbol)].mixed;
+  }
+
+  /// It keeps a valid input valid, as others do that have all led to one state.
+  bool is_settled(Symbol symbol) const {
+    const Tally& alike = groups_[group(symbol)];
+    return !state_.groups.empty() && state_.groups[symbol] == neutral_group && !alike.mixed &&
+           alike.tried >= 3;
+  }
+
   /// Within a class: printable bytes for a text parser, and else small ones, which may be lengths.
   float appeal(Symbol symbol) const {
     const char first = search_.alphabet[symbol][0];
     if (search_.model.textual() && is_text(first)) return 1;
     if (static_cast<std::uint8_t>(first) < 8) return search_.model.textual() ? 0.5F : 8;
-    return search_.model.textual() ? 0.02F : 0.2F;
+    return search_.model.textual() ? 0.02F : is_text(first) ? 0.3F : 0.15F;
   }
 
   std::size_t group(Symbol symbol) const {
@@ -77,9 +101,19 @@ class Outlook {
   std::array<float, 509> destinations_{};
 };
 
+/// Free text often ends with a doubled sign, and gives no hint after the first.
+std::optional<Symbol> doubling_move(Search& search, const Walk& walk) {
+  const Input& prefix = walk.prefix();
+  if (!walk.state().wide || prefix.empty() || is_word_byte(prefix.back()) || !search.random.chance(0.15))
+    return {};
+  const auto symbol = search.alphabet.first_of(ByteView(prefix).substr(prefix.size() - 1));
+  return symbol && is_accepted(walk.state().marks[*symbol]) ? symbol : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Symbol> exploring_move(Search& search, const Walk& walk) {
+  if (const auto symbol = doubling_move(search, walk)) return symbol;
   State& state = walk.state();
   const Outlook outlook(search, state);
   std::vector<float> weights(state.marks.size());
@@ -91,13 +125,18 @@ std::optional<Symbol> exploring_move(Search& search, const Walk& walk) {
       weights[symbol] = outlook.curiosity(symbol);
       state.unexplored = state.unexplored || outlook.is_unexplored(symbol);
     } else {
-      weights[symbol] = outlook.share(symbol) * (to == walk.state_id() ? 0.15F : 0.3F);
+      const bool shortcut =
+          !state.edges[symbol].varies &&
+          search.model.is_shortcut(to, walk.prefix().size() + search.alphabet[symbol].size());
+      weights[symbol] = outlook.share(symbol) * (shortcut ? 6 : to == walk.state_id() ? 0.15F : 0.3F);
+      state.unexplored = state.unexplored || shortcut;
     }
   }
   return pick_weighted(search.random, weights);
 }
 
 std::optional<Symbol> closing_move(Search& search, const Walk& walk) {
+  if (const auto symbol = doubling_move(search, walk)) return symbol;
   const State& state = walk.state();
   const Outlook outlook(search, state);
   std::vector<float> weights(state.marks.size());
@@ -125,6 +164,28 @@ std::optional<Symbol> doubting_move(Search& search, const Walk& walk) {
     weights[symbol] = 1.F / classes.members(classes.of(symbol)).size();
   }
   return pick_weighted(search.random, weights);
+}
+
+std::optional<Bytes> echoing_move(Search& search, const Walk& walk) {
+  const Input& prefix = walk.prefix();
+  if (prefix.empty() || is_word_byte(prefix.back()) || walk.state().wide || walk.state().narrow()) return {};
+  auto word = earlier_word(search, prefix);
+  const auto first = search.alphabet.first_of(word.value_or(""));
+  if (!first || !is_accepted(walk.state().marks[*first])) return {};
+  return word;
+}
+
+std::optional<Bytes> earlier_word(Search& search, const Input& text) {
+  std::optional<Bytes> word;
+  std::size_t count = 0;
+  for (auto at = text.begin(); (at = std::find_if(at, text.end(), is_letter)) != text.end();) {
+    const auto begin = std::exchange(at, std::find_if_not(at, text.end(), is_word_byte));
+    const ByteView found(begin, at);
+    // A keyword is not a name.
+    if (std::ranges::find(search.corpus.tokens, found, &Token::text) != search.corpus.tokens.end()) continue;
+    if (search.random.below(++count) == 0) word = found;
+  }
+  return word && search.alphabet.is_bytes() ? word : std::nullopt;
 }
 
 Candidates keyword_moves(Search& search, const Input& prefix) {

@@ -15,6 +15,12 @@ std::optional<Symbol> closing_move(Search& search, const Walk& walk);
 /// A rejected symbol that has not been looked past: parsers often reject "-" and accept "--".
 std::optional<Symbol> doubting_move(Search& search, const Walk& walk);
 
+/// A word from the prefix, if one may start here: an end tag or a use must repeat a name.
+std::optional<Bytes> echoing_move(Search& search, const Walk& walk);
+
+/// Any one of the names in `text`.
+std::optional<Bytes> earlier_word(Search& search, const Input& text);
+
 /// Known keywords, each spaced off from a word that ends the prefix.
 Candidates keyword_moves(Search& search, const Input& prefix);
 

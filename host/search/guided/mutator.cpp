@@ -1,16 +1,20 @@
 #include "host/search/guided/mutator.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <functional>
 
 #include "host/search/guided/explorer.hpp"
+#include "host/search/guided/moves.hpp"
 
 namespace feeler::guided {
 namespace {
 
 std::uint64_t signature_of(const Site& site, const Readings& readings) {
   std::uint64_t hash = mix(site.context, 0);
-  for (std::size_t i = 0; i < readings.size(); ++i) {
-    if (is_complete(readings[i].mark)) hash = mix(hash, i << 16 | readings[i].mark);
+  const std::vector<Mark> marks = marks_of(readings);
+  for (std::size_t i = 0; i < marks.size(); ++i) {
+    if (is_complete(marks[i])) hash = mix(hash, i << 16 | marks[i]);
   }
   return hash;
 }
@@ -44,8 +48,28 @@ Symbol pick_by_class(Search& search, const std::vector<Symbol>& symbols) {
 }
 
 Bytes random_symbol(Search& search) {
+  if (!search.model.textual() && search.random.chance(0.5)) {
+    Bytes small = one_byte(search.random.below(2U << search.random.below(4)));
+    if (search.alphabet.spells(small)) return small;
+  }
   const Classes& classes = search.random.chance(0.5) ? search.model.classes : search.inner_classes;
-  return search.alphabet[search.random.pick(classes.members(search.random.below(classes.count())))];
+  const std::vector<Symbol>& members = classes.members(search.random.below(classes.count()));
+  // In a class that mixes them, signs and blanks are likelier than letters to mean something unseen.
+  const Bytes& first = search.alphabet[search.random.pick(members)];
+  return is_word_byte(first[0]) ? search.alphabet[search.random.pick(members)] : first;
+}
+
+/// A symbol from each class; and for binary data, where classes are few, the usual suspects.
+std::vector<Symbol> sample_for_sweep(Search& search) {
+  std::vector<Symbol> sample = search.model.classes.sample(search.random);
+  if (sample.size() >= 16 && search.model.textual()) return sample;
+  for (const Symbol symbol : search.inner_classes.sample(search.random)) sample.push_back(symbol);
+  for (const unsigned byte : {0x00, 0x01, 0x02, 0x80, 0xff}) {
+    if (const auto symbol = search.alphabet.first_of(one_byte(byte))) sample.push_back(*symbol);
+  }
+  std::ranges::sort(sample);
+  sample.erase(std::unique(sample.begin(), sample.end()), sample.end());
+  return sample;
 }
 
 /// Sweeps the site: in full if that is cheap or `thorough`, and else one symbol of each class first.
@@ -54,21 +78,22 @@ Job<bool> sweep(Search& search, const Site& site, bool thorough) {
   const Wants wants;
   const double ratio = search.full_sweep_ratio(site.size());
   if (ratio > 1.3 && !search.random.chance((thorough ? 3 : 0.3) / ratio)) {
-    const std::vector<Symbol> sample = search.model.classes.sample(search.random);
+    const std::vector<Symbol> sample = sample_for_sweep(search);
     const Candidates candidates = search.spell(sample);
     const Readings readings = co_await search.prober.ask(site, candidates, wants);
-    std::uint64_t classes = 0;
     std::vector<Symbol> valid;
+    for (const Symbol i : completing(readings)) valid.push_back(sample[i]);
+    // Which members stood for the classes is chance, so only a rough outline can be compared.
+    std::uint64_t classes = mix(3, std::bit_width(valid.size() * 16 / sample.size()));
     for (const Symbol i : completing(readings)) {
-      classes += mix(search.model.classes.of(sample[i]), readings[i].mark);
-      valid.push_back(sample[i]);
+      const std::size_t index = search.model.classes.of(sample[i]);
+      if (search.model.classes.members(index).size() <= 10) classes += mix(index, readings[i].mark);
     }
     if (valid.empty()) co_return false;
     if (!search.corpus.signatures.insert(mix(classes, site.context))) {
       const Bytes& symbol = search.alphabet[pick_by_class(search, valid)];
-      const bool trusted = !search.prober.trust.noisy() || valid.size() > 3;
-      if (trusted)
-        search.keep(site.context, site.with(symbol), site.head.size() + symbol.size(), Novelty::none);
+      const bool sure = co_await search.prober.stays_complete(site, symbol);
+      if (sure) search.keep(site.context, site.with(symbol), site.head.size() + symbol.size(), Novelty::none);
       co_return true;
     }
   }
@@ -119,6 +144,7 @@ class Mutation {
     const double choice = random_.fraction();
     if (choice < 0.25 && has_words()) return word();
     if (choice < 0.35) return random_symbol(search_) + random_symbol(search_);
+    if (auto name = choice < 0.42 ? earlier_word(search_, entry_.input) : std::nullopt) return *name;
     return fragment();
   }
 
@@ -182,6 +208,25 @@ Entry pick_base(Search& search) {
   return entry;
 }
 
+/// Appends another valid input to the entry, if the result is valid. One of its names may become one of the
+/// entry's.
+Job<> join(Search& search, Entry& entry) {
+  Input other = search.corpus.pick(search.random).input.substr(search.options.prefix.size());
+  const auto from = earlier_word(search, other), to = earlier_word(search, entry.input);
+  if (from && to && search.random.chance(0.6)) other.replace(other.rfind(*from), from->size(), *to);
+  const Site site{entry.context, entry.input, other};
+  Candidates joints(1);
+  for (const char* joint : {" ", "\n", ";", ","}) {
+    if (search.alphabet.spells(joint)) joints.emplace_back(joint);
+  }
+  const Wants wants;
+  const Readings readings = co_await search.prober.ask(site, joints, wants);
+  const auto joint = co_await search.prober.find_complete(site, joints, readings);
+  if (!joint) co_return;
+  entry.input = site.with(*joint);
+  search.keep(entry.context, entry.input, site.head.size(), Novelty::none);
+}
+
 Job<> try_fillings(Search& search, Mutation& mutation) {
   Candidates fillings(1);
   for (std::size_t size = 0; size < 64;) {
@@ -193,12 +238,9 @@ Job<> try_fillings(Search& search, Mutation& mutation) {
   const std::vector<Symbol> valid = completing(readings);
   if (valid.empty()) co_return;
   const Bytes& filling = fillings[search.random.pick(valid)];
-  const Input input = mutation.site.with(filling);
-  if (search.prober.trust.noisy()) {
-    const Reading again = co_await search.prober.ask_one(mutation.site.context, input);
-    if (!is_complete(again.mark)) co_return;
-  }
-  search.keep(mutation.site.context, input, mutation.site.head.size() + filling.size(), Novelty::none);
+  const Site& site = mutation.site;
+  const bool sure = co_await search.prober.stays_complete(site, filling);
+  if (sure) search.keep(site.context, site.with(filling), site.head.size() + filling.size(), Novelty::none);
 }
 
 }  // namespace
@@ -222,12 +264,14 @@ Job<> review_sweep(Search& search, const Site& site, Readings& readings) {
   const std::uint64_t surroundings = mix(class_before(search, site.head, site.head.size()), signature);
   const bool new_here = signatures.insert(surroundings);
   if (!signatures.insert(signature)) {
-    keep(pick_by_class(search, valid), new_here ? Novelty::triple : Novelty::none);
+    const Symbol any = pick_by_class(search, valid);
+    const bool sure = co_await search.prober.stays_complete(site, search.alphabet[any]);
+    if (sure) keep(any, new_here ? Novelty::triple : Novelty::none);
     co_return;
   }
 
-  std::vector<Mark> values(readings.size());
-  for (const Symbol symbol : valid) values[symbol] = readings[symbol].mark;
+  std::vector<Mark> values = marks_of(readings);
+  std::ranges::replace_if(values, std::not_fn(is_complete), Mark{0});
   if (valid.size() > 1) {
     for (const Symbol symbol : search.inner_classes.refine(values)) {
       if (values[symbol]) keep(symbol, Novelty::state);
@@ -260,7 +304,9 @@ Job<> vary(Search& search) {
 
 Job<> mutate(Search& search) {
   Random& random = search.random;
-  const Entry entry = pick_base(search);
+  Entry entry = pick_base(search);
+  // What is valid in a row often shares state, as a definition and its use do.
+  if (!search.corpus.empty() && random.chance(0.1)) co_await join(search, entry);
   Mutation mutation(search, entry);
   Site& site = mutation.site;
   const double choice = random.fraction();

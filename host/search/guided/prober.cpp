@@ -9,12 +9,14 @@ namespace {
 constexpr std::size_t most_contexts = 256;
 /// Enough to notice 1% of noise 19 times in 20. Later sweeps are audited too.
 constexpr std::size_t calibration_results = 400;
+/// More details than this in one sweep echo the input, and would make every prefix a state.
+constexpr std::size_t most_marks_in_a_sweep = 24;
 constexpr unsigned most_votes = 6;
 constexpr double noise_memory = 20000;
 
 constexpr Mark plain(Kind kind) { return static_cast<Mark>(kind); }
 
-Kind kind_of(Outcome outcome) {
+Kind kind_for(Outcome outcome) {
   switch (outcome) {
     case Outcome::complete:
       return Kind::complete;
@@ -37,7 +39,7 @@ Kind kind_of(Outcome outcome) {
 bool offsets_stand_for_open(const Site& site, const Candidates& candidates, const Readings& readings) {
   bool at_end = false, before_end = false;
   for (std::size_t i = 0; i < readings.size(); ++i) {
-    if (guided::kind_of(readings[i].mark) == Kind::open) return false;
+    if (kind_of(readings[i].mark) == Kind::open) return false;
     if (!readings[i].offset) continue;
     (*readings[i].offset >= site.size() + candidates[i].size() ? at_end : before_end) = true;
   }
@@ -46,8 +48,23 @@ bool offsets_stand_for_open(const Site& site, const Candidates& candidates, cons
 
 }  // namespace
 
+std::vector<Mark> marks_of(const Readings& readings) {
+  std::vector<Mark> marks, distinct;
+  marks.reserve(readings.size());
+  for (const Reading& reading : readings) {
+    const bool repeated = !marks.empty() && marks.back() == reading.mark;
+    if (!repeated && std::ranges::find(distinct, reading.mark) == distinct.end())
+      distinct.push_back(reading.mark);
+    marks.push_back(reading.mark);
+  }
+  if (distinct.size() > most_marks_in_a_sweep) {
+    for (Mark& mark : marks) mark = static_cast<Mark>(kind_of(mark));
+  }
+  return marks;
+}
+
 Reading Prober::read(const Result& result, std::size_t size) const {
-  Kind kind = kind_of(result.outcome);
+  Kind kind = kind_for(result.outcome);
   Reading reading;
   if (kind == Kind::rejected && result.offset) {
     reading.offset = std::min<std::uint32_t>(*result.offset, size);
@@ -98,7 +115,7 @@ Job<> Prober::confirm(const Site& site, const Candidates& candidates, Readings& 
     Candidates again;
     for (std::size_t i = 0; i < readings.size(); ++i) {
       // A fault is too dear to repeat.
-      if (lead[i] >= 2 || guided::kind_of(readings[i].mark) == Kind::barred) continue;
+      if (lead[i] >= 2 || kind_of(readings[i].mark) == Kind::barred) continue;
       doubtful.push_back(i);
       again.push_back(candidates[i]);
     }
@@ -106,7 +123,7 @@ Job<> Prober::confirm(const Site& site, const Candidates& candidates, Readings& 
     const Readings votes = co_await ask(site, again, wants);
     for (std::size_t n = 0; n < doubtful.size(); ++n) {
       const std::size_t i = doubtful[n];
-      const bool barred = guided::kind_of(votes[n].mark) == Kind::barred;
+      const bool barred = kind_of(votes[n].mark) == Kind::barred;
       const bool same = votes[n].mark == readings[i].mark || barred;
       if (round == 1) trust.compared += 1, trust.differed += !same;
       if (!same && lead[i] == 0) readings[i] = votes[n];
@@ -130,6 +147,14 @@ Job<Reading> Prober::ask_one(ContextId context, const Input& input) {
   co_return readings.front();
 }
 
+Job<bool> Prober::stays_complete(const Site& site, const Bytes& candidate) {
+  if (!trust.noisy()) co_return true;
+  const Candidates twice(2, candidate);
+  const Wants wants;
+  const Readings readings = co_await ask(site, twice, wants);
+  co_return std::ranges::all_of(readings, is_complete, &Reading::mark);
+}
+
 Job<std::optional<Bytes>> Prober::find_complete(const Site& site, const Candidates& candidates,
                                                 const Readings& readings) {
   Candidates found;
@@ -138,10 +163,8 @@ Job<std::optional<Bytes>> Prober::find_complete(const Site& site, const Candidat
   }
   std::ranges::stable_sort(found, {}, &Bytes::size);
   for (const Bytes& candidate : found) {
-    if (!trust.noisy()) co_return candidate;
-    const Input input = site.with(candidate);
-    const Reading again = co_await ask_one(site.context, input);
-    if (is_complete(again.mark)) co_return candidate;
+    const bool sure = co_await stays_complete(site, candidate);
+    if (sure) co_return candidate;
   }
   co_return std::nullopt;
 }
@@ -159,16 +182,18 @@ Job<> Prober::calibrate(const Site& site, const Candidates& candidates) {
     Candidates safe;
     std::vector<const Reading*> before;
     for (std::size_t i = 0; i < first.size(); ++i) {
-      if (guided::kind_of(first[i].mark) == Kind::barred) continue;
+      if (kind_of(first[i].mark) == Kind::barred) continue;
       safe.push_back(candidates[i]);
       before.push_back(&first[i]);
     }
     const Readings again = co_await ask(site, safe, wants);
     for (std::size_t i = 0; i < again.size(); ++i, ++compared) {
-      const bool same_kind = guided::kind_of(again[i].mark) == guided::kind_of(before[i]->mark);
+      const bool same_kind = kind_of(again[i].mark) == kind_of(before[i]->mark);
       trust.differed += !same_kind;
       other_details += same_kind && again[i].mark != before[i]->mark;
-      other_cycles += again[i].cycles != before[i]->cycles;
+      // A counter that ticks more slowly than the CPU rounds either way.
+      other_cycles +=
+          std::max(again[i].cycles, before[i]->cycles) - std::min(again[i].cycles, before[i]->cycles) > 1;
     }
   }
   trust.compared += compared;

@@ -28,6 +28,9 @@ struct Reading {
 using Readings = std::vector<Reading>;
 using Candidates = std::vector<Bytes>;
 
+/// The marks of a sweep, without details if those only echo the input.
+std::vector<Mark> marks_of(const Readings& readings);
+
 /// An index into Prober::contexts. The first is the empty context.
 using ContextId = std::uint16_t;
 
@@ -48,7 +51,9 @@ struct Trust {
   bool cycles = false;                ///< likewise
   bool end_offset_is_open = false;    ///< it says "incorrect at the end" for "incomplete"
 
-  bool noisy() const { return differed >= 2 && differed > compared / 2000; }
+  bool noisy() const { return differed > compared / 2000; }
+  /// Too little has been asked twice to rule noise out.
+  bool unproven() const { return compared < 1500; }
 };
 
 class Prober {
@@ -64,6 +69,8 @@ class Prober {
   /// ask(), and confirm() if the device is noisy.
   Job<Readings> ask_surely(const Site& site, const Candidates& candidates, Wants wants);
   Job<Reading> ask_one(ContextId context, const Input& input);
+  /// For a candidate that has read as complete: asks again if the device is noisy.
+  Job<bool> stays_complete(const Site& site, const Bytes& candidate);
   /// The shortest candidate that read as complete, and that stays so if the device is noisy.
   Job<std::optional<Bytes>> find_complete(const Site& site, const Candidates& candidates,
                                           const Readings& readings);

@@ -59,6 +59,15 @@ struct Search {
     if (!in_word && word_sites.size() < most) word_sites.push_back(std::move(site));
   }
 
+  /// A shorter way to a state is a cheaper place to try words.
+  void move_word_site(ContextId context, const Input& from, const Input& to) {
+    if (!to.empty() && is_letter(to.back())) return;
+    for (WordSite& place : word_sites) {
+      if (place.site.context == context && place.site.head == from && place.site.tail.size() <= 2)
+        place.site.head = to;
+    }
+  }
+
   SearchOptions options;
   Random random;
   Alphabet alphabet;
@@ -70,6 +79,7 @@ struct Search {
   Input latest_prefix;
   /// How often a rejected symbol was looked past, and how often the input then came back to life.
   std::uint32_t peeks = 0, revivals = 0;
+  std::uint32_t fruitless_walks = 0;  ///< since one last finished something new
   Exchange exchange;
   Prober prober;
 };

@@ -12,7 +12,7 @@ namespace {
 namespace saved = saved_guided;
 using Builder = flatbuffers::FlatBufferBuilder;
 
-constexpr std::string_view state_kind = "guided 1";
+constexpr std::string_view state_kind = "guided 2";
 constexpr std::size_t word_site_counts = 9;
 
 template <class Range, class Pack>
@@ -40,7 +40,7 @@ auto pack_state(Builder& b, const State& state) {
     const Edge& edge = state.edges[symbol];
     if (edge.to != no_state) edges.emplace_back(symbol, edge.to, edge.repeats, edge.varies);
   }
-  return saved::CreateState(b, state.context, state.missing, b.CreateVector(state.marks),
+  return saved::CreateState(b, state.context, state.missing, state.opener, b.CreateVector(state.marks),
                             b.CreateVector(state.groups), b.CreateVectorOfStructs(edges),
                             pack_all(b, state.nodes, pack_node), pack_all(b, state.closers, pack_closer),
                             state.visits);
@@ -88,7 +88,8 @@ bool restore_state(Search& search, const saved::State& from, std::size_t state_c
   if (from.marks()->size() != symbols || (from.groups()->size() != 0 && from.groups()->size() != symbols))
     return false;
   if (from.context() >= search.prober.contexts.size()) return false;
-  State state{.context = from.context(), .missing = from.missing(), .visits = from.visits()};
+  State state{
+      .context = from.context(), .missing = from.missing(), .opener = from.opener(), .visits = from.visits()};
   state.marks.assign(from.marks()->begin(), from.marks()->end());
   state.groups.assign(from.groups()->begin(), from.groups()->end());
   state.edges.resize(symbols);
@@ -212,8 +213,7 @@ Learned describe(const Search& search) {
     shown.context = search.prober.contexts[state.context];
     shown.accepted = state.accepted;
     if (!state.nodes.empty()) {
-      const Node& example =
-          *std::ranges::min_element(state.nodes, {}, [](const Node& n) { return n.prefix.size(); });
+      const Node& example = state.nodes.front();
       shown.example = example.prefix;
       shown.closer = example.closer;
     }

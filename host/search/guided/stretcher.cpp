@@ -82,10 +82,7 @@ Job<> pump(Search& search, const Entry& entry) {
     if (edge < good) co_await search.prober.ask_one(entry.context, input);
   }
   const std::size_t modest = std::min(good, 2 + random.below(8));
-  if (!search.prober.trust.noisy()) {
-    search.keep(entry.context, pump.with(modest), pump.head.size() + modest * pump.open.size(),
-                Novelty::none);
-  }
+  search.keep(entry.context, pump.with(modest), pump.head.size() + modest * pump.open.size(), Novelty::none);
 }
 
 /// A power of two or of ten, or a neighbour of one.
@@ -123,7 +120,7 @@ Job<> try_numbers(Search& search, const Entry& entry) {
   const std::size_t start = search.options.prefix.size();
   if (input.size() <= start || !search.alphabet.is_bytes()) co_return;
   std::size_t begin = start + random.below(input.size() - start);
-  const bool text = search.model.textual() && std::ranges::all_of(input, is_text);
+  const bool text = std::ranges::all_of(input, is_text);
   std::size_t end = std::min(begin + (2U << random.below(2)), input.size());
   if (text) {
     const auto digit = std::find_if(input.begin() + begin, input.end(), is_digit);

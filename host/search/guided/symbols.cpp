@@ -13,6 +13,7 @@ Alphabet::Alphabet(const std::vector<Bytes>& symbols) {
     starting_with_[byte_at(symbol, 0)].push_back(symbols_.size());
     symbols_.push_back(symbol);
     bytes_ = bytes_ && symbol.size() == 1;
+    text_ = text_ && std::ranges::all_of(symbol, guided::is_text);
   }
   for (auto& list : starting_with_) {
     std::ranges::stable_sort(list, std::greater(), [&](Symbol symbol) { return symbols_[symbol].size(); });

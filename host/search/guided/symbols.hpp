@@ -26,6 +26,7 @@ class Alphabet {
   const Bytes& operator[](Symbol symbol) const { return symbols_[symbol]; }
   const std::vector<Bytes>& all() const { return symbols_; }
   bool is_bytes() const { return bytes_; }
+  bool is_text() const { return text_; }
 
   /// The longest symbol that `text` starts with.
   std::optional<Symbol> first_of(ByteView text) const;
@@ -37,7 +38,7 @@ class Alphabet {
  private:
   std::vector<Bytes> symbols_;
   std::array<std::vector<Symbol>, 256> starting_with_;  ///< longest first
-  bool bytes_ = true;
+  bool bytes_ = true, text_ = true;
 };
 
 class Classes {

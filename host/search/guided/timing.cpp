@@ -15,8 +15,9 @@ struct Lead {
   bool changes_verdict;
 };
 
-/// The symbols that take longer than nearly all others of their kind, slowest last.
-Job<std::vector<Lead>> slow_symbols(Search& search, const Site& site) {
+/// The few symbols that take another time than the rest, the most unusual last. A right one is mostly
+/// slower, but faster where it completes a machine word that is compared at once.
+Job<std::vector<Lead>> unusual_symbols(Search& search, const Site& site) {
   const Wants wants{.cycles = true};
   Readings readings = co_await search.prober.ask(site, search.alphabet.all(), wants);
   const auto rare = [&] {
@@ -29,24 +30,33 @@ Job<std::vector<Lead>> slow_symbols(Search& search, const Site& site) {
     }
     return symbols;
   };
+  Readings sorted = readings;
+  std::ranges::sort(sorted, {}, &Reading::cycles);
+  const Reading usual = sorted[sorted.size() / 2];
+
   // An interrupt only ever adds cycles, so the lesser of two counts is the better one.
-  const std::vector<Symbol> doubtful = rare();
+  std::vector<Symbol> doubtful;
+  for (Symbol symbol = 0; symbol < readings.size(); ++symbol) {
+    if (readings[symbol].cycles > usual.cycles + 1) doubtful.push_back(symbol);
+  }
   const Candidates again = search.spell(doubtful);
   const Readings second = co_await search.prober.ask(site, again, wants);
   for (std::size_t i = 0; i < doubtful.size(); ++i) {
     readings[doubtful[i]].cycles = std::min(readings[doubtful[i]].cycles, second[i].cycles);
   }
 
-  Readings sorted = readings;
-  std::ranges::sort(sorted, {}, &Reading::cycles);
-  const Reading usual = sorted[sorted.size() / 2];
   std::vector<Symbol> symbols = rare();
-  std::ranges::stable_sort(symbols, {}, [&](Symbol symbol) { return readings[symbol].cycles; });
+  const auto distance = [&](Symbol symbol) {
+    return std::max(readings[symbol].cycles, usual.cycles) - std::min(readings[symbol].cycles, usual.cycles);
+  };
+  std::ranges::stable_sort(symbols, {}, distance);
   std::vector<Lead> leads;
   for (const Symbol symbol : symbols) {
     const bool changes = readings[symbol].mark != usual.mark && is_accepted(readings[symbol].mark);
+    // A rejection takes its own time, and leads nowhere.
+    if (readings[symbol].mark != usual.mark && kind_of(usual.mark) != Kind::rejected && !changes) continue;
     // A counter that ticks more slowly than the CPU rounds either way.
-    if (changes || readings[symbol].cycles > usual.cycles + 1) leads.push_back({symbol, changes});
+    if (changes || distance(symbol) > 1) leads.push_back({symbol, changes});
   }
   co_return leads;
 }
@@ -74,18 +84,18 @@ Job<> time_words(Search& search) {
     stems.pop_back();
     Site probe{site.context, site.head + stem, site.tail};
     for (std::size_t size = stem.size() + 1; size < width; ++size) probe.tail.insert(0, filler);
-    const std::vector<Lead> leads = co_await slow_symbols(search, probe);
+    const std::vector<Lead> leads = co_await unusual_symbols(search, probe);
     const bool textual = !stem.empty() && is_word_byte(stem.back());
     for (const Lead& lead : leads) {
       const Bytes& next = search.alphabet[lead.symbol];
-      // Blanks and punctuation are slow for reasons of their own, wherever they stand.
+      // Blanks and punctuation take another time for reasons of their own, wherever they stand.
       const bool delimiter = !is_word_byte(next[0]) && (textual || is_text(next[0]));
       const Bytes word = stem + next;
       if (lead.changes_verdict && word.size() >= 3) {
         const Bytes& keyword = delimiter && textual ? stem : word;
         const bool known = std::ranges::count(search.corpus.tokens, keyword, &Token::text) > 0;
         if (!known) co_await adopt_keyword(search, site, keyword);
-      } else if (word.size() < longest_word && (!delimiter || leads.size() == 1)) {
+      } else if (word.size() < longest_word && (!delimiter || (leads.size() == 1 && !stem.ends_with(next)))) {
         stems.push_back(word);
       }
     }

@@ -6,29 +6,12 @@ namespace feeler::guided {
 namespace {
 
 constexpr std::size_t longest_closer = 48;
-/// More details than this in one sweep echo the input, and would make every prefix a state.
-constexpr std::size_t most_marks_in_a_sweep = 24;
 
 Trail extended(const Trail& trail, std::uint32_t label) {
   return label == trail[0] ? trail : Trail{label, trail[0], trail[1]};
 }
 
 std::uint32_t label_of(StateId state) { return state + 1U; }
-
-std::vector<Mark> marks_of(const Readings& readings) {
-  std::vector<Mark> marks, distinct;
-  marks.reserve(readings.size());
-  for (const Reading& reading : readings) {
-    const bool repeated = !marks.empty() && marks.back() == reading.mark;
-    if (!repeated && std::ranges::find(distinct, reading.mark) == distinct.end())
-      distinct.push_back(reading.mark);
-    marks.push_back(reading.mark);
-  }
-  if (distinct.size() > most_marks_in_a_sweep) {
-    for (Mark& mark : marks) mark = static_cast<Mark>(kind_of(mark));
-  }
-  return marks;
-}
 
 }  // namespace
 
@@ -53,11 +36,12 @@ Job<StateId> Walk::sweep_fully() {
   if (const auto known = model.find(fingerprint)) co_return *known;
 
   // Noise shows up as new states, so these are the sweeps to audit.
-  if (search_.prober.trust.noisy() || search_.random.chance(0.1)) {
+  const Trust& trust = search_.prober.trust;
+  if (trust.noisy() || search_.random.chance(trust.unproven() ? 0.7 : 0.1)) {
     co_await search_.prober.confirm(site, search_.alphabet.all(), readings);
     fingerprint.marks = marks_of(readings);
   }
-  if (search_.prober.trust.noisy() && !model.find(fingerprint)) {
+  if (trust.noisy() && !model.find(fingerprint)) {
     co_await search_.prober.confirm(site, search_.alphabet.all(), readings);
     fingerprint.marks = marks_of(readings);
   }
@@ -70,7 +54,7 @@ Job<StateId> Walk::sweep_fully() {
 void Walk::note_new_state(StateId id) {
   const State& state = search_.model.states[id];
   if (state.accepted > 0 || prefix_ == search_.options.prefix) {
-    const bool free_text = state.accepted * 10 > state.marks.size() * 9 && prefix_ != search_.options.prefix;
+    const bool free_text = state.wide && prefix_ != search_.options.prefix;
     search_.add_word_site(
         {.site = {context_, prefix_, {}}, .needs_tail = true, .handicap = free_text ? 6.F : 2.F});
   }
@@ -92,7 +76,10 @@ Job<StateId> Walk::identify(StateId likely) {
   Model& model = search_.model;
   const double ratio = search_.full_sweep_ratio(prefix_.size());
   const bool narrow = likely != no_state && model.states[likely].narrow();
-  if (ratio > 1.5 && !narrow && model.states.size() > 4 && !search_.random.chance(0.25 / ratio)) {
+  // Binary data has few classes, so a sample is blind to the one byte that matters.
+  const bool uncharted = !model.textual() && likely == no_state;
+  const double full_chance = !uncharted ? 0.25 / ratio : search_.corpus.empty() ? 1 : 0.25;
+  if (ratio > 1.5 && !narrow && model.states.size() > 4 && !search_.random.chance(full_chance)) {
     const std::vector<Symbol> sample = model.classes.sample(search_.random);
     const Candidates candidates = search_.spell(sample);
     const Site site{context_, prefix_, {}};
@@ -108,13 +95,23 @@ Job<StateId> Walk::identify(StateId likely) {
   co_return co_await sweep_fully();
 }
 
+/// Text goes on under the opener that it had, and else has just been opened by the latest byte.
+StateId Walk::told_apart(StateId next) {
+  if (!search_.model.states[next].wide || !search_.model.textual() || prefix_.empty()) return next;
+  const char last = prefix_.back();
+  const char opener = is_word_byte(last) || !is_text(last) ? 'a' : std::max(last, ' ');
+  return search_.model.variant(next, state().wide && state().opener ? state().opener : opener);
+}
+
 void Walk::arrive(StateId state) {
   state_ = state;
   trail_ = extended(trail_, label_of(state));
   stops_.push_back({prefix_.size(), state});
   search_.latest_prefix = prefix_;
   const Novelty novelty = search_.model.visit(trail_);
-  if (novelty == Novelty::none) return;
+  const bool shortcut = search_.model.is_shortcut(state, prefix_.size());
+  if (novelty == Novelty::none && !shortcut) return;
+  if (shortcut) search_.move_word_site(context_, this->state().nodes.front().prefix, prefix_);
   if (novelty < novelty_) novelty_ = novelty, focus_ = prefix_.size();
   if (this->state().accepted > 0 || this->state().nodes.empty()) {
     search_.model.add_node(state, {.prefix = prefix_, .trail = trail_});
@@ -126,10 +123,11 @@ Job<> Walk::jump(const Input& prefix) {
   focus_ = prefix.size();
   const StateId state = co_await identify(no_state);
   // The path to here is unknown, so only the state itself can be new.
-  const bool known = !search_.model.states[state].nodes.empty();
-  if (known) {
+  const State& found = search_.model.states[state];
+  if (!found.nodes.empty()) trail_ = found.nodes.front().trail;
+  if (!found.nodes.empty() && found.wide) {
+    // Nor is it known what opened this text.
     state_ = state;
-    trail_ = search_.model.states[state].nodes.front().trail;
     stops_.push_back({prefix_.size(), state});
   } else {
     arrive(state);
@@ -138,7 +136,7 @@ Job<> Walk::jump(const Input& prefix) {
 
 Job<> Walk::step(Symbol symbol) {
   prefix_ += search_.alphabet[symbol];
-  const StateId next = co_await identify(state().edges[symbol].to);
+  const StateId next = told_apart(co_await identify(state().edges[symbol].to));
   search_.model.link(state_, symbol, next);
   arrive(next);
 }
@@ -146,13 +144,14 @@ Job<> Walk::step(Symbol symbol) {
 Job<> Walk::append(const Bytes& text, bool keyword) {
   prefix_ += text;
   if (keyword) trail_ = extended(trail_, static_cast<std::uint32_t>(stable_hash(text)) | 1U << 31);
-  const StateId next = co_await identify(no_state);
+  const StateId next = told_apart(co_await identify(no_state));
   arrive(next);
 }
 
 bool Walk::predict(Symbol symbol) {
   const Edge& edge = state().edges[symbol];
   if (edge.repeats < 2 || edge.varies) return false;
+  if (search_.model.is_shortcut(edge.to, prefix_.size() + search_.alphabet[symbol].size())) return false;
   if (!search_.model.has_visited(extended(trail_, label_of(edge.to)))) return false;
   prefix_ += search_.alphabet[symbol];
   arrive(edge.to);
@@ -179,7 +178,7 @@ void Walk::finish(const Bytes& suffix) {
     Node* node = node_at(stop);
     if (node && (!node->closer || closer.size() < node->closer->size())) node->closer = closer;
   }
-  if (novelty_ != Novelty::none) learn_forced_tokens();
+  if (novelty_ != Novelty::none) learn_forced_tokens(input);
   search_.keep(context_, std::move(input), focus_, novelty_);
 }
 
@@ -189,20 +188,25 @@ void Walk::give_up() {
   }
 }
 
-/// Bytes that left no choice, with the letters that led into them, are a keyword or a magic value.
-void Walk::learn_forced_tokens() {
-  const auto forced = [&](std::size_t i) { return search_.model.states[stops_[i].state].narrow(); };
-  for (std::size_t first = 0; first + 1 < stops_.size(); ++first) {
+/// Bytes that left no choice are a magic value, or a part of a keyword.
+void Walk::learn_forced_tokens(const Input& input) {
+  const auto forced = [&](std::size_t i) {
+    return i + 1 < stops_.size() && search_.model.states[stops_[i].state].accepted == 1 &&
+           stops_[i + 1].size == stops_[i].size + 1;
+  };
+  for (std::size_t first = 0; first < stops_.size(); ++first) {
     if (!forced(first)) continue;
-    std::size_t last = first;
-    while (last + 1 < stops_.size() && forced(last)) ++last;
-    std::size_t begin = stops_[first].size, end = stops_[last].size;
-    first = last;
-    if (end - begin < 2) continue;
-    while (begin > 0 && is_letter(prefix_[begin]) && is_letter(prefix_[begin - 1])) --begin;
-    while (end > begin && is_letter(prefix_[begin]) && !is_word_byte(prefix_[end - 1])) --end;
+    std::size_t begin = stops_[first].size;
+    while (forced(first)) ++first;
+    std::size_t end = stops_[first].size;
+    const auto letter = std::find_if(input.begin() + begin, input.begin() + end, is_letter);
+    if (search_.model.textual() && letter != input.begin() + end) {
+      begin = end = letter - input.begin();
+      while (begin > 0 && is_letter(input[begin - 1])) --begin;
+      while (end < input.size() && is_letter(input[end])) ++end;
+    }
     if (end - begin >= 2 && end - begin <= 32)
-      search_.corpus.add_token(prefix_.substr(begin, end - begin), false);
+      search_.corpus.add_token(input.substr(begin, end - begin), false);
   }
 }
 

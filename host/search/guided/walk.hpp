@@ -32,6 +32,7 @@ class Walk {
   bool has_room() const { return prefix_.size() + 1 < search_.options.max_len; }
   /// The newest thing that it has met.
   Novelty novelty() const { return novelty_; }
+  std::size_t steps() const { return stops_.size() - 1; }
   /// How often it has been in this state.
   std::size_t times_in(StateId state) const;
 
@@ -43,9 +44,10 @@ class Walk {
 
   Job<StateId> identify(StateId likely);
   Job<StateId> sweep_fully();
+  StateId told_apart(StateId next);
   void arrive(StateId state);
   void note_new_state(StateId id);
-  void learn_forced_tokens();
+  void learn_forced_tokens(const Input& input);
   Node* node_at(const Stop& stop) const;
 
   Search& search_;

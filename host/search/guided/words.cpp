@@ -64,15 +64,23 @@ Source pick_case(Search& search) {
 Job<> choose_tail(Search& search, WordSite& place) {
   place.needs_tail = false;
   Candidates delimiters;
-  for (const char* delimiter : {"", " ", "\n", "\r", "\r\n", ";", "=", ":", "("}) {
+  for (const char* delimiter : {"", " ", "\n", "\r", "\r\n", ";", "=", ":", "(", ",", ">", "\""}) {
     if (search.alphabet.spells(delimiter)) delimiters.emplace_back(delimiter);
   }
   const Bytes nonsense = search.alphabet.spells("qzx") ? "qzx" : search.alphabet[0] + search.alphabet[0];
   const Site site{place.site.context, place.site.head + nonsense, {}};
-  const Wants wants;
+  const Wants wants{.offset = true};
   const Readings readings = co_await search.prober.ask_surely(site, delimiters, wants);
-  const auto judged =
-      std::ranges::find_if(readings, [](const Reading& r) { return kind_of(r.mark) != Kind::open; });
+  // Best is one after which the parser blames the word, and not the delimiter.
+  const std::size_t end = site.head.size();
+  auto judged = std::ranges::find_if(readings, [end](const Reading& r) {
+    return kind_of(r.mark) == Kind::rejected && r.offset && *r.offset < end;
+  });
+  if (judged == readings.end()) {
+    judged = std::ranges::find_if(readings, [](const Reading& r) { return kind_of(r.mark) != Kind::open; });
+  } else if (!delimiters[judged - readings.begin()].empty()) {
+    place.handicap /= 4;
+  }
   if (judged == readings.end()) place.handicap *= 8;
   if (judged != readings.end()) place.site.tail = delimiters[judged - readings.begin()];
 }
@@ -136,6 +144,11 @@ Candidates next_words(Search& search, WordSite& place, Source source) {
     Bytes word = source == dictionary ? given[next] : in_case(common_words()[next], source);
     if (source == dictionary || search.alphabet.spells(word)) words.push_back(std::move(word));
   }
+  // A few words alone do not show what is usual.
+  for (std::size_t i = 0; source == dictionary && !words.empty() && words.size() < 16 && i < 16; ++i) {
+    const Bytes filler = "qz" + one_byte('a' + i);
+    if (search.alphabet.spells(filler)) words.push_back(filler);
+  }
   return words;
 }
 
@@ -160,7 +173,9 @@ Job<> guess_words(Search& search) {
   if (place.needs_tail) co_await choose_tail(search, place);
   const Source letter_case = pick_case(search);
   Candidates words = next_words(search, place, dictionary);
-  if (words.empty() && search.random.chance(0.9)) words = next_words(search, place, letter_case);
+  const bool short_words_left = place.stems.at(letter_case == upper_case) < letters;
+  if (words.empty() && search.random.chance(short_words_left ? 0.7 : 0.9))
+    words = next_words(search, place, letter_case);
   if (!words.empty()) {
     const Bytes no_stem;
     co_await try_words(search, place, no_stem, words);

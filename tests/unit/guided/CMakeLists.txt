@@ -1,0 +1,1 @@
+feeler_unit_tests(guided feeler_search feeler_formats)
