@@ -6,6 +6,11 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
+# A folder's C++ files compile in batches, which takes a third of the time. So the names in their
+# anonymous namespaces must differ. -DCMAKE_UNITY_BUILD=OFF compiles each file alone.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile C++ files in batches")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 13 CACHE STRING "Files in a batch; 0 for a whole folder")
+
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_C_COMPILER_LAUNCHER ${CCACHE})
@@ -19,6 +24,8 @@ endif()
 add_compile_options(${FEELER_WARNINGS})
 # Designated initialisers leave fields at their defaults on purpose.
 add_compile_options(-Wno-missing-field-initializers)
+# In a batch, GCC takes each source file for a header, and warns of its anonymous namespace.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 reports overlapping copies inside std::string that cannot happen.
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)

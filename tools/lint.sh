@@ -24,13 +24,24 @@ if $fix_format; then
   exit
 fi
 
+# The compiler's units for these files: a batch (cmake/Toolchain.cmake) is checked as one, as it is built.
+units_of() {
+  local file batches
+  mapfile -t batches < <(sed -n 's/^ *"file": "\(.*\/Unity\/.*\)",\?$/\1/p' build/compile_commands.json)
+  for file; do
+    grep -lF "\"$PWD/$file\"" "${batches[@]}" /dev/null | head -n 1 | grep . || echo "$PWD/$file"
+  done | sort -u
+}
+
 # Code that the host's compiler does not build, such as firmware, takes its flags from the nearest
 # compile_flags.txt.
 # shellcheck disable=SC2317 # xargs calls it
 tidy() {
-  local database=(-p build) output
-  grep -qF "\"$PWD/$1\"" build/compile_commands.json || database=()
-  if ! output=$("$clang_tidy" --quiet "${database[@]}" --extra-arg=-w "$1" 2>&1); then
+  local flags=(--quiet --extra-arg=-w) output
+  if grep -qF "\"$1\"" build/compile_commands.json; then flags+=(-p build); fi
+  # Catch2's assertion macros expand to chained comparisons.
+  if [[ ${1#"$PWD"} == */tests/* ]]; then flags+=(--checks=-bugprone-chained-comparison); fi
+  if ! output=$("$clang_tidy" "${flags[@]}" "$1" 2>&1); then
     echo "$output"
     return 1
   fi
@@ -51,6 +62,8 @@ run clang-format '\.(c|h|cpp|hpp)$' clang-format-19 --dry-run --Werror
 run shellcheck '(\.sh|^dev|^\.ci/run)$' shellcheck --external-sources
 run flake8 '\.py$' /usr/bin/python3 -m flake8
 run mypy '^(tools|boards|tests/bench)/.*\.py$' /usr/bin/python3 -m mypy --cache-dir=build/mypy
+mapfile -t files < <(matching '\.(c|cpp)$')
+mapfile -t files < <(units_of "${files[@]}")
 # shellcheck disable=SC2016
-run clang-tidy '\.(c|cpp)$' -P "$(nproc)" -n 1 bash -c 'tidy "$1"' tidy
+run clang-tidy . -P "$(nproc)" -n 1 bash -c 'tidy "$1"' tidy
 exit $status

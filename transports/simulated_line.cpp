@@ -8,8 +8,8 @@
 namespace feeler {
 namespace {
 
-struct Direction {
-  explicit Direction(Clock& clock) : written(clock) {}
+struct Lane {
+  explicit Lane(Clock& clock) : written(clock) {}
 
   std::deque<std::pair<Time, Bytes>> arrivals;
   Time free_at;
@@ -18,7 +18,7 @@ struct Direction {
 
 struct Wires {
   Wires(Clock& owner, const LineModel& line)
-      : clock(owner), model(line), random(line.seed), directions{Direction(owner), Direction(owner)} {}
+      : clock(owner), model(line), random(line.seed), directions{Lane(owner), Lane(owner)} {}
 
   Bytes damaged(ByteView bytes) {
     if (model.flip + model.drop + model.repeat == 0) return Bytes(bytes);
@@ -34,7 +34,7 @@ struct Wires {
   Clock& clock;
   LineModel model;
   Random random;
-  std::array<Direction, 2> directions;
+  std::array<Lane, 2> directions;
 };
 
 class End final : public LineEnd {
@@ -73,8 +73,8 @@ class End final : public LineEnd {
 
  private:
   std::shared_ptr<Wires> wires_;
-  Direction& out_;
-  Direction& in_;
+  Lane& out_;
+  Lane& in_;
 };
 
 }  // namespace

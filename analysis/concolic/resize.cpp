@@ -7,7 +7,7 @@ namespace feeler::analysis {
 namespace {
 
 /// Enough for the digits of 32 bits.
-constexpr std::size_t most_bytes = 10;
+constexpr std::size_t most_resized_bytes = 10;
 
 class Resizer {
  public:
@@ -23,14 +23,14 @@ class Resizer {
 
     // Repeating a byte helps only if the branch then reads more bytes.
     const bool is_number = std::isdigit(byte_at(input, start)) != 0;
-    for (std::size_t more = 0; more <= most_bytes && !solution_; ++more) {
+    for (std::size_t more = 0; more <= most_resized_bytes && !solution_; ++more) {
       const Bytes longer = Bytes(input).insert(last, more, input[last]);
       if (more > 0 && attempt(longer) < variables.size() + more) break;
       if (is_number && !solution_) attempt(Bytes(longer).insert(start, 1, '-'));
     }
     std::size_t end = last + 1;
     while (end < input.size() && std::isalnum(byte_at(input, end)) != 0) ++end;
-    for (std::size_t kept = 1; kept < std::min(variables.size(), most_bytes) && !solution_ && !is_too_hard_;
+    for (std::size_t kept = 1; kept < std::min(variables.size(), most_resized_bytes) && !solution_ && !is_too_hard_;
          ++kept) {
       attempt(Bytes(input).erase(start + kept, end - start - kept));
     }

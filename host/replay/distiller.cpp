@@ -13,7 +13,7 @@
 namespace feeler {
 namespace {
 
-constexpr std::size_t most_held_bytes = 100 << 20;
+constexpr std::size_t most_kept_bytes = 100 << 20;
 /// Roughly what the containers spend on a candidate, and on a behaviour.
 constexpr std::size_t candidate_overhead = 256, behaviour_overhead = 96;
 
@@ -58,7 +58,7 @@ void Distiller::add(Sequence inputs, std::vector<Behaviour> behaviours) {
   if (entry.titles == 0) return;
   held_bytes_ += entry.footprint();
   candidates_.emplace(entry.order, std::move(entry));
-  if (held_bytes_ + champions_.size() * behaviour_overhead > most_held_bytes) {
+  if (held_bytes_ + champions_.size() * behaviour_overhead > most_kept_bytes) {
     throw UsageError(fmt::format("the corpus shows too many behaviours to distil ({} so far)",
                                  format_count(champions_.size())),
                      "distil it in parts, and check that the device's replies hold no counter or time");

@@ -14,7 +14,7 @@ namespace {
 /// Room for the longest input as hex, and its reply.
 constexpr std::size_t longest_line = 4 * corpus_limits::input_bytes;
 
-std::string shown(const std::optional<Bytes>& reply) {
+std::string shown_reply(const std::optional<Bytes>& reply) {
   constexpr std::size_t limit = 32;
   if (!reply) return "none";
   return reply->empty() ? "empty"
@@ -29,7 +29,7 @@ std::optional<std::string> difference(const Recorded& before, const Result& now,
   const bool same_outcome = before.outcome == name_of(now.outcome);
   if (!same_outcome) add("outcome", *before.outcome, name_of(now.outcome));
   if (compared >= Compared::reply && before.reply != now.reply)
-    add("reply", shown(before.reply), shown(now.reply));
+    add("reply", shown_reply(before.reply), shown_reply(now.reply));
   // The detail code stands for a reply that the host does not see. Not every dialect has one.
   const bool has_details = before.detail && now.detail && !before.reply && !now.reply;
   if (compared >= Compared::reply && has_details && before.detail != now.detail) {

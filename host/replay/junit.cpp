@@ -8,7 +8,7 @@
 namespace feeler {
 namespace {
 
-constexpr std::size_t shown_bytes = 4096;
+constexpr std::size_t named_bytes = 4096;
 
 /// For an attribute or an element. XML cannot hold control characters at all, even as references.
 std::string xml_text(std::string_view text) {
@@ -22,10 +22,10 @@ std::string xml_text(std::string_view text) {
 
 std::string details_of(const Replayed& replayed) {
   const auto hex = [](ByteView bytes) {
-    return to_hex(bytes.substr(0, shown_bytes)) + (bytes.size() > shown_bytes ? "..." : "");
+    return to_hex(bytes.substr(0, named_bytes)) + (bytes.size() > named_bytes ? "..." : "");
   };
   std::string text =
-      fmt::format("input: {}\nhex: {}\n", xml_text(quote(replayed.input, shown_bytes)), hex(replayed.input));
+      fmt::format("input: {}\nhex: {}\n", xml_text(quote(replayed.input, named_bytes)), hex(replayed.input));
   if (replayed.result.reply) text += fmt::format("reply: {}\n", hex(*replayed.result.reply));
   return text;
 }

@@ -9,7 +9,7 @@ namespace {
 
 /// How many entries the fastest board may be ahead of the slowest.
 constexpr std::size_t widest_window = 1 << 16;
-constexpr Duration stop_check = 100ms;
+constexpr Duration rack_stop_check = 100ms;
 
 /// The part of a result that has to be the same on every board.
 std::string describe(const Result& result, Compared compared) {
@@ -111,7 +111,7 @@ void RackReplay::run(EntrySource& source) {
 void RackReplay::work(Worker& worker) {
   // A board with nothing to do stays, since another may be lost and leave it work.
   for (worker.replayer->run(worker); !is_finished(); worker.replayer->run(worker))
-    changed_.wait_until(clock_.now() + stop_check);
+    changed_.wait_until(clock_.now() + rack_stop_check);
 }
 
 bool RackReplay::is_finished() const {

@@ -11,7 +11,7 @@
 namespace feeler {
 namespace {
 
-constexpr std::string_view state_kind = "classic 1";
+constexpr std::string_view classic_kind = "classic 1";
 /// Replies that give no verdict are taken as "incomplete" this many times in a row.
 constexpr std::size_t most_undecided = 4;
 /// Bounds the memory spent on telling new valid inputs from old ones.
@@ -257,11 +257,11 @@ Bytes Classic::save() const {
   }
   flatbuffers::FlatBufferBuilder builder;
   builder.Finish(saved_classic::State::Pack(builder, &state));
-  return seal(view_of(builder.GetBufferPointer(), builder.GetSize()), state_kind, options_);
+  return seal(view_of(builder.GetBufferPointer(), builder.GetSize()), classic_kind, options_);
 }
 
 bool Classic::restore(ByteView saved) {
-  const auto bytes = unseal(saved, state_kind, options_);
+  const auto bytes = unseal(saved, classic_kind, options_);
   if (!bytes) return false;
   flatbuffers::Verifier verifier(data_of(*bytes), bytes->size());
   if (!saved_classic::VerifyStateBuffer(verifier)) return false;

@@ -9,7 +9,7 @@
 namespace feeler {
 namespace {
 
-constexpr std::string_view state_kind = "exhaustive 1";
+constexpr std::string_view exhaustive_kind = "exhaustive 1";
 /// Short inputs come first while this many batches can hold the frontier. Beyond that the search
 /// goes depth first, which adds only a few batches for each byte of max_len.
 constexpr std::size_t breadth_limit = 4096;
@@ -155,11 +155,11 @@ Bytes Exhaustive::save() const {
   for (const Keeper& keeper : keepers_) put({keeper.context, keeper.input, {no_symbol()}});
   flatbuffers::FlatBufferBuilder builder;
   builder.Finish(saved_exhaustive::State::Pack(builder, &state));
-  return seal(view_of(builder.GetBufferPointer(), builder.GetSize()), state_kind, options_);
+  return seal(view_of(builder.GetBufferPointer(), builder.GetSize()), exhaustive_kind, options_);
 }
 
 bool Exhaustive::restore(ByteView saved) {
-  const auto bytes = unseal(saved, state_kind, options_);
+  const auto bytes = unseal(saved, exhaustive_kind, options_);
   if (!bytes) return false;
   flatbuffers::Verifier verifier(data_of(*bytes), bytes->size());
   if (!saved_exhaustive::VerifyStateBuffer(verifier)) return false;

@@ -199,9 +199,9 @@ class CanChannel final : public Elm327Channel {
 };
 
 /// The adapter wakes the ECU by itself, at the first request after its protocol was closed.
-class KlineChannel final : public Elm327Channel {
+class ElmKlineChannel final : public Elm327Channel {
  public:
-  KlineChannel(Clock& clock, std::unique_ptr<Stream> port, const Elm327KlineSettings& settings)
+  ElmKlineChannel(Clock& clock, std::unique_ptr<Stream> port, const Elm327KlineSettings& settings)
       : Elm327Channel(clock, std::move(port), commands_for(settings)), addresses_(settings.addresses) {}
 
   std::size_t max_message() const override { return longest_plain_request; }
@@ -263,7 +263,7 @@ std::unique_ptr<Channel> open_elm327(Clock& clock, std::unique_ptr<Stream> port,
 
 std::unique_ptr<Channel> open_elm327(Clock& clock, std::unique_ptr<Stream> port,
                                      const Elm327KlineSettings& settings) {
-  return std::make_unique<KlineChannel>(clock, std::move(port), settings);
+  return std::make_unique<ElmKlineChannel>(clock, std::move(port), settings);
 }
 
 }  // namespace feeler

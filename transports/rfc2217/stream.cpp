@@ -25,7 +25,7 @@ enum Control : std::uint8_t {
   rts_on = 11
 };
 constexpr unsigned from_server = 100;  ///< added to a setting in its acknowledgement
-constexpr Duration answer_time = 5s;
+constexpr Duration server_answer_time = 5s;
 constexpr std::size_t longest_banner = 4096;
 
 Bytes baud_bytes(unsigned baud) {
@@ -105,7 +105,7 @@ class Rfc2217Stream final : public Wrapper<Stream, Stream> {
 
   template <class Value>
   void await(const std::optional<Value>& answer) {
-    for (const Time end = clock_.now() + answer_time; !answer && clock_.now() < end;) {
+    for (const Time end = clock_.now() + server_answer_time; !answer && clock_.now() < end;) {
       take(end);
       data_.resize(std::min(data_.size(), longest_banner));
     }

@@ -15,7 +15,7 @@ namespace {
 using End = Terminal::End;
 
 constexpr Duration usual_timeout = 1s;
-constexpr int most_tries = 6;
+constexpr int most_line_tries = 6;
 constexpr unsigned suspect_lines = 256;
 constexpr std::size_t most_tokens = 4096;
 
@@ -116,7 +116,7 @@ class ConsoleDialect final : public SequentialDialect {
     const ByteView line = line_of(input);
     if (suspect_for_ > 0) --suspect_for_;
     std::optional<Result> earlier;
-    for (int tries = 0; tries < most_tries; ++tries) {
+    for (int tries = 0; tries < most_line_tries; ++tries) {
       rate_.wait();
       const Terminal::Reply reply = terminal_.type(line, timeout());
       if (auto fault = fault_of(reply)) return fault;

@@ -8,10 +8,10 @@
 namespace feeler {
 namespace {
 
-constexpr Duration usual_timeout = 2s;
+constexpr Duration usual_run_timeout = 2s;
 /// About what it takes to start a small program.
 constexpr Duration usual_run_time = 2ms;
-constexpr std::size_t longest_reply = 4096;
+constexpr std::size_t longest_output = 4096;
 
 class ProgramLink final : public Link {
  public:
@@ -56,7 +56,7 @@ class ExitCodeDialect final : public SequentialDialect {
  private:
   std::optional<Incident> run(Answer& answer, std::size_t index) override {
     const Input input = answer.query.input(index);
-    const Duration timeout = services_.timeout.value_or(usual_timeout * patience());
+    const Duration timeout = services_.timeout.value_or(usual_run_timeout * patience());
     rate_.wait();
     running_ = true;
     const CommandResult done = run_command(clock_, config_.command, timeout, config_.folder, input);
@@ -81,7 +81,7 @@ class ExitCodeDialect final : public SequentialDialect {
     result = {.outcome = outcome, .detail = static_cast<std::uint16_t>(status)};
     const Bytes printed = done.output + done.errors;
     if (printed.empty()) return std::nullopt;
-    result.reply = printed.substr(0, longest_reply);
+    result.reply = printed.substr(0, longest_output);
     if (outcome == Outcome::incorrect) result.offset = config_.offset.find(plain_text(printed), input, 0);
     return std::nullopt;
   }

@@ -14,7 +14,7 @@ bool is_name_character(unsigned char c) { return std::isalnum(c) != 0 || c == '_
 char lower(unsigned char c) { return static_cast<char>(std::tolower(c)); }
 
 /// In lower case, as a shell joins them. A word ends at a dot, and its suffix is dropped.
-std::vector<std::string> words_of(ByteView line) {
+std::vector<std::string> guarded_words(ByteView line) {
   std::vector<std::string> words(1);
   bool in_suffix = false;
   for (const char c : line) {
@@ -57,7 +57,7 @@ void DenyList::add_command(const std::string& name) {
     throw UsageError(fmt::format("{} is not a command's name", quote(name)),
                      "give one word of letters, digits and _, or put a pattern in \"deny\"");
   }
-  commands_.push_back(words_of(name).front());
+  commands_.push_back(guarded_words(name).front());
 }
 
 bool DenyList::denies(ByteView input) const { return find_any(patterns_, input) || names_command(input); }
@@ -66,7 +66,7 @@ bool DenyList::denies(ByteView input) const { return find_any(patterns_, input) 
 bool DenyList::names_command(ByteView line) const {
   if (commands_.empty()) return false;
   if (line.find_first_of("$`") != ByteView::npos) return true;
-  return std::ranges::any_of(words_of(line), [&](const std::string& word) {
+  return std::ranges::any_of(guarded_words(line), [&](const std::string& word) {
     return std::ranges::any_of(commands_, [&](const std::string& name) { return name.starts_with(word); });
   });
 }

@@ -13,7 +13,7 @@
 namespace feeler {
 namespace {
 
-constexpr std::size_t block_bytes = 64 << 10;
+constexpr std::size_t packed_block_bytes = 64 << 10;
 constexpr int zlib_wrapper = MAX_WBITS;
 constexpr int gzip_wrapper = MAX_WBITS + 16;
 
@@ -63,7 +63,7 @@ class Gunzip {
 
   std::size_t fill(char* to, std::size_t size) {
     while (!ended_) {
-      const Inflater::Step step = inflater_.run(packed_.peek(block_bytes), to, size);
+      const Inflater::Step step = inflater_.run(packed_.peek(packed_block_bytes), to, size);
       packed_.take(step.used);
       unpacked_ += step.made;
       refuse_bomb(packed_.taken(), unpacked_, name_, "if you trust it, unpack it with gunzip first");
@@ -80,7 +80,7 @@ class Gunzip {
   void start_next_member() {
     inflater_.restart();
     // Tape-minded tools pad the last member with zeros.
-    ended_ = packed_.peek(block_bytes).find_first_not_of('\0') == ByteView::npos;
+    ended_ = packed_.peek(packed_block_bytes).find_first_not_of('\0') == ByteView::npos;
   }
 
   ByteReader& packed_;
@@ -103,7 +103,7 @@ Bytes inflate_block(ByteView packed, std::size_t limit) {
   Inflater inflater(zlib_wrapper);
   Bytes content;
   for (;;) {
-    std::array<char, block_bytes> block;
+    std::array<char, packed_block_bytes> block;
     const Inflater::Step step = inflater.run(packed, block.data(), block.size());
     if (!step.problem.empty()) throw BrokenRecord{step.problem};
     packed.remove_prefix(step.used);

@@ -15,12 +15,12 @@ namespace {
 constexpr unsigned ipv4 = 0x0800, ipv6 = 0x86dd, linux_can = 0x000c, linux_can_fd = 0x000d;
 constexpr unsigned linux_outgoing = 4;
 
-constexpr std::uint32_t extended_flag = 0x80000000, remote_flag = 0x40000000, error_flag = 0x20000000;
+constexpr std::uint32_t extended_flag = 0x80000000, remote_flag = 0x40000000, error_frame_flag = 0x20000000;
 constexpr std::size_t can_header_size = 8;
 
 /// Whether the first word of a SocketCAN frame makes sense in the byte order tried.
 bool is_plausible(std::uint32_t word) {
-  if ((word & error_flag) != 0) return (word & ~error_flag) <= 0x3ff;
+  if ((word & error_frame_flag) != 0) return (word & ~error_frame_flag) <= 0x3ff;
   return (word & extended_flag) != 0 || (word & CanId::max_extended) <= CanId::max_standard;
 }
 
@@ -141,7 +141,7 @@ class Pcap final : public LogReader {
     const auto little = little_endian<std::uint32_t>(packet, 0);
     if (is_plausible(big) != is_plausible(little)) ids_big_endian_ = is_plausible(big);
     const std::uint32_t word = ids_big_endian_ ? big : little;
-    if ((word & (remote_flag | error_flag)) != 0) return;
+    if ((word & (remote_flag | error_frame_flag)) != 0) return;
     if (size > fd_frame_size || packet.size() < can_header_size + size) {
       throw BrokenRecord{
           fmt::format("the CAN frame claims {} bytes, and has {}", size, packet.size() - can_header_size)};

@@ -6,7 +6,7 @@
 namespace feeler::guided {
 namespace {
 
-constexpr ByteView text =
+constexpr ByteView word_list =
     "for the to of in is and from if with be this not define name by or use as ifndef return all it are on "
     "that set type used an get no none can def only endif data struct int file which len class value import "
     "at but python error will we when number self should must have size one include version max so any list "
@@ -90,7 +90,7 @@ constexpr ByteView text =
 
 std::vector<ByteView> split_text() {
   std::vector<ByteView> words;
-  for (ByteView rest = text; !rest.empty(); rest.remove_prefix(words.back().size() + 1)) {
+  for (ByteView rest = word_list; !rest.empty(); rest.remove_prefix(words.back().size() + 1)) {
     words.push_back(rest.substr(0, rest.find(' ')));
   }
   return words;

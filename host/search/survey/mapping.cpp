@@ -7,7 +7,7 @@ using Access = MapEntry::Access;
 
 constexpr std::size_t longest_kept_reply = 64;
 /// A service that ignores trailing bytes accepts every length.
-constexpr std::size_t most_lengths = 32;
+constexpr std::size_t most_mapped_lengths = 32;
 
 bool update(MapEntry& entry, const Bytes& request, const Result& result, Access access) {
   const std::uint8_t code = code_for(request, result).value_or(0);
@@ -19,7 +19,7 @@ bool update(MapEntry& entry, const Bytes& request, const Result& result, Access 
     entry.example = request;
     entry.reply = result.reply->substr(0, longest_kept_reply);
   }
-  return access == Access::accepted && entry.lengths.size() < most_lengths &&
+  return access == Access::accepted && entry.lengths.size() < most_mapped_lengths &&
          entry.lengths.insert(static_cast<std::uint32_t>(request.size())).second;
 }
 

@@ -35,8 +35,8 @@ class Entity final : public test::ScriptedPort {
   bool closes = false;
 };
 
-struct Rig {
-  explicit Rig(std::vector<Bytes> answers) {
+struct DoipRig {
+  explicit DoipRig(std::vector<Bytes> answers) {
     entity->answers = std::move(answers);
     channel = open_doip(clock, std::move(entity.owned), {.target = 0x1001});
   }
@@ -64,7 +64,7 @@ TEST_CASE("DoIP messages are found however the stream is cut, and after garbage"
 }
 
 TEST_CASE("routing is activated, and an acknowledgement and a reply may share a segment") {
-  Rig rig({activation("10"), ack() + reply()});
+  DoipRig rig({activation("10"), ack() + reply()});
   CHECK(rig.channel->send(hex("3e00")));
   CHECK(rig.receive() == hex("7e00"));
   CHECK(rig.entity->heard ==
@@ -72,31 +72,31 @@ TEST_CASE("routing is activated, and an acknowledgement and a reply may share a 
 }
 
 TEST_CASE("an activation that awaits confirmation is asked for again") {
-  CHECK(Rig({activation("11"), activation("11"), activation("10")}).entity->heard.size() == 3);
+  CHECK(DoipRig({activation("11"), activation("11"), activation("10")}).entity->heard.size() == 3);
 }
 
 TEST_CASE("a refused or unanswered activation says what to change") {
-  CHECK_THROWS_WITH(Rig({activation("00")}), contains("set \"source\""));
-  CHECK_THROWS_WITH(Rig({hex("03fc 0000 00000001 00")}), contains("set \"version\""));
-  CHECK_THROWS_WITH(Rig({}), contains("did not answer"));
+  CHECK_THROWS_WITH(DoipRig({activation("00")}), contains("set \"source\""));
+  CHECK_THROWS_WITH(DoipRig({hex("03fc 0000 00000001 00")}), contains("set \"version\""));
+  CHECK_THROWS_WITH(DoipRig({}), contains("did not answer"));
 }
 
 TEST_CASE("an alive check is answered while the caller is busy elsewhere") {
-  Rig rig({activation("10")});
+  DoipRig rig({activation("10")});
   rig.entity->say(hex("02fd 0007 00000000"));
   rig.clock.sleep_for(10ms);
   CHECK(rig.entity->heard.back() == hex("02fd 0008 00000002 0e00"));
 }
 
 TEST_CASE("replies of other ECUs, and to other testers, are ignored") {
-  Rig rig({activation("10"),
+  DoipRig rig({activation("10"),
            ack() + hex("02fd 8001 00000005 1002 0e00 7e") + hex("02fd 8001 00000005 1001 0e01 7e")});
   CHECK(rig.channel->send(hex("3e00")));
   CHECK(!rig.receive());
 }
 
 TEST_CASE("a gateway's passing trouble is a fault, and an unknown target an error") {
-  Rig rig({activation("10"), refusal("05"), refusal("06"), refusal("03")});
+  DoipRig rig({activation("10"), refusal("05"), refusal("06"), refusal("03")});
   CHECK(!rig.channel->send("a"));
   CHECK(!rig.channel->send("a"));
   CHECK(rig.channel->stats().faults == FaultCounts{{"full gateway buffer", 1}, {"undelivered messages", 1}});
@@ -104,13 +104,13 @@ TEST_CASE("a gateway's passing trouble is a fault, and an unknown target an erro
 }
 
 TEST_CASE("a reply with no acknowledgement costs no wait") {
-  Rig rig({activation("10"), reply()});
+  DoipRig rig({activation("10"), reply()});
   CHECK(rig.channel->send(hex("3e00")));
   CHECK(rig.clock.now() < Time{10ms});
 }
 
 TEST_CASE("the last reply before a connection closes is still delivered") {
-  Rig rig({activation("10"), ack() + reply()});
+  DoipRig rig({activation("10"), ack() + reply()});
   rig.entity->closes = true;
   CHECK(rig.channel->send(hex("3e00")));
   CHECK(rig.receive() == hex("7e00"));

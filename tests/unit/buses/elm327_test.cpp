@@ -147,7 +147,7 @@ class Elm final : public test::ScriptedPort {
   bool said_ = false, link_open_ = false;
 };
 
-struct Rig {
+struct ElmRig {
   template <class Settings = Elm327CanSettings>
   void open(const Settings& settings = {}) {
     channel = open_elm327(clock, std::move(elm.owned), settings);
@@ -167,7 +167,7 @@ struct Rig {
 TEST_CASE("an ELM327 carries CAN messages of 1 to 4,095 bytes, each once and to the one ECU") {
   const auto settings =
       GENERATE(Elm327CanSettings{}, Elm327CanSettings{CanId::of(0x18DA10F1), CanId::of(0x18DAF110)});
-  Rig rig;
+  ElmRig rig;
   rig.open(settings);
   std::vector<std::pair<std::string, Bytes>> sent;
   for (const std::size_t size : {0, 6, 7, 26, 27, 4094, 1}) {
@@ -182,7 +182,7 @@ TEST_CASE("an ELM327 carries CAN messages of 1 to 4,095 bytes, each once and to 
 }
 
 TEST_CASE("a request does not wait out the adapter's listening time, yet a slow reply is heard") {
-  Rig rig;
+  ElmRig rig;
   rig.open();
   const Time start = rig.clock.now();
   for (int i = 0; i < 10; ++i) rig.ask(hex("3e00"));
@@ -192,7 +192,7 @@ TEST_CASE("a request does not wait out the adapter's listening time, yet a slow 
 }
 
 TEST_CASE("a clone that echoes, cannot be stopped and has no filter still works") {
-  Rig rig;
+  ElmRig rig;
   rig.elm->unknown = {"ATE0", "ATS0", "ATCRA7E8", "ATFCSM1"};
   rig.elm->stoppable = false;
   rig.open();
@@ -202,14 +202,14 @@ TEST_CASE("a clone that echoes, cannot be stopped and has no filter still works"
 }
 
 TEST_CASE("half a request left in the adapter is never sent") {
-  Rig rig;
+  ElmRig rig;
   rig.elm->line = "1101";
   rig.open();
   CHECK(rig.elm->requests.empty());
 }
 
 TEST_CASE("an absent adapter, or one that cannot address an ECU, is an error") {
-  Rig absent, poor;
+  ElmRig absent, poor;
   absent.elm->dead = true;
   CHECK_THROWS_WITH(absent.open(), contains("no ELM327 answers"));
   poor.elm->unknown = {"ATSH7E0"};
@@ -217,7 +217,7 @@ TEST_CASE("an absent adapter, or one that cannot address an ECU, is an error") {
 }
 
 TEST_CASE("NO DATA is the ECU's silence, and the adapter's complaints are link faults") {
-  Rig rig;
+  ElmRig rig;
   rig.open();
   for (const auto* complaint :
        {"NO DATA", "CAN ERROR", "BUFFER FULL", "?", "7E8 02 7E 00 <DATA ERROR", "7E8027E0"}) {
@@ -232,7 +232,7 @@ TEST_CASE("NO DATA is the ECU's silence, and the adapter's complaints are link f
 }
 
 TEST_CASE("an adapter that has reset itself is set up again before it can broadcast") {
-  Rig rig;
+  ElmRig rig;
   rig.open();
   rig.ask(hex("3e00"));
   rig.clock.sleep_for(2s);
@@ -243,7 +243,7 @@ TEST_CASE("an adapter that has reset itself is set up again before it can broadc
 }
 
 TEST_CASE("through an ELM327 a K-line ECU is woken, and woken again after it rebooted") {
-  Rig rig;
+  ElmRig rig;
   rig.open(Elm327KlineSettings{{.target = 0x10}, GENERATE(kline::Init::fast, kline::Init::slow)});
   CHECK(rig.ask(hex("1a90")) == hex("5a90"));
   CHECK(rig.elm->requests.back().first == "8110F1");

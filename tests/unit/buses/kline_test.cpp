@@ -154,13 +154,13 @@ class Ecu final : public test::ScriptedPort {
   Task sampler_;
 };
 
-struct Rig {
-  explicit Rig(KlineSettings settings = {}) {
+struct KlineRig {
+  explicit KlineRig(KlineSettings settings = {}) {
     settings.addresses.target = 0x10;
     ecu->slow = settings.init == kline::Init::slow;
     channel = open_kline(clock, std::move(ecu.owned), settings);
   }
-  ~Rig() { CHECK(ecu->violations == std::vector<std::string>{}); }
+  ~KlineRig() { CHECK(ecu->violations == std::vector<std::string>{}); }
 
   std::optional<Bytes> ask(ByteView request) { return channel->send(request) ? receive() : std::nullopt; }
   std::optional<Bytes> receive() { return channel->receive(clock.now() + 100ms); }
@@ -174,7 +174,7 @@ struct Rig {
 }  // namespace
 
 TEST_CASE("a K-line ECU is woken once, and exchanges of 1 to 255 bytes keep every timing rule") {
-  Rig rig({.init = GENERATE(kline::Init::fast, kline::Init::slow)});
+  KlineRig rig({.init = GENERATE(kline::Init::fast, kline::Init::slow)});
   rig.ecu->usb_delay = GENERATE(0ms, 16ms);
   rig.ecu->reply_byte_gap = GENERATE(0ms, 20ms);
   for (const std::size_t size : {0, 1, 62, 63, 254}) {
@@ -187,10 +187,10 @@ TEST_CASE("a K-line ECU is woken once, and exchanges of 1 to 255 bytes keep ever
 }
 
 TEST_CASE("a port with no break makes the wake-up pulse with a slow byte, and cannot do 5 baud") {
-  Rig fast;
+  KlineRig fast;
   fast.ecu->can_break = false;
   CHECK(fast.ask(hex("3e")) == hex("7e"));
-  Rig slow({.init = kline::Init::slow});
+  KlineRig slow({.init = kline::Init::slow});
   slow.ecu->can_break = false;
   CHECK_THROWS_WITH(slow.ask(hex("3e")), contains("cannot send a break"));
 }
@@ -201,7 +201,7 @@ TEST_CASE("headers take the form that the key byte asks for") {
                                                      {0xEA, "80 10 f1 01 3e c0", 255},
                                                      {0xE5, "01 3e 3f", 63},
                                                      {0xE6, "00 01 3e 3f", 255}}));
-  Rig rig;
+  KlineRig rig;
   rig.ecu->key = key;
   CHECK(rig.ask(hex("3e")) == hex("7e"));
   CHECK(rig.ecu->frames == std::vector{hex(frame)});
@@ -209,7 +209,7 @@ TEST_CASE("headers take the form that the key byte asks for") {
 }
 
 TEST_CASE("a wrong echo stops the frame, and the retry goes through") {
-  Rig rig;
+  KlineRig rig;
   rig.ask(hex("3e"));
   rig.ecu->collide_in = 4;
   CHECK(!rig.channel->send(hex("21 0102030405060708")));
@@ -219,7 +219,7 @@ TEST_CASE("a wrong echo stops the frame, and the retry goes through") {
 }
 
 TEST_CASE("a cable with no echo works when that is declared, and is an error otherwise") {
-  Rig declared({.echo = false}), undeclared;
+  KlineRig declared({.echo = false}), undeclared;
   declared.ecu->echoes = undeclared.ecu->echoes = false;
   undeclared.ecu->dead = true;
   CHECK(declared.ask(hex("3e")) == hex("7e"));
@@ -227,7 +227,7 @@ TEST_CASE("a cable with no echo works when that is declared, and is an error oth
 }
 
 TEST_CASE("a reply with any one byte damaged or lost is counted and not delivered") {
-  Rig rig;
+  KlineRig rig;
   std::uint64_t damaged = 0;
   for (std::size_t at = 0; at < 7; ++at) {
     for (unsigned flip = 0; flip < 256; ++flip, ++damaged) {
@@ -242,7 +242,7 @@ TEST_CASE("a reply with any one byte damaged or lost is counted and not delivere
 }
 
 TEST_CASE("frames in a row are all delivered, but not those of another ECU") {
-  Rig rig;
+  KlineRig rig;
   rig.ecu->alter_reply = [](const Bytes& frame) {
     return summed(hex("83f110 7f2178")) + summed(hex("81f111 61")) + frame;
   };
@@ -251,7 +251,7 @@ TEST_CASE("frames in a row are all delivered, but not those of another ECU") {
 }
 
 TEST_CASE("the ECU is woken again after a reset or a long pause, which are no surprise") {
-  Rig rig;
+  KlineRig rig;
   CHECK(rig.ask(hex("1101")) == hex("5101"));
   CHECK(rig.ask(hex("3e")) == hex("7e"));
   rig.clock.sleep_for(6s);
@@ -261,7 +261,7 @@ TEST_CASE("the ECU is woken again after a reset or a long pause, which are no su
 }
 
 TEST_CASE("an ECU that rebooted by itself is woken after two silences, and that is reported") {
-  Rig rig;
+  KlineRig rig;
   rig.ask(hex("3e"));
   rig.ecu->reboot();
   CHECK(!rig.ask(hex("3e")));
@@ -271,7 +271,7 @@ TEST_CASE("an ECU that rebooted by itself is woken after two silences, and that 
 }
 
 TEST_CASE("a dead ECU is silent, and not a link fault") {
-  Rig rig;
+  KlineRig rig;
   rig.ecu->dead = true;
   CHECK(rig.channel->send(hex("3e")));
   CHECK(!rig.receive());
