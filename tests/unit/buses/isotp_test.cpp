@@ -110,7 +110,7 @@ TEST_CASE("malformed frames yield no message") {
     INFO(frame);
     Reassembler host;
     const auto step = host.feed(hex(frame));
-    CHECK((!step.message && step.fault == Fault::malformed && !host.in_progress()));
+    CHECK((!step.message && step.fault == isotp::Fault::malformed && !host.in_progress()));
     CHECK(Firmware({}).feed(hex(frame)).empty());
   }
 }
