@@ -23,6 +23,10 @@ class Wrapper : public Kind {
 
  protected:
   Inner& inner() const { return *inner_; }
+  std::optional<Bytes> counted(std::optional<Bytes> received) {
+    if (received) this->stats_.received += received->size();
+    return received;
+  }
   void count_fault(std::string_view cause) { ++this->stats_.faults[std::string(cause)]; }
 
  private:

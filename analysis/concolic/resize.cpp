@@ -30,8 +30,8 @@ class Resizer {
     }
     std::size_t end = last + 1;
     while (end < input.size() && std::isalnum(byte_at(input, end)) != 0) ++end;
-    for (std::size_t kept = 1; kept < std::min(variables.size(), most_resized_bytes) && !solution_ && !is_too_hard_;
-         ++kept) {
+    for (std::size_t kept = 1;
+         kept < std::min(variables.size(), most_resized_bytes) && !solution_ && !is_too_hard_; ++kept) {
       attempt(Bytes(input).erase(start + kept, end - start - kept));
     }
     return solution_;

@@ -170,6 +170,7 @@ Board read_board(RealClock& clock, const std::string& spec, const Settings& root
     lease->take();
     return tap.if_stream(emulator->open_when_ready(open));
   };
+  board.device.find_cause = [emulator = draft.emulator] { emulator->check_alive(200ms); };
   read_guard(draft);
   board.device.make_dialect = dialect.read(draft);
   read_reset(draft);

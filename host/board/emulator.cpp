@@ -60,12 +60,17 @@ std::unique_ptr<Link> Emulator::open_when_ready(const LinkOpener& open) {
     } catch (const LinkError&) {
       if (clock_.now() >= deadline) throw;
     }
-    const auto end = process_->wait(clock_.now() + 10ms);
-    if (output_.size() < kept_output) output_ += process_->take_errors();
-    if (end) {
-      throw LinkError(fmt::format("the emulator {} {}{}", command_[0], end->describe(), last_words(output_)),
-                      "check the command under [emulator]");
-    }
+    check_alive(10ms);
+  }
+}
+
+void Emulator::check_alive(Duration wait) {
+  if (!process_) return;
+  const auto end = process_->wait(clock_.now() + wait);
+  if (output_.size() < kept_output) output_ += process_->take_errors();
+  if (end) {
+    throw LinkError(fmt::format("the emulator {} {}{}", command_[0], end->describe(), last_words(output_)),
+                    "check the command under [emulator]");
   }
 }
 

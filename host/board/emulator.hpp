@@ -17,6 +17,8 @@ class Emulator {
 
   /// Starts the emulator unless it runs, and calls `open` until it succeeds. Throws LinkError.
   std::unique_ptr<Link> open_when_ready(const LinkOpener& open);
+  /// Throws LinkError, with its last words, if it has ended or does so within `wait`.
+  void check_alive(Duration wait);
 
   /// Throws LinkError if the text needs {pty}, and none has been named yet.
   std::string expand(std::string text);

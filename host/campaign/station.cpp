@@ -112,7 +112,10 @@ void Station::start_search() {
     SearchOptions search = settings.options_for(device_.info());
     // Only the guided search plans by costs, and the others promise to run nothing but their own inputs.
     if (settings.strategy == "guided" && search.prefix.size() < search.max_len) {
-      search.device.costs = calibrate(clock_, device_.info(), search.prefix, search.alphabet,
+      // A run of few executions spends few on this.
+      std::vector<Bytes> symbols = search.alphabet;
+      symbols.resize(std::min<std::uint64_t>(symbols.size(), rack_.runs_available() / 64 + 1));
+      search.device.costs = calibrate(clock_, device_.info(), search.prefix, symbols,
                                       [&](Query query) { return ask(std::move(query)); });
     }
     rack_.start_search(*firmware_, std::move(search));

@@ -4,6 +4,7 @@
 
 #include "base/words.hpp"
 #include "host/core/diagnostic_map_generated.h"
+#include "host/core/flat.hpp"
 
 namespace feeler {
 namespace {
@@ -103,14 +104,12 @@ Bytes encode_map(const DiagnosticMap& map) {
   }
   flatbuffers::FlatBufferBuilder builder;
   stored_map::FinishMapBuffer(builder, stored_map::Map::Pack(builder, &stored));
-  return Bytes(view_of(builder.GetBufferPointer(), builder.GetSize()));
+  return bytes_of(builder);
 }
 
 std::optional<DiagnosticMap> decode_map(ByteView bytes) {
-  const std::vector<std::uint8_t> aligned(bytes.begin(), bytes.end());
-  flatbuffers::Verifier verifier(aligned.data(), aligned.size());
-  if (aligned.size() < 8 || !stored_map::VerifyMapBuffer(verifier)) return std::nullopt;
-  const auto stored = stored_map::UnPackMap(aligned.data());
+  const auto stored = unpacked<stored_map::Map>(bytes, stored_map::MapIdentifier());
+  if (!stored) return std::nullopt;
   DiagnosticMap map{.protocol = static_cast<Protocol>(stored->protocol),
                     .services_done = stored->services_done};
   if (map.protocol > Protocol::kwp) return std::nullopt;

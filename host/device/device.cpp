@@ -29,7 +29,14 @@ Device::Device(Clock& clock, DeviceConfig config) : clock_(clock), config_(std::
 }
 
 void Device::connect() {
-  climbing([&] { make_contact(); }, nullptr);
+  std::exception_ptr failure;
+  try {
+    return climbing([&] { make_contact(); }, nullptr);
+  } catch (const LinkError&) {
+    failure = std::current_exception();
+  }
+  if (config_.find_cause) config_.find_cause();
+  std::rethrow_exception(failure);
 }
 
 void Device::make_contact() {

@@ -31,6 +31,8 @@ struct DeviceConfig {
   ResetAction reset;
   /// Tried in order when neither a new connection nor a reset helps.
   std::vector<RecoveryStep> ladder;
+  /// Called when contact fails. It throws LinkError if it knows a better cause than the link does.
+  std::function<void()> find_cause;
   /// Stands in for the identity that the device gives, if it gives any.
   std::optional<std::string> firmware;
   /// The guard. An input that it does not allow is refused, and never reaches the dialect.

@@ -38,7 +38,9 @@ Html draw_chart(const Report& report, const char* title, const std::string& figu
                 const std::vector<Point>& points) {
   const double length = std::max(to_seconds(report.totals.elapsed), 1e-3);
   const double height = round_up(std::ranges::max(points, {}, &Point::value).value);
-  const auto x_of = [&](double seconds) { return plot_left + (right - plot_left) * std::min(seconds / length, 1.0); };
+  const auto x_of = [&](double seconds) {
+    return plot_left + (right - plot_left) * std::min(seconds / length, 1.0);
+  };
   const auto y_of = [&](double value) { return bottom - (bottom - top) * value / height; };
 
   Html svg;
@@ -46,8 +48,8 @@ Html draw_chart(const Report& report, const char* title, const std::string& figu
     svg.add(R"(<path class="grid" d="M{} {:.1f}H{}"/><text x="{}" y="{:.1f}" text-anchor="end">{}</text>)",
             plot_left, y_of(value), right, plot_left - 6, y_of(value) + 3, brief(value));
   }
-  svg.add(R"(<text x="{0}" y="{2}">0</text><text x="{1}" y="{2}" text-anchor="end">{3}</text>)", plot_left, right,
-          bottom + 16, format_duration(report.totals.elapsed));
+  svg.add(R"(<text x="{0}" y="{2}">0</text><text x="{1}" y="{2}" text-anchor="end">{3}</text>)", plot_left,
+          right, bottom + 16, format_duration(report.totals.elapsed));
   Html path;
   for (const Point& point : points) path.add("{:.1f},{:.1f} ", x_of(point.seconds), y_of(point.value));
   svg.add(

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/random.hpp"
+#include "host/core/flat.hpp"
 #include "host/search/classic_generated.h"
 #include "host/search/sealed.hpp"
 
@@ -257,15 +258,12 @@ Bytes Classic::save() const {
   }
   flatbuffers::FlatBufferBuilder builder;
   builder.Finish(saved_classic::State::Pack(builder, &state));
-  return seal(view_of(builder.GetBufferPointer(), builder.GetSize()), classic_kind, options_);
+  return seal(bytes_of(builder), classic_kind, options_);
 }
 
 bool Classic::restore(ByteView saved) {
-  const auto bytes = unseal(saved, classic_kind, options_);
-  if (!bytes) return false;
-  flatbuffers::Verifier verifier(data_of(*bytes), bytes->size());
-  if (!saved_classic::VerifyStateBuffer(verifier)) return false;
-  const auto state = saved_classic::UnPackState(bytes->data());
+  const auto state = unpacked<saved_classic::State>(unseal(saved, classic_kind, options_).value_or(""));
+  if (!state) return false;
   random_ = Random(state->random);
   context_ = state->context;
   path_ = state->path;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "host/core/flat.hpp"
 #include "host/search/exhaustive_generated.h"
 #include "host/search/sealed.hpp"
 
@@ -155,15 +156,12 @@ Bytes Exhaustive::save() const {
   for (const Keeper& keeper : keepers_) put({keeper.context, keeper.input, {no_symbol()}});
   flatbuffers::FlatBufferBuilder builder;
   builder.Finish(saved_exhaustive::State::Pack(builder, &state));
-  return seal(view_of(builder.GetBufferPointer(), builder.GetSize()), exhaustive_kind, options_);
+  return seal(bytes_of(builder), exhaustive_kind, options_);
 }
 
 bool Exhaustive::restore(ByteView saved) {
-  const auto bytes = unseal(saved, exhaustive_kind, options_);
-  if (!bytes) return false;
-  flatbuffers::Verifier verifier(data_of(*bytes), bytes->size());
-  if (!saved_exhaustive::VerifyStateBuffer(verifier)) return false;
-  const auto state = saved_exhaustive::UnPackState(bytes->data());
+  const auto state = unpacked<saved_exhaustive::State>(unseal(saved, exhaustive_kind, options_).value_or(""));
+  if (!state) return false;
   frontier_.clear();
   for (const auto& batch : state->batches)
     add({batch->context, batch->stem, batch->symbols, batch->answered});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/core/flat.hpp"
 #include "host/share/message_generated.h"
 
 namespace feeler {
@@ -36,16 +37,14 @@ Bytes encode_message(const SharedMessage& message) {
   }
   shared::FinishMessageBuffer(builder, shared::CreateMessage(builder, builder.CreateString(message.host),
                                                              builder.CreateVector(items)));
-  return Bytes(view_of(builder.GetBufferPointer(), builder.GetSize()));
+  return bytes_of(builder);
 }
 
 std::optional<SharedMessage> decode_message(ByteView bytes) {
-  if (bytes.size() < 8 || bytes.size() > largest_message) return std::nullopt;
-  const std::vector<std::uint8_t> aligned(bytes.begin(), bytes.end());
-  flatbuffers::Verifier verifier(aligned.data(), aligned.size(), /*max_depth=*/4,
-                                 /*max_tables=*/largest_message / 64);
-  if (!shared::VerifyMessageBuffer(verifier)) return std::nullopt;
-  const shared::Message& root = *shared::GetMessage(aligned.data());
+  if (bytes.size() > largest_message) return std::nullopt;
+  const auto whole = verified<shared::Message>(bytes, shared::MessageIdentifier(), largest_message / 64);
+  if (!whole) return std::nullopt;
+  const shared::Message& root = *whole;
 
   // Entries may share their text, so a small message could unfold into a huge one.
   std::size_t unfolded = 0;

@@ -1,5 +1,6 @@
 #include "host/store/learned.hpp"
 
+#include "host/core/flat.hpp"
 #include "host/store/learned_generated.h"
 
 namespace feeler {
@@ -24,14 +25,12 @@ Bytes encode_learned(const Learned& learned) {
   }
   flatbuffers::FlatBufferBuilder builder;
   builder.Finish(stored_learned::Learned::Pack(builder, &stored));
-  return Bytes(view_of(builder.GetBufferPointer(), builder.GetSize()));
+  return bytes_of(builder);
 }
 
 Learned read_learned(const CampaignReader& campaign) {
-  const Bytes bytes = campaign.value("learned").value_or("");
-  flatbuffers::Verifier verifier(data_of(bytes), bytes.size());
-  if (!stored_learned::VerifyLearnedBuffer(verifier)) return {};
-  const auto stored = stored_learned::UnPackLearned(bytes.data());
+  const auto stored = unpacked<stored_learned::Learned>(campaign.value("learned").value_or(""));
+  if (!stored) return {};
   Learned learned{.tokens = stored->tokens, .framing = stored->framing};
   for (const auto& state : stored->states) {
     learned.states.push_back({state->context, state->example,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/core/flat.hpp"
 #include "host/store/records_generated.h"
 
 namespace feeler {
@@ -32,15 +33,6 @@ std::vector<Input> get_list(const Blobs* blobs) {
   if (blobs == nullptr) return inputs;
   for (const stored::Blob* blob : *blobs) inputs.emplace_back(get_bytes(blob->bytes()));
   return inputs;
-}
-
-/// The copy is aligned, as a buffer from SQLite or a network need not be.
-template <class Root>
-const Root* verified(ByteView bytes, std::vector<std::uint8_t>& copy) {
-  copy.assign(bytes.begin(), bytes.end());
-  flatbuffers::Verifier verifier(copy.data(), copy.size());
-  return !copy.empty() && verifier.VerifyBuffer<Root>(nullptr) ? flatbuffers::GetRoot<Root>(copy.data())
-                                                               : nullptr;
 }
 
 void put_number(Bytes& bytes, std::size_t value) {
@@ -74,13 +66,12 @@ Bytes encode_finding(const Finding& finding) {
       builder.CreateString(finding.board), put_bytes(builder, finding.firmware),
       static_cast<std::uint64_t>(finding.found_after / 1ms), put_list(builder, finding.also_on),
       put_list(builder, finding.not_on)));
-  return Bytes(view_of(builder.GetBufferPointer(), builder.GetSize()));
+  return bytes_of(builder);
 }
 
 std::optional<Finding> decode_finding(ByteView bytes) {
   constexpr std::uint64_t longest_ms = 1ULL << 40;
-  std::vector<std::uint8_t> copy;
-  const auto* record = verified<stored::Finding>(bytes, copy);
+  const auto record = verified<stored::Finding>(bytes);
   if (record == nullptr || record->fault() == nullptr) return std::nullopt;
   // Entries may share their bytes, so a small record from another host could unfold into a huge one.
   std::size_t unfolded = 0;
@@ -131,7 +122,7 @@ Bytes InputPacker::finish() {
   Builder builder;
   builder.Finish(stored::CreateInputs(builder, put_bytes(builder, packed_)));
   *this = {};
-  return Bytes(view_of(builder.GetBufferPointer(), builder.GetSize()));
+  return bytes_of(builder);
 }
 
 Bytes encode_inputs(const std::vector<Input>& inputs) {
@@ -141,8 +132,7 @@ Bytes encode_inputs(const std::vector<Input>& inputs) {
 }
 
 std::optional<std::vector<Input>> decode_inputs(ByteView bytes) {
-  std::vector<std::uint8_t> copy;
-  const auto* record = verified<stored::Inputs>(bytes, copy);
+  const auto record = verified<stored::Inputs>(bytes);
   if (record == nullptr) return std::nullopt;
   std::vector<Input> inputs;
   Input previous;

@@ -1,5 +1,6 @@
 #include "host/store/roster.hpp"
 
+#include "host/core/flat.hpp"
 #include "host/store/roster_generated.h"
 
 namespace feeler {
@@ -14,14 +15,13 @@ Bytes encode_roster(const Roster& roster) {
                                   board.executions, board.resets, board.recoveries, board.quarantines));
   }
   builder.Finish(stored::CreateRoster(builder, builder.CreateVector(boards)));
-  return Bytes(view_of(builder.GetBufferPointer(), builder.GetSize()));
+  return bytes_of(builder);
 }
 
 std::optional<Roster> decode_roster(ByteView bytes) {
-  const std::vector<std::uint8_t> aligned(bytes.begin(), bytes.end());
-  flatbuffers::Verifier verifier(aligned.data(), aligned.size());
-  if (aligned.empty() || !verifier.VerifyBuffer<stored::Roster>(nullptr)) return std::nullopt;
-  const auto* boards = flatbuffers::GetRoot<stored::Roster>(aligned.data())->boards();
+  const auto root = verified<stored::Roster>(bytes);
+  if (!root) return std::nullopt;
+  const auto* boards = root->boards();
   Roster roster;
   if (boards == nullptr) return roster;
   // Entries may share their text, so a small record could unfold into a huge one.

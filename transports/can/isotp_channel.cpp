@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <deque>
-
 #include "base/error.hpp"
+#include "transports/inbox.hpp"
 #include "transports/wrapper.hpp"
 
 namespace feeler {
@@ -14,6 +13,8 @@ using isotp::FlowControl;
 
 constexpr Duration longest_bus_off = 3s;
 constexpr Duration retry_pause = 1ms;
+/// Enough for a frame and its flow control on the slowest bus.
+constexpr Duration usual_frame_time = 30ms;
 /// Bounds the work of catching up with a bus that never pauses.
 constexpr unsigned most_overdue_frames = 4096;
 
@@ -23,14 +24,22 @@ class IsoTpChannel final : public Wrapper<Channel, CanBus> {
       : Wrapper(std::move(bus)),
         clock_(clock),
         settings_(settings),
-        reassembler_({.address = settings.rx_address, .block_size = settings.block_size}) {}
+        reassembler_({.address = settings.rx_address,
+                      .block_size = settings.block_size,
+                      .max_message = std::max(longest_received, settings.max_message)}) {}
 
   std::size_t max_message() const override { return settings_.max_message; }
 
   bool send(ByteView message) override {
     if (message.empty() || message.size() > max_message()) return false;
     Duration gap{};
-    for (isotp::Segmenter segmenter(message, settings_.format); !segmenter.done();) {
+    Time due = clock_.now() + longest_trickle + settings_.max_waits * settings_.frame_timeout;
+    for (isotp::Segmenter segmenter(message, settings_.format); !segmenter.done();
+         due += gap + usual_frame_time) {
+      if (clock_.now() > due) {
+        count_fault(name_of_refusal(FlowControl::Status::wait));
+        return false;
+      }
       if (segmenter.needs_flow_control()) {
         const auto flow = await_flow_control();
         if (!flow) return false;
@@ -58,11 +67,7 @@ class IsoTpChannel final : public Wrapper<Channel, CanBus> {
       if (!awaited && clock_.now() >= deadline) ++overdue;
     }
     if (messages_.empty()) await_bus();
-    if (messages_.empty()) return std::nullopt;
-    Bytes message = std::move(messages_.front());
-    messages_.pop_front();
-    stats_.received += message.size();
-    return message;
+    return counted(messages_.pop());
   }
 
  private:
@@ -82,18 +87,21 @@ class IsoTpChannel final : public Wrapper<Channel, CanBus> {
 
   void take_data(ByteView data) {
     if (const auto flow = isotp::decode_flow_control(data, settings_.rx_address)) {
-      if (flows_.size() <= settings_.max_waits) flows_.push_back(*flow);
-      return;
+      return flows_.push(*flow);
     }
     const bool was_in_progress = reassembler_.in_progress();
     auto step = reassembler_.feed(data);
     if (step.fault != isotp::Fault::none) count_fault(name_of(step.fault));
-    if (step.message) messages_.push_back(std::move(*step.message));
+    if (step.message) messages_.push(std::move(*step.message));
     if (step.reply)
       transmit(encode(FlowControl{*step.reply, settings_.block_size, settings_.st_min}, settings_.format));
     if (!step.advanced) return;
-    if (!was_in_progress || step.fault == isotp::Fault::interrupted) message_began_ = clock_.now();
-    next_frame_due_ = clock_.now() + settings_.frame_timeout + settings_.st_min;
+    if (!was_in_progress || step.fault == isotp::Fault::interrupted) {
+      message_began_ = clock_.now();
+      message_due_ = message_began_ + longest_trickle;
+    }
+    message_due_ += settings_.st_min + usual_frame_time;
+    next_frame_due_ = std::min(message_due_, clock_.now() + settings_.frame_timeout + settings_.st_min);
   }
 
   void expire_message() {
@@ -107,10 +115,7 @@ class IsoTpChannel final : public Wrapper<Channel, CanBus> {
     for (unsigned overdue = 0; flows_.empty() && overdue < most_overdue_frames && take_frame(deadline);) {
       if (clock_.now() >= deadline) ++overdue;
     }
-    if (flows_.empty()) return std::nullopt;
-    const FlowControl flow = flows_.front();
-    flows_.pop_front();
-    return flow;
+    return flows_.pop();
   }
 
   /// Leave to send more, or nothing after counting why not.
@@ -157,9 +162,9 @@ class IsoTpChannel final : public Wrapper<Channel, CanBus> {
   Clock& clock_;
   IsoTpSettings settings_;
   isotp::Reassembler reassembler_;
-  std::deque<Bytes> messages_;
-  std::deque<FlowControl> flows_;
-  Time last_sent_, message_began_, next_frame_due_;
+  Inbox<> messages_{stats_.faults};
+  Inbox<FlowControl> flows_{stats_.faults, settings_.max_waits + 1};
+  Time last_sent_, message_began_, message_due_, next_frame_due_;
 };
 
 }  // namespace

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <deque>
-
 #include "base/error.hpp"
+#include "transports/inbox.hpp"
 #include "transports/wrapper.hpp"
 
 namespace feeler {
@@ -15,8 +14,6 @@ using doip::Type;
 enum ActivationCode : std::uint8_t { activated = 0x10, confirmation_pending = 0x11 };
 constexpr Duration longest_confirmation = 10s;
 constexpr Duration confirmation_pause = 500ms;
-/// An ECU that sends unasked must not fill memory while nobody reads.
-constexpr std::size_t most_unread = 1024;
 
 struct Refusal {
   std::string_view cause, remedy;
@@ -69,11 +66,8 @@ class DoipChannel final : public Wrapper<Channel, Stream> {
   }
 
   std::optional<Bytes> receive(Time deadline) override {
-    if (!await(deadline, [&] { return !messages_.empty(); })) return std::nullopt;
-    Bytes message = std::move(messages_.front());
-    messages_.pop_front();
-    stats_.received += message.size();
-    return message;
+    await(deadline, [&] { return !messages_.empty(); });
+    return counted(messages_.pop());
   }
 
  private:
@@ -112,7 +106,9 @@ class DoipChannel final : public Wrapper<Channel, Stream> {
 
   void read_forever() {
     try {
-      for (doip::Decoder decoder;; changed_.notify()) {
+      constexpr std::size_t addresses_size = 4;
+      doip::Decoder decoder(addresses_size + std::max(longest_received, max_message()));
+      for (;; changed_.notify()) {
         const auto skipped = decoder.skipped();
         decoder.feed(inner().read(never));
         while (const auto message = decoder.next()) take(*message);
@@ -146,8 +142,7 @@ class DoipChannel final : public Wrapper<Channel, Stream> {
     } else if (type == Type::diagnostic && payload.target == settings_.source &&
                (payload.source == settings_.target || doip::is_functional(settings_.target))) {
       if (!acknowledges_) taken_ = true;
-      if (messages_.size() == most_unread) messages_.pop_front();
-      messages_.push_back(payload.data);
+      messages_.push(payload.data);
     }
   }
 
@@ -183,7 +178,7 @@ class DoipChannel final : public Wrapper<Channel, Stream> {
 
   Clock& clock_;
   DoipSettings settings_;
-  std::deque<Bytes> messages_;
+  Inbox<> messages_{stats_.faults};
   std::optional<std::uint8_t> activation_code_;
   std::optional<bool> taken_;  ///< the entity's word on the last message
   bool acknowledges_ = false;  ///< until it has, a reply stands in for an acknowledgement

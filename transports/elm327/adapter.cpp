@@ -93,10 +93,7 @@ void Adapter::request(ByteView bytes) {
 std::optional<std::string> Adapter::next_data(Time deadline) {
   while (data_.empty() && busy_ && read(deadline) && clock_.now() < deadline) {
   }
-  if (data_.empty()) return std::nullopt;
-  std::string line = std::move(data_.front());
-  data_.pop_front();
-  return line;
+  return data_.pop();
 }
 
 void Adapter::finish() {
@@ -146,7 +143,7 @@ void Adapter::take_line() {
   } else if (line == "OK") {
     said_ok_ = true;
   } else if (is_hex(line)) {
-    data_.push_back(line);
+    data_.push(line);
   } else {
     take_notice(line);
   }

@@ -1,11 +1,10 @@
 // The command line of an ELM327: commands in, lines out, and a prompt when it has finished.
 #pragma once
 
-#include <deque>
 #include <vector>
 
 #include "base/clock.hpp"
-#include "transports/link.hpp"
+#include "transports/inbox.hpp"
 
 namespace feeler::elm327 {
 
@@ -48,7 +47,8 @@ class Adapter {
   Stream& port_;
   FaultCounts& faults_;
   std::string sent_, line_;
-  std::deque<std::string> data_;
+  /// The longest reply takes 586 lines.
+  Inbox<std::string> data_{faults_, 2048};
   bool said_ok_ = false, named_itself_ = false;
   bool busy_ = false, set_up_ = false, echoes_ = true;
 };

@@ -6,6 +6,7 @@
 
 #include "transports/can/isotp.hpp"
 #include "transports/elm327/adapter.hpp"
+#include "transports/inbox.hpp"
 #include "transports/wrapper.hpp"
 
 namespace feeler {
@@ -46,17 +47,15 @@ class Elm327Channel : public Wrapper<Channel, Stream> {
   }
 
   std::optional<Bytes> receive(Time deadline) final {
-    while (messages_.empty() && take_next(std::max(deadline, reply_due_))) {
+    const Time give_up = std::max(deadline, clock_.now()) + longest_trickle;
+    while (messages_.empty() && clock_.now() < give_up && take_next(std::max(deadline, reply_due_))) {
     }
     if (messages_.empty()) {
       end_silently();
       clock_.sleep_until(deadline);
       return std::nullopt;
     }
-    Bytes message = std::move(messages_.front());
-    messages_.pop_front();
-    stats_.received += message.size();
-    return message;
+    return counted(messages_.pop());
   }
 
  protected:
@@ -81,7 +80,7 @@ class Elm327Channel : public Wrapper<Channel, Stream> {
 
   Clock& clock_;
   elm327::Adapter adapter_;
-  std::deque<Bytes> messages_;
+  Inbox<> messages_{stats_.faults};
   Time reply_due_;  ///< while the adapter is known to be at work, receive() waits until then
 
  private:
@@ -147,14 +146,13 @@ class CanChannel final : public Elm327Channel {
     for (unsigned waits = 0; waits <= most_waits && (!flow || flow->status == FlowControl::Status::wait);
          ++waits) {
       const Time deadline = clock_.now() + listening_time;
-      while (flows_.empty() && take_next(deadline)) {
+      while (flows_.empty() && take_next(deadline) && clock_.now() < deadline + listening_time) {
       }
-      if (flows_.empty()) {
+      flow = flows_.pop();
+      if (!flow) {
         count_fault("missing flow control");
         return std::nullopt;
       }
-      flow = flows_.front();
-      flows_.pop_front();
     }
     if (flow->status == FlowControl::Status::proceed) return flow;
     count_fault(name_of_refusal(flow->status));
@@ -173,10 +171,10 @@ class CanChannel final : public Elm327Channel {
     const auto data = from_hex(std::string_view(line).substr(std::min(line.size(), reply_id_.size())));
     if (!data || data->empty() || data->size() > classic_frame_size) return count_fault("damaged frames");
     if (!line.starts_with(reply_id_)) return;
-    if (const auto flow = isotp::decode_flow_control(*data, std::nullopt)) return flows_.push_back(*flow);
+    if (const auto flow = isotp::decode_flow_control(*data, std::nullopt)) return flows_.push(*flow);
     auto step = reassembler_.feed(*data);
     if (step.fault != isotp::Fault::none) count_fault(name_of(step.fault));
-    if (step.message) messages_.push_back(std::move(*step.message));
+    if (step.message) messages_.push(std::move(*step.message));
     if (step.advanced) reply_due_ = clock_.now() + listening_time;
     if (!reassembler_.in_progress()) reply_due_ = {};
   }
@@ -193,8 +191,8 @@ class CanChannel final : public Elm327Channel {
   static constexpr unsigned most_waits = 32;
 
   std::string reply_id_;
-  isotp::Reassembler reassembler_;
-  std::deque<FlowControl> flows_;
+  isotp::Reassembler reassembler_{{.max_message = longest_received}};
+  Inbox<FlowControl> flows_{stats_.faults, most_waits + 1};
   bool formats_ = true, listens_ = true;
 };
 
@@ -241,7 +239,7 @@ class ElmKlineChannel final : public Elm327Channel {
       if (!answers(frame, addresses_)) continue;
       if (std::exchange(waking_, false) && connection_.woken(clock_.now())) ++stats_.restarts;
       connection_.received(frame.data);
-      messages_.push_back(frame.data);
+      messages_.push(frame.data);
       reply_due_ = {};
     }
   }

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <deque>
-
 #include "base/error.hpp"
+#include "transports/inbox.hpp"
 #include "transports/wrapper.hpp"
 
 namespace feeler {
@@ -65,10 +64,7 @@ class KlineChannel final : public Wrapper<Channel, Stream> {
       if (waited && stats_.faults == faults_before) connection_.heard_nothing();
       return std::nullopt;
     }
-    Bytes message = std::move(messages_.front());
-    messages_.pop_front();
-    stats_.received += message.size();
-    return message;
+    return counted(messages_.pop());
   }
 
  private:
@@ -114,7 +110,7 @@ class KlineChannel final : public Wrapper<Channel, Stream> {
     if (unread_.empty() && !read(deadline)) return false;
     for (Bytes& reply : read_burst()) {
       connection_.received(reply);
-      messages_.push_back(std::move(reply));
+      messages_.push(std::move(reply));
     }
     return true;
   }
@@ -245,7 +241,7 @@ class KlineChannel final : public Wrapper<Channel, Stream> {
   kline::Connection connection_;
   kline::HeaderSupport support_;
   Bytes unread_;
-  std::deque<Bytes> messages_;
+  Inbox<> messages_{stats_.faults};
   Time last_activity_;  ///< of anyone on the line
   unsigned missing_echoes_ = 0;
   bool pulsed_ = false;

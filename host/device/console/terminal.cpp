@@ -166,7 +166,8 @@ bool Terminal::await_echo(ByteView line, Duration timeout) {
   Clock& clock = services_.clock;
   const Time limit = clock.now() + timeouts_per_reply * timeout;
   while (!as_echoed(text()).ends_with(wanted)) {
-    if (clock.now() >= limit || !read_more(clock.now() + timeout)) return false;
+    if (clock.now() >= limit || raw_.size() >= longest_reply || !read_more(clock.now() + timeout))
+      return false;
   }
   return true;
 }

@@ -71,7 +71,8 @@ LinkError Wire::explain_silence() const {
   const std::string cause = fmt::format("no shim answered on {}: ", name_);
   if (first_heard_.empty()) {
     return {cause + "nothing came back",
-            "check the wiring and the baud rate, and that the firmware was built with FEELER_SHIM_ENABLE and "
+            "check the wiring, the baud or bit rate and any addresses, and that the firmware was built with "
+            "FEELER_SHIM_ENABLE and "
             "calls feeler_shim_feed() and feeler_shim_poll()"};
   }
   if (heard_echo_) {

@@ -190,11 +190,23 @@ Job<> follow(Search& search, Walk& walk, const Input& input, std::size_t end) {
 }  // namespace
 
 Job<> begin(Search& search) {
+  constexpr std::size_t early_seeds = 64;
   const Site root{0, search.options.prefix, {}};
   if (root.head.size() >= search.options.max_len || search.alphabet.size() == 0) {
     const Reading reading = co_await search.prober.ask_one(0, root.head);
     if (is_complete(reading.mark)) search.keep(0, root.head, root.head.size(), Novelty::state);
     co_return;
+  }
+  // A short run must not end before it has tried the user's own inputs. Noise is not yet measured, so
+  // each is asked twice.
+  const Candidates twice(2);
+  const Wants nothing;
+  for (std::size_t i = 0; i < std::min(search.seeds.size(), early_seeds); ++i) {
+    const Seed seed = search.seeds[i];
+    const Site whole{seed.context, seed.input, {}};
+    const Readings readings = co_await search.prober.ask(whole, twice, nothing);
+    if (std::ranges::all_of(readings, is_complete, &Reading::mark))
+      search.keep(seed.context, seed.input, seed.input.size(), Novelty::state);
   }
   Site measured = root;
   while (measured.head.size() + 1 < search.options.device.min_input) measured.head += search.alphabet[0];

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 
+#include "host/core/flat.hpp"
 #include "host/search/framed_generated.h"
 
 namespace feeler::guided {
@@ -297,14 +298,13 @@ Bytes Framed::save() const {
       length ? saved_framed::CreateLength(b, length->at, length->size, length->big_endian, length->excess)
              : 0;
   b.Finish(saved_framed::CreateSnapshot(b, checksum, field, b.CreateString(search_->save())));
-  return Bytes(view_of(b.GetBufferPointer(), b.GetSize()));
+  return bytes_of(b);
 }
 
 bool Framed::restore(ByteView saved) {
-  const Bytes aligned(saved);
-  flatbuffers::Verifier verifier(data_of(aligned), aligned.size());
-  if (!saved_framed::VerifySnapshotBuffer(verifier)) return false;
-  const auto& snapshot = *saved_framed::GetSnapshot(aligned.data());
+  const auto root = verified<saved_framed::Snapshot>(saved);
+  if (!root) return false;
+  const saved_framed::Snapshot& snapshot = *root;
   Framing framing;
   if (const auto* sum = snapshot.checksum()) {
     if (sum->kind() >= checksum_kinds().size()) return false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "host/core/flat.hpp"
 #include "host/search/guided_generated.h"
 #include "host/search/sealed.hpp"
 
@@ -173,15 +174,13 @@ Bytes save_search(const Search& search, const std::list<Seed>& studying, std::si
       b.CreateVector(inner_classes), pack_seen(b, search.model.paths), pack_seen(b, search.corpus.inputs),
       pack_seen(b, search.corpus.signatures), hash_of(words), trust.compared, trust.differed, trust.details,
       trust.cycles, trust.end_offset_is_open, search.peeks, search.revivals));
-  return seal(view_of(b.GetBufferPointer(), b.GetSize()), state_kind, search.options);
+  return seal(bytes_of(b), state_kind, search.options);
 }
 
 bool restore_search(Search& search, ByteView sealed) {
-  const auto bytes = unseal(sealed, state_kind, search.options);
-  if (!bytes) return false;
-  flatbuffers::Verifier verifier(data_of(*bytes), bytes->size());
-  if (!saved::VerifySnapshotBuffer(verifier)) return false;
-  const saved::Snapshot& from = *saved::GetSnapshot(bytes->data());
+  const auto root = verified<saved::Snapshot>(unseal(sealed, state_kind, search.options).value_or(""));
+  if (!root) return false;
+  const saved::Snapshot& from = *root;
 
   search.random = Random(from.random());
   search.peeks = from.peeks();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/core/flat.hpp"
 #include "host/search/sealed.hpp"
 #include "host/search/survey/planner.hpp"
 #include "host/search/survey_generated.h"
@@ -109,13 +110,12 @@ class Survey final : public Strategy {
     stored.general = general_->save();
     flatbuffers::FlatBufferBuilder builder;
     builder.Finish(stored_survey::Survey::Pack(builder, &stored));
-    return seal(view_of(builder.GetBufferPointer(), builder.GetSize()), kind(), options_);
+    return seal(bytes_of(builder), kind(), options_);
   }
 
   bool restore(ByteView saved) override {
-    const auto state = unseal(saved, kind(), options_);
-    if (!state) return false;
-    const auto stored = stored_survey::UnPackSurvey(state->data());
+    const auto stored = unpacked<stored_survey::Survey>(unseal(saved, kind(), options_).value_or(""));
+    if (!stored) return false;
     auto map = decode_map(stored->map);
     if (!map) return false;
     planner_.plan() = {std::move(*map), load(stored->first), load(stored->later), stored->group_size,

@@ -3,8 +3,10 @@
 #define JSMN_STRICT
 #include <jsmn.h>
 
+#include "host/search/alphabet.hpp"
 #include "host/search/classic.hpp"
-#include "tests/support/fault_storm.hpp"
+#include "tests/rigs/bench_top.hpp"
+#include "tests/rigs/fault_storm.hpp"
 
 namespace {
 
@@ -62,17 +64,20 @@ bool report_rates() {
 }
 
 bool report_storms() {
+  constexpr std::uint64_t executions = 10'000'000;
   fmt::print(
-      "\n| Shim | Executions | Link faults | Upsets | Wrong verdicts | False findings | Crashes missed |\n"
-      "|---|---|---|---|---|---|---|\n");
+      "\n| Storm | Executions | Link faults | Upsets | No verdict | Wrong verdicts | False findings "
+      "| Crashes missed |\n|---|---|---|---|---|---|---|---|\n");
   bool sound = true;
-  for (const bool plain : {false, true}) {
-    const auto r = test::run_fault_storm(1, 10'000'000, plain ? Rig{.in_flight = 1, .record = false} : Rig{});
-    fmt::print("| {} | {} | {} | {} | {} | {} | {} of {} |\n",
-               plain ? "One in flight, no record" : "Reference rig", r.executions, r.link_faults, r.upsets,
-               r.wrong_verdicts, r.false_findings, r.crashes_missed, r.crashes_sent);
+  const auto row = [&](const char* name, const test::StormResult& r) {
+    fmt::print("| {} | {} | {} | {} | {} | {} | {} | {} of {} |\n", name, r.executions, r.link_faults,
+               r.upsets, r.no_verdict, r.wrong_verdicts, r.false_findings, r.crashes_missed, r.crashes_sent);
     sound = sound && r.wrong_verdicts + r.false_findings + r.crashes_missed == 0;
-  }
+  };
+  row("`shim`", test::run_shim_storm(1, executions, {}));
+  row("`shim`, one in flight, no record",
+      test::run_shim_storm(1, executions, {.in_flight = 1, .record = false}));
+  row("`uds`", test::run_uds_storm(1, executions));
   return sound;
 }
 

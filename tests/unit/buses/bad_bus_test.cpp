@@ -3,9 +3,9 @@
 #include "host/device/diagnostic/diagnostic.hpp"
 #include "host/device/shim/shim_dialect.hpp"
 #include "host/triage/runner.hpp"
+#include "tests/rigs/scripted_port.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/unit/buses/node.hpp"
-#include "tests/unit/buses/peers.hpp"
 #include "transports/can/isotp_channel.hpp"
 #include "transports/channel_stream.hpp"
 

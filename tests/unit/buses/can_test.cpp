@@ -2,9 +2,9 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "tests/rigs/scripted_port.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/unit/buses/node.hpp"
-#include "tests/unit/buses/peers.hpp"
 #include "transports/can/isotp_channel.hpp"
 #include "transports/can/slcan.hpp"
 #include "transports/channel_stream.hpp"

@@ -1,7 +1,7 @@
 // DoIP messages, and a channel against a scripted entity.
 #include "base/error.hpp"
+#include "tests/rigs/scripted_port.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/unit/buses/peers.hpp"
 #include "transports/doip/channel.hpp"
 
 using namespace feeler;
@@ -90,7 +90,7 @@ TEST_CASE("an alive check is answered while the caller is busy elsewhere") {
 
 TEST_CASE("replies of other ECUs, and to other testers, are ignored") {
   DoipRig rig({activation("10"),
-           ack() + hex("02fd 8001 00000005 1002 0e00 7e") + hex("02fd 8001 00000005 1001 0e01 7e")});
+               ack() + hex("02fd 8001 00000005 1002 0e00 7e") + hex("02fd 8001 00000005 1001 0e01 7e")});
   CHECK(rig.channel->send(hex("3e00")));
   CHECK(!rig.receive());
 }

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "tests/rigs/scripted_port.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/unit/buses/peers.hpp"
 #include "transports/can/isotp.hpp"
 #include "transports/elm327/channel.hpp"
 

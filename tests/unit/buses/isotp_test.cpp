@@ -2,8 +2,8 @@
 #include "transports/can/isotp.hpp"
 
 #include "feeler/isotp.h"
+#include "tests/rigs/scripted_port.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/unit/buses/peers.hpp"
 
 using namespace feeler;
 using namespace feeler::isotp;

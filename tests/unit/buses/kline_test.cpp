@@ -1,7 +1,7 @@
 // The K-line channel, against an ECU that holds it to the timing rules of ISO 14230-2.
 #include "base/error.hpp"
+#include "tests/rigs/scripted_port.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/unit/buses/peers.hpp"
 #include "transports/kline/channel.hpp"
 
 using namespace feeler;

@@ -1,6 +1,6 @@
 // Telnet's escaping, and the line control that a pty behind a real server cannot show.
+#include "tests/rigs/scripted_port.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/unit/buses/peers.hpp"
 #include "transports/rfc2217/stream.hpp"
 #include "transports/rfc2217/telnet.hpp"
 

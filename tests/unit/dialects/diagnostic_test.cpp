@@ -1,6 +1,6 @@
 #include "host/device/diagnostic/replies.hpp"
+#include "tests/rigs/simulated_ecu.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/unit/dialects/simulated_ecu.hpp"
 
 namespace feeler::test {
 

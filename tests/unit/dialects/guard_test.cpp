@@ -2,9 +2,9 @@
 
 #include "host/board/board.hpp"
 #include "host/device/guard/guarded_channel.hpp"
+#include "tests/rigs/simulated_ecu.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/folders.hpp"
-#include "tests/unit/dialects/simulated_ecu.hpp"
 
 namespace feeler::test {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "host/search/alphabet.hpp"
 #include "host/search/guided/guided.hpp"
+#include "tests/rigs/simulated_ecu.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/unit/dialects/simulated_ecu.hpp"
 
 namespace feeler::test {
 namespace {

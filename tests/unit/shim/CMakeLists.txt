@@ -1,1 +1,1 @@
-feeler_unit_tests(shim feeler_search feeler_sim feeler_triage)
+feeler_unit_tests(shim feeler_rigs)

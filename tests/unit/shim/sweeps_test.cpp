@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "host/search/alphabet.hpp"
-#include "tests/support/bench_top.hpp"
+#include "tests/rigs/bench_top.hpp"
 #include "tests/support/catch.hpp"
 
 using namespace feeler;

@@ -1,1 +1,1 @@
-feeler_unit_tests(triage feeler_search feeler_sim feeler_triage)
+feeler_unit_tests(triage feeler_rigs)

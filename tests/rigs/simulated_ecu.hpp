@@ -6,10 +6,10 @@
 #include "boards/ecu/uds_server.h"
 #include "host/device/diagnostic/diagnostic.hpp"
 #include "host/triage/runner.hpp"
+#include "tests/rigs/scripted_port.hpp"
 
 namespace feeler::test {
 
-inline Bytes hex(std::string_view text) { return from_hex(text).value(); }
 inline Context extended() { return {hex("10 03")}; }
 
 class SimulatedEcu {
@@ -33,6 +33,10 @@ class SimulatedEcu {
   uds_server server{};
 
   void reboot();
+  /// The ECU stands still, and then answers what it has heard.
+  void stall(Duration duration) { stalled_until_ = clock_.now() + duration; }
+  /// Breaks the host's link, which cannot be opened again for this long.
+  void disconnect(Duration duration);
   void reply(const Bytes& message, Duration after = 0s);
   std::size_t count(ByteView start) const;
   std::unique_ptr<Link> connect();
@@ -46,7 +50,8 @@ class SimulatedEcu {
   void handle(const Bytes& request);
 
   Clock& clock_;
-  Time up_at_{};
+  Time up_at_{}, stalled_until_{}, unplugged_until_{};
+  unsigned connection_ = 0;
   bool faulted_ = false;
   std::multimap<Time, Bytes> replies_;
 };

@@ -1,4 +1,4 @@
-#include "tests/unit/dialects/simulated_ecu.hpp"
+#include "tests/rigs/simulated_ecu.hpp"
 
 #include <algorithm>
 
@@ -6,12 +6,13 @@ namespace feeler::test {
 
 class SimulatedEcu::Port final : public Channel {
  public:
-  explicit Port(SimulatedEcu& ecu) : ecu_(ecu) {}
+  explicit Port(SimulatedEcu& ecu) : ecu_(ecu), number_(ecu.connection_) {}
 
   std::string name() const override { return "the simulated bus"; }
   std::size_t max_message() const override { return UDS_MAX_MESSAGE; }
 
   bool send(ByteView message) override {
+    check();
     ecu_.wire.push_back({ecu_.clock_.now(), Bytes(message)});
     ecu_.clock_.sleep_for(1ms);
     if (ecu_.random.chance(ecu_.lose)) return true;
@@ -24,15 +25,29 @@ class SimulatedEcu::Port final : public Channel {
     auto& replies = ecu_.replies_;
     const bool comes = !replies.empty() && replies.begin()->first <= deadline;
     ecu_.clock_.sleep_until(comes ? replies.begin()->first : deadline);
+    check();
     if (!comes) return std::nullopt;
     return replies.extract(replies.begin()).mapped();
   }
 
  private:
+  void check() const {
+    if (number_ != ecu_.connection_) throw LinkError("the simulated bus was unplugged", "");
+  }
+
   SimulatedEcu& ecu_;
+  unsigned number_;
 };
 
-std::unique_ptr<Link> SimulatedEcu::connect() { return std::make_unique<Port>(*this); }
+std::unique_ptr<Link> SimulatedEcu::connect() {
+  if (clock_.now() < unplugged_until_) throw LinkError("the simulated bus is unplugged", "");
+  return std::make_unique<Port>(*this);
+}
+
+void SimulatedEcu::disconnect(Duration duration) {
+  ++connection_;
+  unplugged_until_ = clock_.now() + duration;
+}
 
 void SimulatedEcu::power_up() {
   hung = faulted_ = false;
@@ -65,7 +80,8 @@ void SimulatedEcu::handle(const Bytes& request) {
 void SimulatedEcu::reply(const Bytes& message, Duration after) {
   const auto deliver = [&](Duration delay) {
     if (random.chance(late)) delay += random.below(600) * 1ms;
-    if (!random.chance(lose)) replies_.emplace(clock_.now() + after + delay, message);
+    if (!random.chance(lose))
+      replies_.emplace(std::max(clock_.now(), stalled_until_) + after + delay, message);
   };
   deliver(2ms);
   if (random.chance(repeat)) deliver(2ms + random.below(8) * 1ms);

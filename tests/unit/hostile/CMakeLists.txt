@@ -1,0 +1,1 @@
+feeler_unit_tests(hostile feeler_rigs)
