@@ -25,6 +25,10 @@ constexpr std::size_t splices_per_family = 30;
 
 std::uint64_t mix(std::uint64_t a, std::uint64_t b) { return Random(a * 0x100000001b3 + b).next(); }
 
+std::size_t size_of_word(ByteView text) {
+  return std::ranges::find_if(text, [](unsigned char c) { return std::isalnum(c) == 0; }) - text.begin();
+}
+
 /// A set of hashes in fixed memory, at the price of a few false members.
 class Tried {
  public:
@@ -235,9 +239,7 @@ class Explorer {
     const bool is_new_here = (keyword.position >= walk.lead.focus || walk.lead.is_founder) &&
                              tried_.add(mix(key, walk.lead.family));
     if ((!is_novel && !is_new_here) || !bench_.has_time()) return;
-    const ByteView rest = ByteView(walk.input).substr(keyword.position);
-    const std::size_t word =
-        std::ranges::find_if(rest, [](unsigned char c) { return std::isalnum(c) == 0; }) - rest.begin();
+    const std::size_t word = size_of_word(ByteView(walk.input).substr(keyword.position));
     const std::size_t focus = keyword.position + keyword.text.size();
     for (const std::size_t replaced : std::set{word, keyword.text.size()}) {
       const Bytes input = Bytes(walk.input).replace(keyword.position, replaced, keyword.text);
@@ -245,6 +247,11 @@ class Explorer {
       if (!offer(input, focus, 8.0 * keyword.text.size()) && replaced == word)
         frontier_.add({input, focus, walk.lead.family}, is_novel);
     }
+    // What is compared may be a copy of the input's end, to which the program has added a sign.
+    const std::size_t stem = size_of_word(keyword.text);
+    if (is_novel && stem != 0 && stem < keyword.text.size() && focus <= bench_.options.max_len)
+      offer(walk.input.substr(0, keyword.position) + keyword.text.substr(0, stem), keyword.position + stem,
+            0);
   }
 
   /// Joins what one seed has opened to what another goes on with. No single branch asks for that.

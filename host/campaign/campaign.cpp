@@ -60,9 +60,9 @@ void Campaign::supervise() {
   Time last_had_board = clock.now();
   for (;; rack_.boards_changed.wait_until(clock.now() + supervision_interval)) {
     rack_.casebook.review();
-    if (rack_.has_useful_board()) last_had_board = clock.now();
-    const bool is_over =
-        rack_.is_ending() || clock.now() - last_had_board > rack_.patience() || rack_.has_failed();
+    const Time now = clock.now();
+    if (rack_.has_useful_board()) last_had_board = now;
+    const bool is_over = rack_.is_ending() || now - last_had_board > rack_.patience() || rack_.has_failed();
     if (is_over && is_at_rest()) break;
     if (strategy() != nullptr && clock.now() >= next_checkpoint) {
       checkpoint();
@@ -85,8 +85,10 @@ bool Campaign::is_at_rest() {
 
 void Campaign::fail_without_boards() const {
   const auto& stations = rack_.stations;
-  const Station& first =
-      *std::ranges::find_if(stations, [](const Station& station) { return station.trouble().has_value(); });
+  const auto troubled =
+      std::ranges::find_if(stations, [](const Station& station) { return station.trouble().has_value(); });
+  if (troubled == stations.end()) return;  // those that had anything to search have finished
+  const Station& first = *troubled;
   std::string text = stations.size() == 1 ? first.trouble()->what() : "no board is left:";
   for (const Station& station : stations) {
     if (stations.size() > 1 && station.trouble())

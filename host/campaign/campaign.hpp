@@ -41,7 +41,7 @@ class Campaign {
  private:
   void supervise();
   bool is_at_rest();
-  [[noreturn]] void fail_without_boards() const;
+  void fail_without_boards() const;
 
   Rack rack_;
   Roster roster_;  ///< our boards as earlier runs left them, and those of other hosts

@@ -4,7 +4,8 @@ target_sources(feeler_serve PRIVATE
   ${PROJECT_SOURCE_DIR}/firmware-shim/src/shim.c
   ${PROJECT_SOURCE_DIR}/boards/targets/commands.c
   ${PROJECT_SOURCE_DIR}/boards/targets/commands_adapter.c)
-# With lines, for the demo's findings.
-set_source_files_properties(${PROJECT_SOURCE_DIR}/boards/targets/commands.c PROPERTIES COMPILE_OPTIONS -g)
+# With lines, for the demo's findings, and with no path of the machine that built it.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/boards/targets/commands.c PROPERTIES COMPILE_OPTIONS
+  "-g;-ffile-prefix-map=${PROJECT_SOURCE_DIR}=.;-ffile-prefix-map=${PROJECT_BINARY_DIR}=build")
 target_include_directories(feeler_serve PRIVATE ${PROJECT_SOURCE_DIR}/firmware-shim/include)
 target_compile_definitions(feeler_serve PRIVATE FEELER_SHIM_ENABLE)

@@ -12,7 +12,7 @@ BUILD = Path(os.environ.get("FEELER_BUILD", SOURCE / "build"))
 FEELER = BUILD / "feeler"
 
 
-def feeler(*args, status=0, timeout=300, **options):
+def feeler(*args, status=0, timeout=240, **options):
     """Runs feeler and checks its exit status, which may be a tuple of acceptable ones."""
     done = subprocess.run([FEELER, *map(str, args)], capture_output=True, text=True, timeout=timeout,
                           **options)

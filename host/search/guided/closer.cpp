@@ -165,9 +165,32 @@ class Closing {
       (is_accepted(reading.mark) && !is_complete(reading.mark) ? good : bad) = count;
     }
     walk_.state().endless += bad == room;
-    if (bad == room || good == 0) co_return;
     const Bytes text = padded(good);
-    co_await walk_.append(text, false);
+    if (bad == room) co_await try_shorter_field(symbol, text);
+    if (bad != room && good != 0) co_await walk_.append(text, false);
+  }
+
+  /// The field's length may be more than fits. One sweep of the symbol that opened it, in front of all
+  /// the padding that fits, shows which lengths end in time.
+  Job<> try_shorter_field(Symbol filler, const Bytes& padding) {
+    const auto opening = filled_ ? walk_.last_stop_elsewhere() : std::nullopt;
+    if (!opening) co_return;
+    const Site site{walk_.context(), walk_.prefix().substr(0, opening->size), padding};
+    const Wants wants;
+    const Readings readings = co_await search_.prober.ask(site, search_.alphabet.all(), wants);
+    const std::vector<Mark> alone = search_.model.states[opening->state].marks;
+    unsigned strays = 0;
+    for (Symbol symbol = 0; symbol < readings.size(); ++symbol) {
+      if (!is_accepted(alone[symbol]) || kind_of(readings[symbol].mark) != Kind::rejected) continue;
+      Walk walk(search_, walk_.context());
+      const Input start = site.head + search_.alphabet[symbol];
+      co_await walk.jump(start);
+      if (walk.state_id() != walk_.state_id() && ++strays < 3) continue;
+      Closing shorter(search_, walk, hint_);
+      co_await shorter.fill_field(filler);
+      co_await shorter.run(3);
+      co_return;
+    }
   }
 
   Job<bool> move() {

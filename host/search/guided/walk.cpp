@@ -160,6 +160,12 @@ bool Walk::predict(Symbol symbol) {
 
 std::size_t Walk::times_in(StateId state) const { return std::ranges::count(stops_, state, &Stop::state); }
 
+std::optional<Walk::Stop> Walk::last_stop_elsewhere() const {
+  const auto found =
+      std::find_if(stops_.rbegin(), stops_.rend(), [&](const Stop& stop) { return stop.state != state_; });
+  return found == stops_.rend() ? std::nullopt : std::optional(*found);
+}
+
 Node* Walk::node_at(const Stop& stop) const {
   std::vector<Node>& nodes = search_.model.states[stop.state].nodes;
   const auto found = std::ranges::find(nodes, ByteView(prefix_).substr(0, stop.size), &Node::prefix);

@@ -7,6 +7,11 @@ namespace feeler::guided {
 
 class Walk {
  public:
+  struct Stop {
+    std::size_t size;
+    StateId state;
+  };
+
   /// A walk with no state yet: jump() comes first.
   Walk(Search& search, ContextId context) : search_(search), context_(context) {}
   Walk(Search& search, StateId state, const Node& node);
@@ -35,13 +40,10 @@ class Walk {
   std::size_t steps() const { return stops_.size() - 1; }
   /// How often it has been in this state.
   std::size_t times_in(StateId state) const;
+  /// Its last stop in a state other than the present one.
+  std::optional<Stop> last_stop_elsewhere() const;
 
  private:
-  struct Stop {
-    std::size_t size;
-    StateId state;
-  };
-
   Job<StateId> identify(StateId likely);
   Job<StateId> sweep_fully();
   StateId told_apart(StateId next);

@@ -137,8 +137,10 @@ TEST_CASE("guided search carries on through every outcome") {
   CHECK(partly.runs_valid([](const Input& input) { return input.starts_with("[["); }));
 }
 
-TEST_CASE("a length-delimited field is filled") {
-  Driver driver(options(all_bytes()), [](ByteView input) -> Result {
+TEST_CASE("a length-delimited field is filled, though most lengths do not fit") {
+  SearchOptions seeded = options(all_bytes());
+  seeded.seed = GENERATE(range(1, 11));
+  Driver driver(seeded, [](ByteView input) -> Result {
     if (!input.empty() && byte_at(input, 0) < 70) return incorrect_at(0);
     if (input.empty() || input.size() <= byte_at(input, 0) + 1U) return {Outcome::incomplete};
     const bool right = input.size() == byte_at(input, 0) + 2U && input.back() == 3;
