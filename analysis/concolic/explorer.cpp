@@ -21,7 +21,11 @@ constexpr unsigned failures_per_place = 4;
 constexpr unsigned most_repairs = 3;
 constexpr unsigned longest_streak = 64;
 constexpr unsigned idle_rounds = 2;
-constexpr std::size_t splices_per_family = 30;
+
+/// The more families there are, the more ways there are to join them.
+constexpr std::size_t splices_per_family(std::size_t families) {
+  return std::clamp<std::size_t>(8 * families, 30, 300);
+}
 
 std::uint64_t mix(std::uint64_t a, std::uint64_t b) { return Random(a * 0x100000001b3 + b).next(); }
 
@@ -91,7 +95,7 @@ class Explorer {
     for (std::size_t splices = 0; bench_.has_time();) {
       const std::uint64_t before = bench_.runs();
       const auto lead = frontier_.take();
-      if (!lead && splices > splices_per_family * frontier_.family_count()) return;
+      if (!lead && splices > splices_per_family(frontier_.family_count()) * frontier_.family_count()) return;
       if (lead) extend(*lead);
       if (frontier_.has_urgent()) continue;
       for (std::uint64_t n = (bench_.runs() - before) / 2 + 1; n > 0 && bench_.has_time(); --n, ++splices)
@@ -256,18 +260,30 @@ class Explorer {
 
   /// Joins what one seed has opened to what another goes on with. No single branch asks for that.
   void splice() {
-    const Lead& first = frontier_.founder_of(random_.below(frontier_.family_count()));
-    const Lead& second = frontier_.founder_of(random_.below(frontier_.family_count()));
+    const Lead& first = any_founder();
     const std::size_t cut =
         std::min(first.input.size(), random_.chance(0.5) ? first.focus + random_.below(3)
                                                          : random_.below(first.input.size() + 1));
-    const std::size_t end = std::min(second.input.size(), second.focus + 1 + random_.below(3));
-    const std::size_t start = random_.below(end + 1);
-    Bytes input = first.input.substr(0, cut) + second.input.substr(start, end - start);
+    Bytes middle, rest;
+    // A parser's state may take several tokens to reach, none of which shows anything new.
+    for (std::size_t pieces = random_.chance(0.5) ? 1 : 2 + random_.below(3); pieces > 0; --pieces) {
+      const Lead& other = any_founder();
+      const std::size_t end = std::min(other.input.size(), other.focus + 1 + random_.below(3));
+      const std::size_t start = random_.below(end + 1);
+      middle += other.input.substr(start, end - start);
+      rest = other.input.substr(end);
+    }
+    if (random_.chance(0.5)) rest = first.input.substr(cut);
+    Bytes input = first.input.substr(0, cut) + middle;
     const std::size_t focus = input.size();
-    input += random_.chance(0.5) ? first.input.substr(cut) : second.input.substr(end);
+    // Nor does filling a table, until it is full.
+    const bool repeats = !middle.empty() && random_.chance(0.03);
+    while (repeats && input.size() + middle.size() + rest.size() <= bench_.options.max_len) input += middle;
+    input += rest;
     if (input.size() <= bench_.options.max_len) offer(input, focus - std::min<std::size_t>(focus, 2), 0);
   }
+
+  const Lead& any_founder() { return frontier_.founder_of(random_.below(frontier_.family_count())); }
 
   /// True if it is a new seed.
   bool offer(const Bytes& input, std::size_t focus, double rarity) {

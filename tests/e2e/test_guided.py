@@ -81,7 +81,7 @@ def test_a_checksum_is_declared_or_inferred_from_three_seeds(tmp_path, declared)
         "-o",
         tmp_path / "out",
         "--runs",
-        100_000,
+        600_000,
         "--seed",
         1,
         *seeds,

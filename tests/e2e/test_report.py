@@ -35,8 +35,9 @@ def line_of(source, text):
 def crashed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     board = served(build_target(folder, CRASH, POKE))
-    feeler("fuzz", board, "-o", folder / "out", "--runs", 20_000, "--seed", 1, "--max-len", 5)
-    return folder, fuzz_until_found(board, folder, [b"<boom>"], "--max-len", 20).stdout
+    options = ["--seed", 1, "--max-len", 20, "--alphabet", "<>a-m"]
+    feeler("fuzz", board, "-o", folder / "out", "--runs", 20_000, *options)
+    return folder, fuzz_until_found(board, folder, [b"<boom>"]).stdout
 
 
 def test_a_finding_has_its_input_registers_place_and_log(crashed):

@@ -63,7 +63,7 @@ def test_a_database_for_arm_gcc_is_compiled_for_arm(tmp_path):
 
 
 @pytest.mark.parametrize("source, pieces", [
-    (SUBJECTS / "jsmn.c", [*'{}[]:,1\\" \xff', '"a"', "true", '"\\u00e9"']),
+    (SUBJECTS / "jsmn.c", [*'{}[]:,1\\" \xff', '"a"', "true", '"\\u00e9"', "[1,2]", '{"a":[]}', '""']),
     (CASES / "library.c", [*"0179abcE.,;- \t^\xe9", "12", "0x1f", "e+3", "99999999999", "inf", "ab"])])
 def test_the_interpreter_agrees_with_native_code(tmp_path, source, pieces):
     dice = random.Random(1)

@@ -85,7 +85,9 @@ class Outlook {
   float appeal(Symbol symbol) const {
     const char first = search_.alphabet[symbol][0];
     if (search_.model.textual() && is_text(first)) return 1;
-    if (static_cast<std::uint8_t>(first) < 8) return search_.model.textual() ? 0.5F : 8;
+    constexpr std::array<float, 8> small{8, 24, 12, 6, 6, 3, 3, 3};
+    if (const auto value = static_cast<std::uint8_t>(first); value < small.size())
+      return search_.model.textual() ? 0.5F : small[value];
     return search_.model.textual() ? 0.02F : is_text(first) ? 0.3F : 0.15F;
   }
 
