@@ -10,13 +10,14 @@
 #include "host/cli/board_arguments.hpp"
 #include "host/cli/commands.hpp"
 #include "host/formats/corpus/corpus.hpp"
+#include "host/report/finding_text.hpp"
 #include "host/triage/runner.hpp"
 
 namespace feeler {
 namespace {
 
+constexpr std::size_t most_samples = 200;
 constexpr std::uint64_t least_executions = 600, most_executions = 300'000;
-constexpr std::size_t most_samples = 200, most_steps_shown = 8;
 /// Each fault costs resets, and finding them is the work of `fuzz`. So a few end the survey, and
 /// more end the check.
 constexpr unsigned faults_for_survey = 6, most_faults = 20;
@@ -99,16 +100,11 @@ bool print_verdicts(const VerdictReport& report, bool strict) {
 }
 
 /// Returns whether any is confirmed.
-bool print_faults(const KnownFaults& known, std::uint64_t unexplained) {
+bool print_faults(const Board& board, const KnownFaults& known, std::uint64_t unexplained) {
   for (const Finding& finding : known.all()) {
-    fmt::print("\n{}{}: {}, reproduced {} of {}\n", finding.confirmed ? "" : "unconfirmed ",
-               name_of(finding.fault.outcome()), finding.fault.describe(), finding.reproduced,
-               finding.attempts);
-    const Sequence steps = finding.steps();
-    const std::size_t hidden = steps.size() - std::min(steps.size(), most_steps_shown);
-    if (hidden > 0) fmt::print("  after {}:\n", count_of(hidden, "earlier input"));
-    for (const Input& input : std::span(steps).subspan(hidden))
-      fmt::print("  input:   {}\n", quote(input, 256));
+    const Symbols symbols =
+        load_symbols(board.elf, [](const std::string& note) { fmt::print("{}\n", note); });
+    fmt::print("\n{}\n", describe_finding(finding, locate(symbols, finding.fault)));
   }
   if (unexplained > 0) {
     fmt::print(
@@ -142,11 +138,11 @@ class Check {
     } catch (const CutShort& cut) {
       row("verdicts", "not checked: " + cut.why);
     } catch (const LinkError& error) {
-      if (!print_faults(known_, 0)) throw;
+      if (!print_faults(board_, known_, 0)) throw;
       fmt::print(stderr, "feeler: {}\n", printable_text(error.what()));
       return ExitStatus::found;
     }
-    if (print_faults(known_, runner.unexplained())) {
+    if (print_faults(board_, known_, runner.unexplained())) {
       fmt::print("\nThe check ran into a real fault; `feeler fuzz` saves such inputs.\n");
       return ExitStatus::found;
     }

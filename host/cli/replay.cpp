@@ -5,6 +5,7 @@
 #include "host/cli/commands.hpp"
 #include "host/cli/corpus_arguments.hpp"
 #include "host/replay/job.hpp"
+#include "host/report/finding_text.hpp"
 
 namespace feeler {
 namespace {
@@ -42,6 +43,15 @@ ExitStatus replay(RealClock& clock, Options& options) {
   job.options.trace_states = options.distil_by == "states";
   if (options.compare == "outcome") job.compared = Compared::outcome;
   if (options.compare == "all") job.compared = Compared::all;
+  std::map<std::string, Symbols> symbols;
+  job.place_of = [&](const std::string& name, const Fault& fault) -> std::string {
+    const auto faulty = std::ranges::find(rack, name, &DeviceConfig::name);
+    if (faulty == rack.end()) return "";
+    if (!symbols.contains(name))
+      symbols.emplace(name, load_symbols(boards[faulty - rack.begin()].elf, job.corpus.note));
+    const FaultSite site = locate(symbols.at(name), fault);
+    return site.at ? "in " + describe_lead(site) : site.link ? "from " + describe_lead(site) : "";
+  };
   job.should_stop = [&options] { return options.interrupted; };
   clock.on_interrupt([&options] { options.interrupted = true; });
   return run_replay(clock, rack, job);

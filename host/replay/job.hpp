@@ -23,6 +23,8 @@ struct ReplayJob {
   std::FILE* out = stdout;
   std::FILE* err = stderr;
 
+  /// Names the code in which a board's fault lies; empty if that is not known.
+  std::function<std::string(const std::string& board, const Fault&)> place_of;
   std::function<bool()> should_stop = [] { return false; };
 };
 

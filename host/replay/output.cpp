@@ -28,7 +28,7 @@ std::string shown(ByteView bytes) {
                                                                     : shown_hex(bytes);
 }
 
-std::string describe(const Replayed& replayed, bool names_board, const char* change) {
+std::string describe(const Replayed& replayed, bool names_board, const ReplayJob& job) {
   const Result& result = replayed.result;
   std::string outcome(result.outcome == Outcome::pending ? "would send" : name_of(result.outcome));
   if (result.offset) outcome += fmt::format(" at {}", *result.offset);
@@ -41,7 +41,11 @@ std::string describe(const Replayed& replayed, bool names_board, const char* cha
                         format_count(*replayed.max_input));
   if (names_board) line += "  on " + escape(replayed.board);
   if (replayed.blame) line += fmt::format("\n{:16} {}", "", replayed.blame->describe());
-  if (replayed.change) line += fmt::format("\n{:16} {}: {}", "", change, *replayed.change);
+  const std::string place =
+      replayed.blame && job.place_of ? job.place_of(replayed.board, replayed.blame->fault) : "";
+  if (!place.empty()) line += fmt::format("\n{:16} {}", "", place);
+  if (replayed.change)
+    line += fmt::format("\n{:16} {}: {}", "", job.on_each_board ? "differs" : "changed", *replayed.change);
   return line;
 }
 
@@ -89,8 +93,7 @@ void ReplayOutput::print(const Replayed& replayed) {
   if (job_.json) say(job_.out, to_json_line(replayed));
   const bool left_out = outcome == Outcome::too_long || outcome == Outcome::refused;
   if (every_line_ || is_fault(outcome) || replayed.change || (left_out && !job_.json))
-    say(text_,
-        describe(replayed, names_boards_ && !job_.dry_run, job_.on_each_board ? "differs" : "changed"));
+    say(text_, describe(replayed, names_boards_ && !job_.dry_run, job_));
 }
 
 void ReplayOutput::add_stray_fault(const std::string& text) {

@@ -22,15 +22,18 @@ std::string site_lines(const Fault& fault, const FaultSite& site) {
   const auto add = [&](const char* label, const std::string& value) {
     text += fmt::format("\n  {:<8}{}", label, value);
   };
-  if (site.at) add("in", describe_place(*site.at, nearby(site.at->file)));
-  // After a wild jump, the link register is the only lead.
-  if (!site.at && site.link) add("from", describe_place(*site.link, nearby(site.link->file)));
+  if (const std::string lead = describe_lead(site); !lead.empty()) add(site.at ? "in" : "from", lead);
   for (const std::string& phrase : explain_status(site.machine, fault)) add("cause", phrase);
   if (fault.address && fault.address != fault.pc) add("address", fmt::format("{:#010x}", *fault.address));
   return text;
 }
 
 }  // namespace
+
+std::string describe_lead(const FaultSite& site) {
+  const auto& place = site.at ? site.at : site.link;
+  return place ? describe_place(*place, nearby(place->file)) : "";
+}
 
 std::string program_name() {
   const Path self = own_program();

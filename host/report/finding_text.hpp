@@ -13,6 +13,10 @@ std::string describe_finding(const Finding& finding, const FaultSite& site = {})
 /// "announce_name at src/commands.c:42". `file` is how to write the place's file.
 std::string describe_place(const CodePlace& place, const std::string& file);
 
+/// The place of the PC or else, as the only lead after a wild jump, of the link register. Empty if
+/// neither is known.
+std::string describe_lead(const FaultSite& site);
+
 /// Text in quotes, or hex if most of it is not text. Cut short with "...".
 std::string show_input(const Input& input);
 

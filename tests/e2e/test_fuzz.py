@@ -2,14 +2,15 @@
 import os
 import random
 import re
+import resource
 import signal
 import subprocess
-import time
 
 import pytest
 
 from adapters import build_target, served
 from harness import FEELER, feeler, json_lines, read_inputs, running, wait_for, write_inputs
+from kills import kill_and_resume
 
 CRASHES = 'if (size > 3 && !memcmp(data, "<ab", 3)) *(volatile char*)0 = 0;'
 TWO_INPUTS = 'static int armed; if (IS("<a>")) armed = 1; if (armed && IS("<b>")) abort();'
@@ -70,6 +71,7 @@ def test_a_crash_is_confirmed_minimised_and_replayed_by_the_printed_command(cras
     command = [line for line in done.stdout.splitlines() if " replay " in line][-1]
     replay = subprocess.run(command + " --json", shell=True, capture_output=True, text=True)
     assert [line["outcome"] for line in json_lines(replay.stdout)] == ["crash"]
+    assert "in feeler_target at" in replay.stderr
 
     feeler("fuzz", crashing, "-o", tmp_path / "a b", "--runs", 50000, status=1)
     assert len(read_inputs(tmp_path / "a b" / "crashes")) == 1
@@ -107,14 +109,28 @@ def test_a_terminal_gets_a_status_screen(sound, tmp_path):
 
 def test_a_killed_campaign_resumes_with_every_finding_that_it_announced(crashing, tmp_path):
     moments = random.Random(1)
-    for kill in range(int(os.environ.get("FEELER_KILLS", 6))):
-        folder = tmp_path / str(kill // 3)
-        with running(FEELER, "fuzz", crashing, "-o", folder, stdout=subprocess.PIPE, text=True) as process:
-            time.sleep(moments.choice([0.02, 0.3, 1.0, 4.0 if kill > 6 else 0.6]) * moments.random())
-            process.kill()
-            announced = re.findall(r"saved +(.*)", process.communicate()[0])
-        feeler("fuzz", crashing, "-o", folder, "--runs", 300, status=1 if announced else (0, 1))
-        assert all(os.path.exists(entry) for entry in announced)
+    for kill, longest in enumerate([0.02, 0.3, 1.0, 0.02, 0.3, 4.0]):
+        kill_and_resume(crashing, tmp_path / str(kill // 3), longest * moments.random())
+
+
+def test_a_full_disk_ends_a_campaign_that_then_resumes(crashing, tmp_path):
+    feeler("fuzz", crashing, "-o", tmp_path, "--findings", 1, "--seed", 1, status=1)
+    before = executions(tmp_path)
+
+    def fill_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    done = feeler("fuzz", crashing, "-o", tmp_path, status=2, preexec_fn=fill_disk, restore_signals=False)
+    assert "free some disk space" in done.stderr
+    feeler("fuzz", crashing, "-o", tmp_path, "--runs", 300, status=1)
+    assert executions(tmp_path) > before and read_inputs(tmp_path / "crashes") == [b"<abA"]
+
+
+def test_a_short_run_tries_the_seeds(sound, tmp_path):
+    seeds = write_inputs(tmp_path / "seeds", [b"<first>", b"<second>"])
+    feeler("fuzz", sound, "-o", tmp_path / "out", "-i", seeds, "--runs", 100)
+    assert read_inputs(tmp_path / "out/queue") == [b"<first>", b"<second>"]
 
 
 def test_a_board_that_is_lost_is_status_3_and_the_campaign_is_kept(tmp_path):

@@ -1,6 +1,8 @@
 """Writes a folder of small, valid files for each libFuzzer target."""
 import gzip
+import json
 import shutil
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
@@ -57,3 +59,24 @@ seed("image", "intel").write_text(":020000040800F2\n:0500000048454C4C4F87\n:0000
 seed("image", "motorola").write_text("S00600004844521B\nS108000048454C4C4F83\nS9030000FC\n")
 link = ["cc", "-xc", "-", "-nostdlib", "-static", "-s", "-Wl,-N,-e0", "-o", seed("image", "elf")]
 subprocess.run(link, input=b'const char word[] = "HELLO";', check=True)
+
+for stack in range(8):
+    for honest in 0, 8, 16, 24:
+        seed("link", f"{stack}-{honest}").write_bytes(bytes([stack]) + bytes(honest) + b"\x03\x01\x7f")
+
+exchange = (SOURCE / "tests/fixtures/v1/shim-exchange.txt").read_text().splitlines()
+payloads = [bytes.fromhex(line.split()[1]) for line in exchange if line.startswith(">")]
+seed("shim", "exchange").write_bytes(b"\x10\x1f" + b"".join(bytes([len(one)]) + one for one in payloads))
+
+database = sqlite3.connect(f"file:{SOURCE}/tests/fixtures/v1/campaign/campaign.db?immutable=1", uri=True)
+records = database.execute("SELECT record FROM findings UNION SELECT record FROM valid"
+                           " UNION SELECT value FROM named WHERE name = 'roster'")
+for number, (record,) in enumerate(records):
+    seed("records", str(number)).write_bytes(record)
+for schema, value in {
+    "share/message": {"host": "a", "items": [{"kind": 2, "firmware": "f", "context": ["c"], "content": "x"}]},
+    "core/diagnostic_map": {"sessions": [{"context": ["c"], "entries": [{"access": 2}]}]},
+}.items():
+    text = seed("records", Path(schema).name + ".json")
+    text.write_text(json.dumps(value))
+    subprocess.run(["flatc", "--binary", "-o", text.parent, SOURCE / f"host/{schema}.fbs", text], check=True)

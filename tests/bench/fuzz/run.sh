@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs libFuzzer on each reader of users' files, under ASan and UBSan.
+# Runs libFuzzer on each reader of untrusted bytes, under ASan and UBSan.
 # ./dev bench fuzz -- [SECONDS [READER...]]; 20 seconds each by default, which only finds shallow bugs.
 set -euo pipefail
 cd "$(dirname "$0")/../../.."
@@ -12,7 +12,7 @@ cmake --build build --target fuzzers >$out/build.log || { cat $out/build.log && 
 PYTHONPATH=tests/e2e /usr/bin/python3 -B -W ignore tests/fuzz/make_seeds.py $out/corpus
 
 readers=("$@")
-((${#readers[@]})) || readers=(detect hex candump asc blf trc pcap expect dictionary image board)
+((${#readers[@]})) || readers=(detect hex candump asc blf trc pcap expect dictionary image board link shim records)
 status=0
 for reader in "${readers[@]}"; do
   program=build/tests/fuzz/fuzz-$reader
