@@ -39,8 +39,10 @@ units_of() {
 tidy() {
   local flags=(--quiet --extra-arg=-w) output
   if grep -qF "\"$1\"" build/compile_commands.json; then flags+=(-p build); fi
-  # Catch2's assertion macros expand to chained comparisons.
-  if [[ ${1#"$PWD"} == */tests/* ]]; then flags+=(--checks=-bugprone-chained-comparison); fi
+  # Catch2's assertion macros expand to chained comparisons, and RapidCheck draws a value with "*".
+  if [[ ${1#"$PWD"} == */tests/* ]]; then
+    flags+=('--checks=-bugprone-chained-comparison,-bugprone-inc-dec-in-conditions')
+  fi
   if ! output=$("$clang_tidy" "${flags[@]}" "$1" 2>&1); then
     echo "$output"
     return 1

@@ -1,6 +1,7 @@
 #include "analysis/concolic/guide.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "analysis/concolic/trail.hpp"
 
@@ -153,8 +154,8 @@ Guided follow_path(Workbench& bench, const RarePath& path, Time deadline) {
   Guide guide(bench, path, deadline);
   Guided guided = guide.run();
   // The latest first: they got furthest, and make most of the others needless.
-  for (auto input = guide.by_the_way().rbegin(); input != guide.by_the_way().rend(); ++input) {
-    if (bench.has_time()) bench.keep_if_new(*input, bench.run(*input));
+  for (const Bytes& input : std::views::reverse(guide.by_the_way())) {
+    if (bench.has_time()) bench.keep_if_new(input, bench.run(input));
   }
   return guided;
 }

@@ -43,7 +43,7 @@ class Workbench {
   bool is_new(const Run& run) const { return has_new_fault(run) || !new_edges_of(run).empty(); }
   /// If the run shows a new edge or fault, the shortest start of `input` that shows it too becomes a
   /// seed. `needed` is a guess at its length.
-  bool keep_if_new(ByteView input, const Run& run, std::size_t needed = 1);
+  bool keep_if_new(ByteView input, const Run& whole, std::size_t needed = 1);
   /// The shortest start of `input` whose run `is_good`, which that of the whole must be.
   Bytes shorten(ByteView input, std::size_t needed, Record record,
                 const std::function<bool(const Run&)>& is_good);

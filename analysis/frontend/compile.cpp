@@ -97,6 +97,7 @@ class Compiler {
     }
     for (Task& worker : workers) worker.join();
     std::vector<Path> outputs;
+    outputs.reserve(jobs_.size());
     for (std::size_t i = 0; i < jobs_.size(); ++i) outputs.push_back(output_of(i));
     return outputs;
   }

@@ -44,7 +44,7 @@ static void put_integer(print_sink* sink, print_spec* spec, unsigned long long v
     if ((long long)value < 0) prefix[0] = '-', value = -value;
   }
   if (base == 16 && value != 0 && (spec->alternate || kind == 'p'))
-    memcpy(prefix, kind == 'X' ? "0X" : "0x", 2);
+    memcpy(prefix, kind == 'X' ? "0X" : "0x", sizeof prefix);
   char digits[24];
   int size = 0;
   for (; value != 0; value /= base)

@@ -98,12 +98,13 @@ static int scan(const char** at, const char* format, va_list arguments) {
     if (isspace(*format)) {
       *at = skip_spaces(*at);
       ++format;
-    } else if (*format != '%' || *++format == '%') {
+    } else if (*format != '%' || format[1] == '%') {
+      format += *format == '%';
       if (**at != *format++) return stored == 0 && !**at ? MODEL_EOF : stored;
       ++*at;
     } else {
       scan_spec spec = {0};
-      format = read_scan_spec(format, &spec);
+      format = read_scan_spec(format + 1, &spec);
       void* to = spec.skip ? NULL : va_arg(arguments, void*);
       if (spec.conversion == 'n') {
         store_integer(to, spec.longs, *at - start);

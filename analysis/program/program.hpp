@@ -191,7 +191,7 @@ struct Program {
   /// The branch that an edge leaves, or the start of the function that it enters.
   CodeId source_of(EdgeId edge) const;
   /// "parser.c:120".
-  std::string where(CodeId code) const;
+  std::string where(CodeId at) const;
 };
 
 }  // namespace feeler::analysis

@@ -153,6 +153,7 @@ ExitStatus run_fuzz(RealClock& clock, FuzzRun run) {
       });
     };
     std::vector<Task> companions;
+    companions.reserve(run.companions.size());
     for (const auto& companion : run.companions)
       companions.push_back(watched([&] { companion(campaign, screen); }));
     Task running = watched([&] {

@@ -140,7 +140,7 @@ Bytes Framing::wrap(Bytes body) const {
 
 std::optional<Bytes> Framing::unwrap(ByteView frame) const {
   if (frame.size() < overhead()) return {};
-  const Bytes body(frame.substr(0, frame.size() - overhead()));
+  Bytes body(frame.substr(0, frame.size() - overhead()));
   Bytes again = body;
   append_checksum(again);
   if (again != frame) return {};

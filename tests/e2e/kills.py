@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import time
+from pathlib import Path
 
 from harness import FEELER, feeler, running
 
@@ -12,7 +13,7 @@ def saved_seconds(folder):
     return json.loads(feeler("report", folder, "--json").stdout)["totals"]["seconds"]
 
 
-def kill_and_resume(board, folder, after):
+def kill_and_resume(board: Path, folder: Path, after: float) -> tuple[int, float]:
     """Returns how many findings had been announced, and how many seconds of the run were not saved."""
     before = saved_seconds(folder) if folder.exists() else 0
     with running(FEELER, "fuzz", board, "-o", folder, stdout=subprocess.PIPE, text=True) as process:

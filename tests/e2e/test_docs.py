@@ -78,10 +78,10 @@ def test_commands_run(page, lab, tmp_path):
     for example in commands_of(page):
         command, _, then = with_stand_ins(example, folder).partition(" && cd ")
         if re.match(r"feeler serve .*--(listen|pty)", command):
-            with open(tmp_path / "log", "w") as log:
-                with running(*shlex.split(command), cwd=here, env=ENVIRONMENT, stdout=log, stderr=log) as server:
-                    wait_for((tmp_path / "log").read_text, "the server's first line")
-                    assert server.poll() is None, example
+            with (open(tmp_path / "log", "w") as log,
+                  running(*shlex.split(command), cwd=here, env=ENVIRONMENT, stdout=log, stderr=log)):
+                first_line = wait_for((tmp_path / "log").read_text, "the server's first line")
+            assert re.search("tcp://|serial:", first_line), example
             continue
         done = subprocess.run(["bash", "-c", command], cwd=here, env=ENVIRONMENT, capture_output=True,
                               text=True, timeout=240)

@@ -114,8 +114,9 @@ def test_an_emulator_that_does_not_start(tmp_path):
 def test_an_emulator_that_ends_once_its_port_is_open(tmp_path):
     board = tmp_path / "board.toml"
     board.write_text('[link]\nurl = "unix:{tmp}/uart"\n[emulator]\n'
-                     'command = ["qemu-system-arm", "-machine", "mps2-an385", "-nic", "none", "-display", "none",'
-                     '"-serial", "unix:{tmp}/uart,server=on", "-device", "loader,file=rom.elf"]\n')
+                     'command = ["qemu-system-arm", "-machine", "mps2-an385", "-nic", "none",'
+                     '"-display", "none", "-serial", "unix:{tmp}/uart,server=on",'
+                     '"-device", "loader,file=rom.elf"]\n')
     message = fails(3, "check", board)
     assert "rom.elf" in message and "[emulator]" in message
 

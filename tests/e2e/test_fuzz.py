@@ -138,7 +138,8 @@ def test_a_board_that_is_lost_is_status_3_and_the_campaign_is_kept(tmp_path):
     board.write_text('[link]\nurl = "serial:port"\n[reset]\nboot_time = "2s"\n')
     with running(FEELER, "serve", build_target(tmp_path), "--pty", link) as server:
         wait_for(link.exists, "the pty")
-        with running(FEELER, "fuzz", board, "-o", tmp_path / "out", stderr=subprocess.PIPE, text=True) as process:
+        with running(FEELER, "fuzz", board, "-o", tmp_path / "out", stderr=subprocess.PIPE,
+                     text=True) as process:
             wait_for(lambda: executions(tmp_path / "out"), "the first checkpoint")
             server.terminate()
             message = process.communicate(timeout=120)[1]

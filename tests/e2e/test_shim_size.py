@@ -3,8 +3,8 @@ import pytest
 
 from adapters import SHIM, STRICT, run
 
-M0_PLUS = ["arm-none-eabi-gcc", "-std=c99", "-pedantic", "-Wconversion", *STRICT, "-Os", "-mcpu=cortex-m0plus",
-           "-mthumb", "-ffreestanding", "-DFEELER_SHIM_ENABLE", "-I", SHIM / "include"]
+M0_PLUS = ["arm-none-eabi-gcc", "-std=c99", "-pedantic", "-Wconversion", *STRICT, "-Os",
+           "-mcpu=cortex-m0plus", "-mthumb", "-ffreestanding", "-DFEELER_SHIM_ENABLE", "-I", SHIM / "include"]
 
 # All the RAM that a port gives the shim. The configuration is const, and stays in flash.
 PORT = """

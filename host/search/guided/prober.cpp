@@ -175,8 +175,8 @@ Job<> Prober::calibrate(const Site& site, const Candidates& candidates) {
   // Where each result is dear, the audits of later sweeps have to do.
   constexpr double patience = 1;  // seconds
   const double each = exchange_.cost(site.size(), candidates.size(), 0);
-  const auto rounds = std::clamp<std::size_t>(
-      std::min<double>(calibration_results / candidates.size() + 1, patience / each), 1, 8);
+  const std::size_t enough = calibration_results / candidates.size() + 1;
+  const auto rounds = std::clamp<std::size_t>(std::min<double>(enough, patience / each), 1, 8);
   std::size_t other_details = 0, other_cycles = 0, compared = 0;
   for (std::size_t round = 0; round < rounds; ++round) {
     Candidates safe;

@@ -10,7 +10,7 @@ namespace feeler::guided {
 Bytes save_search(const Search& search, const std::list<Seed>& studying, std::size_t given_words);
 
 /// Fills a new search. If this fails, the search is to be thrown away.
-bool restore_search(Search& search, ByteView saved);
+bool restore_search(Search& search, ByteView sealed);
 
 Learned describe(const Search& search);
 

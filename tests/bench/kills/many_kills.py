@@ -23,7 +23,8 @@ def main() -> int:
         # At the rate of the reference rig, so that several campaigns fit on a core.
         (folder / "board.toml").write_text(
             f'link.url = "exec:{FEELER} serve demo --stdio"\nguard.rate = 25000\n')
-        kills = sum(pool.map(lambda number: kill_campaign(folder, number), range(CAMPAIGNS)), [])
+        campaigns = pool.map(lambda number: kill_campaign(folder, number), range(CAMPAIGNS))
+        kills = [kill for campaign in campaigns for kill in campaign]
     lost = max(seconds for _, seconds in kills)
     print(f"{len(kills)} kills; every campaign resumed, with all {sum(count for count, _ in kills)} "
           f"announced findings; at most {lost:.1f} s of a run were lost")

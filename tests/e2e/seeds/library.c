@@ -40,6 +40,7 @@ static void add_numbers(const char* text) {
 
   int first = 0, used = 0;
   char word[8] = "", set[8] = "", last = 0;
+  /* NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): sscanf is what is tested */
   add(sscanf(text, "%3d ,%7[a-c^] %2s%c%n", &first, set, word, &last, &used));
   add(first + used + last);
   add_text(word);
@@ -54,7 +55,7 @@ static void add_strings(char* text) {
         32 * !isprint(c));
     add(toupper(c) + 256 * tolower(c));
   }
-  add((long long)(strspn(text, "0123456789") + 100 * strcspn(text, ",;")));
+  add((long long)strspn(text, "0123456789") + 100 * (long long)strcspn(text, ",;"));
   add_text(strchr(text, ','));
   add_text(strrchr(text, '1'));
   add_text(strstr(text, "ab"));

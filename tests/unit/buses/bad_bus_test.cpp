@@ -135,8 +135,9 @@ void check_sweeps(Clock& clock, const DeviceConfig& board, const std::vector<Que
       }
     }
   }
-  CHECK(findings == std::vector<std::string>{});
-  CHECK(wrong == std::vector<std::string>{});
+  CAPTURE(findings, wrong);
+  CHECK(findings.empty());
+  CHECK(wrong.empty());
   FaultCounts faults = device.stats().link.faults;
   CHECK(faults["full transmit queue"] > 0);
   CHECK(faults["missing flow control"] + faults["frames out of sequence"] > 0);
@@ -175,6 +176,7 @@ TEST_CASE("an ECU gives right verdicts and no finding over a failing CAN bus") {
                                  return make_diagnostic_dialect(services, {AllowList(Protocol::uds)});
                                }};
   std::vector<Query> sweeps;
+  sweeps.reserve(200);
   for (std::uint64_t id = 0; id < 200; ++id) {
     sweeps.push_back(
         {.id = id, .prefix = hex("22f1"), .candidates = {hex("90"), hex("91"), Bytes(20, 'x'), ""}});

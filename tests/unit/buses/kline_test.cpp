@@ -160,7 +160,10 @@ struct KlineRig {
     ecu->slow = settings.init == kline::Init::slow;
     channel = open_kline(clock, std::move(ecu.owned), settings);
   }
-  ~KlineRig() { CHECK(ecu->violations == std::vector<std::string>{}); }
+  ~KlineRig() {
+    CAPTURE(ecu->violations);
+    CHECK(ecu->violations.empty());
+  }
 
   std::optional<Bytes> ask(ByteView request) { return channel->send(request) ? receive() : std::nullopt; }
   std::optional<Bytes> receive() { return channel->receive(clock.now() + 100ms); }
