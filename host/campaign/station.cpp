@@ -15,6 +15,8 @@ namespace {
 
 constexpr Duration idle_check = 100ms;
 constexpr Duration least_stall = 2s;
+/// How long a finding is still made smaller once the campaign's time is up.
+constexpr Duration overtime = 10s;
 /// The wait in quarantine doubles up to this many times the first.
 constexpr long longest_retry = 32;
 
@@ -95,7 +97,10 @@ void Station::join() {
   firmware_ = &rack_.firmware_of(*this);
   // An exhaustive search promises to run every input.
   RunnerOptions options{.avoid = rack_.options.search.strategy != "exhaustive"};
-  options.limits.hurry = [this] { return rack_.is_stopped; };
+  options.limits.hurry = [this] {
+    const auto& limit = rack_.options.limits.time;
+    return rack_.is_stopped || (limit && rack_.ledger.run_time() > *limit + overtime);
+  };
   options.on_fault = [this](const FaultReport& report) { take_fault(report); };
   options.on_activity = [this](std::string_view activity) { activity_ = activity; };
   if (runner_) unexplained_ += runner_->unexplained();

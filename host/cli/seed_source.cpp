@@ -24,7 +24,8 @@ Path find_analysis() {
       return program;
   }
   throw UsageError("the analysis of sources needs feeler-seeds, which is neither beside feeler nor on PATH",
-                   "./dev build makes it; or make the seeds on another machine and give them with -i");
+                   "install the package of that name or run ./dev build; or make the seeds on another "
+                   "machine and give them with -i");
 }
 
 CommandLine stream_options(std::optional<std::uint64_t> max_len) {

@@ -190,6 +190,8 @@ std::string StatusScreen::plain_line(const CampaignStatus& status) const {
                                  count_of(totals.states, "state"), findings_of(totals));
   line += status.boards.size() == 1 ? ", link " + link_use(status, 0) : ", " + boards_up(status);
   if (status.time_left || status.runs_left) line += ", " + time_left(status, rate);
+  if (status.boards.size() == 1 && !status.boards[0].activity.empty())
+    line += "; " + status.boards[0].activity;
   return line;
 }
 
