@@ -5,6 +5,8 @@ function(feeler_instrument target)
   set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON UNITY_BUILD OFF
     C_COMPILER_LAUNCHER "${with_clang};-xc" CXX_COMPILER_LAUNCHER ${with_clang} CXX_LINKER_LAUNCHER ${with_clang})
   target_link_libraries(${target} PRIVATE feeler_board feeler_replay feeler_rigs feeler_share)
+  # A batch of the ordinary build also holds the files that are instrumented here, which come first.
+  target_link_options(${target} PRIVATE -Wl,--allow-multiple-definition)
 endfunction()
 
 # feeler_fuzzers(GROUP TARGETS name... SOURCES pattern...): targets that share instrumented sources.

@@ -7,7 +7,7 @@ void feeler::fuzz::read(ByteView content) {
   static const std::vector<std::string> stacks = test::hostile_stacks();
   if (content.empty()) return;
   const test::Ordeal ordeal =
-      test::run_ordeal(stacks[byte_at(content, 0) % stacks.size()], content.substr(1));
+      test::run_ordeal(stacks[byte_at(content, 0) % stacks.size()], content.substr(1), 1200);
   check_message(ordeal.error);
   if (ordeal.is_stuck || ordeal.most_heap > 32 << 20) std::abort();
 }

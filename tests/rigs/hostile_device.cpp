@@ -12,8 +12,6 @@ extern "C" __attribute__((weak)) std::size_t __sanitizer_get_current_allocated_b
 namespace feeler::test {
 namespace {
 
-constexpr Duration babble_byte_time = 87us;
-
 std::size_t heap_in_use() {
   if (__sanitizer_get_current_allocated_bytes != nullptr) return __sanitizer_get_current_allocated_bytes();
   const struct mallinfo2 info = mallinfo2();
@@ -26,6 +24,7 @@ struct Stuck {};
 struct Villain {
   HonestPeer peer;
   ByteView script;
+  Duration byte_time;
   Ordeal ordeal;
   std::size_t heap_before = heap_in_use();
   Bytes last_words, babble;
@@ -92,7 +91,7 @@ class HostilePort final : public ScriptedPort {
     if (v.babble.empty()) return ScriptedPort::read(deadline);
     Bytes bytes = ScriptedPort::read(std::min(deadline, next_babble_));
     if (clock_.now() < next_babble_) return bytes;
-    next_babble_ = clock_.now() + v.babble_pause + babble_byte_time * static_cast<long>(v.babble.size());
+    next_babble_ = clock_.now() + v.babble_pause + v.byte_time * static_cast<long>(v.babble.size());
     return bytes + v.babble;
   }
 
@@ -115,9 +114,9 @@ std::vector<std::string> hostile_stacks() {
   return names;
 }
 
-Ordeal run_ordeal(const std::string& stack, ByteView script) {
+Ordeal run_ordeal(const std::string& stack, ByteView script, unsigned baud) {
   SimulatedClock clock;
-  Villain villain{honest_peers().at(stack)(), script};
+  Villain villain{honest_peers().at(stack)(), script, Duration(10s) / baud};
   Ordeal& ordeal = villain.ordeal;
   const auto open = [&] { return villain.peer.link(clock, std::make_unique<HostilePort>(clock, villain)); };
   Device device(clock,

@@ -32,7 +32,8 @@ struct Ordeal {
 };
 inline constexpr unsigned queries_in_ordeal = 6;
 
-/// Connects to the device and asks it a few queries, with triage.
-Ordeal run_ordeal(const std::string& stack, ByteView script);
+/// Connects to the device and asks it a few queries, with triage. It babbles at `baud`, which decides how
+/// much work an ordeal can be.
+Ordeal run_ordeal(const std::string& stack, ByteView script, unsigned baud);
 
 }  // namespace feeler::test

@@ -9,8 +9,8 @@ constexpr std::size_t heap_limit = 1 << 20;
 
 Bytes script_of(Deed deed, ByteView more = {}) { return one_byte(static_cast<unsigned>(deed)) + Bytes(more); }
 
-void check_survived(const std::string& stack, const Bytes& script) {
-  const Ordeal ordeal = run_ordeal(stack, script);
+void check_survived(const std::string& stack, const Bytes& script, unsigned baud) {
+  const Ordeal ordeal = run_ordeal(stack, script, baud);
   INFO(stack << ", " << to_hex(script) << ": " << ordeal.error);
   REQUIRE_FALSE(ordeal.is_stuck);
   REQUIRE(ordeal.most_heap < heap_limit);
@@ -21,7 +21,7 @@ void check_survived(const std::string& stack, const Bytes& script) {
 
 TEST_CASE("with no script, the device behind each stack is a sound one") {
   for (const std::string& stack : hostile_stacks()) {
-    const Ordeal ordeal = run_ordeal(stack, "");
+    const Ordeal ordeal = run_ordeal(stack, "", 115200);
     INFO(stack << ": " << ordeal.error);
     CHECK(ordeal.answered == queries_in_ordeal);
     CHECK(ordeal.complete >= 2 * queries_in_ordeal);
@@ -41,7 +41,7 @@ TEST_CASE("a device that babbles for ever neither hangs the host nor grows its m
   for (const std::string& stack : hostile_stacks()) {
     const Bytes start = Bytes(honest_answers, 0) + script_of(how, one_byte(words.size()) + words) +
                         script_of(Deed::babble, one_byte(pause));
-    check_survived(stack, start + script_of(Deed::mute));
+    check_survived(stack, start + script_of(Deed::mute), 115200);
   }
 }
 
@@ -54,7 +54,7 @@ TEST_CASE("nor does one that lies, answers late or says anything at all") {
         script += Bytes(random.below(16), 0) + one_byte(random.below(kinds_of_deed - 1)) +
                   one_byte(random.below(12)) + random_bytes(random.below(4), random.next());
       }
-      check_survived(stack, script);
+      check_survived(stack, script, 9600);
     }
   }
 }
