@@ -34,7 +34,7 @@ fuzzer=$!
 trap 'kill "$fuzzer" 2>/dev/null || true' EXIT
 while kill -0 "$fuzzer" 2>/dev/null; do
   # A crash from one input makes the plainer example, and is worth a short wait.
-  if crash=$(find_crash) && { [[ -f $crash ]] || ((SECONDS >= 15)); } && find_json >/dev/null; then
+  if crash=$(find_crash) && { [[ -f $crash ]] || ((SECONDS >= 40)); } && find_json >/dev/null; then
     kill "$fuzzer" 2>/dev/null || true
     break
   fi

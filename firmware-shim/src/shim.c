@@ -227,11 +227,11 @@ static int begin_request(feeler_shim* shim, const uint8_t* frame) {
   append(shim->held + keep, frame + shim->at, add);
   shim->at = (uint8_t)(shim->at + add);
   keep += add;
-  shim->held_size = (uint16_t)keep;
+  shim->held_size = keep;
   if (!(frame[0] & FEELER_RUN_TAIL)) head = tail = keep;
   if (head > keep || tail > keep) return 0;
-  shim->head = (uint16_t)head;
-  shim->tail = (uint16_t)tail;
+  shim->head = head;
+  shim->tail = tail;
   shim->index = shim->range_step = 0;
   begin_results(shim);
   return 1;
@@ -240,7 +240,7 @@ static int begin_request(feeler_shim* shim, const uint8_t* frame) {
 /* Builds the next candidate's copy. Returns its size, or more than the longest input if it is bad. */
 static size_t build_copy(feeler_shim* shim, const uint8_t* frame) {
   const uint8_t* candidate = frame + shim->at;
-  const size_t tail_size = (size_t)shim->held_size - shim->tail;
+  const size_t tail_size = shim->held_size - shim->tail;
   size_t size = 1, used = 1, total;
   uint8_t byte;
   if (shim->list == FEELER_LIST_RANGES) {
@@ -388,7 +388,7 @@ int feeler_shim_init(feeler_shim* shim, const feeler_shim_config* config) {
   if (max_input > 0x7F00U) max_input = 0x7F00U;
   shim->config = config;
   shim->state = BOOTED | UNANNOUNCED;
-  shim->max_input = (uint16_t)max_input;
+  shim->max_input = max_input;
   shim->slot_size = FEELER_SHIM_REQUEST_SIZE(slots);
   shim->held = slot_at(shim, slots);
   shim->copy = shim->held + max_input;

@@ -137,6 +137,7 @@ def doip_packets(requests, ipv6=False, segment_size=None):
 
 
 def read_doip_with_scapy(path):
+    conf.debug_dissector = False  # Otherwise scapy 2.6 gives up at a request that is not well-formed UDS.
     return [
         bytes(packet[DoIP].original[12:])
         for packet in rdpcap(str(path))

@@ -16,7 +16,7 @@ def answer(request):
     if service == 0x3E:
         return b"\x7e" + request[1:]
     if service == 0x10 and len(request) == 2:
-        return b"\x50" + request[1:]
+        return b"\x50" + request[1:] + b"\x00\x32\x01\xf4"  # with P2 and P2*
     if request == b"\x22\xf1\x86":  # the active session
         return b"\x62\xf1\x86\x01"
     if request in (b"\x22\xf1\x90", b"\x1a\x90"):

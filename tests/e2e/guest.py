@@ -34,10 +34,12 @@ export PATH=/busybox:/usr/bin:/usr/sbin
 exec 3<>/dev/ttyS1
 stty raw -echo <&3
 echo ready >&3
-while read -r script <&3; do
+# Not in process 1, where an orphan that ends makes `read` lose the start of its line.
+(while read -r script <&3; do
   sh -e "$script" </dev/null >"$script.out" 2>"$script.err" 3>&-
   echo $? >&3
-done
+done)
+poweroff -f
 """
 
 

@@ -22,6 +22,7 @@ def terminal_server(tmp_path, accepter="telnet(rfc2217),"):
   connector: serialdev(nouucplock),{pty},9600n81,local
   options:
     chardelay: false
+    kickolduser: false
     banner: "Welcome to rack 7\\r\\n"
 """)
     with running(FEELER, "serve", "demo", "--pty", pty):

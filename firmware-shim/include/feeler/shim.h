@@ -186,11 +186,11 @@ typedef struct {
   volatile uint8_t served;
   uint8_t serve_slot, slots, slot_size, state, expected;
   uint8_t list, at, end, index, range_step, out_size, run_at;
-  uint16_t max_input, held_size, head, tail;
+  uint8_t out[44]; /* early, where the shortest instructions reach its header */
+  size_t max_input, held_size, head, tail;
   const feeler_shim_config* config;
   uint8_t *held, *copy;
   uint32_t crc, extras[3];
-  uint8_t out[44];
 } feeler_shim;
 
 #ifdef FEELER_SHIM_ENABLE
