@@ -22,7 +22,6 @@ def terminal_server(tmp_path, accepter="telnet(rfc2217),"):
   connector: serialdev(nouucplock),{pty},9600n81,local
   options:
     chardelay: false
-    kickolduser: false
     banner: "Welcome to rack 7\\r\\n"
 """)
     with running(FEELER, "serve", "demo", "--pty", pty):
@@ -63,7 +62,9 @@ def error_from(port, tmp_path):
 
 def test_a_port_in_use_shows_the_servers_own_words(tmp_path):
     with terminal_server(tmp_path) as port, socket.create_connection(("127.0.0.1", port)) as other_user:
-        other_user.recv(1)
+        # A connection counts once its options are settled, and then gets the banner.
+        other_user.sendall(b"\xff\xfb\x2c")
+        other_user.makefile("rb").readline()
         assert "in use" in error_from(port, tmp_path)
 
 
