@@ -78,10 +78,12 @@ def halt_for_good(folder, name):
 
 
 def terminal_server(folder, name, board):
-    port, config = free_port(), folder / f"{name}.yaml"
+    """It opens NAME.pty. Remove that link before the board ends, or it will open the next user's pty."""
+    port, config, pty = free_port(), folder / f"{name}.yaml", folder / f"{name}.pty"
+    pty.symlink_to(board.wait_to_say("(/dev/pts/[0-9]+) ")[1])
     config.write_text(f"""connection: &board
   accepter: telnet(rfc2217),tcp(nodelay),127.0.0.1,{port}
-  connector: serialdev(nouucplock),{board.wait_to_say("(/dev/pts/[0-9]+) ")[1]},115200n81,local
+  connector: serialdev(nouucplock),{pty},115200n81,local
   options:
     chardelay: false
     kickolduser: true

@@ -45,6 +45,7 @@ def test_two_hosts_outlast_dead_boards_a_dropped_link_and_a_server_restart(tmp_p
         two.wait_to_say("sharing through(.|\n)*2 of 2 boards up")
 
         nats.kill()
+        (tmp_path / "killed.pty").unlink()
         boards["killed"].kill()
         halt_for_good(tmp_path, "hung")
         links["dropped"].kill()
