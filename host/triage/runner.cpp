@@ -153,6 +153,11 @@ bool Runner::investigate(const Interruption& interruption) {
     const Finding& located = investigation.finding();
     finding = known_.match(located.fault, located.context, located.inputs);
     if (finding != nullptr) {
+      // Reboots from outside may have happened to fall on an input that only looks like a known one.
+      if (!located.fault.self_reported() && located.signature != finding->signature) {
+        investigation.confirm();
+        if (!located.confirmed) return false;
+      }
       ++finding->hits;
     } else {
       options_.on_activity("minimising and confirming: " + located.fault.describe());

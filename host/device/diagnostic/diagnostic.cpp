@@ -1,7 +1,8 @@
 // A negative reply does not say which request it answers, so one repeated or late frame would shift
 // every later verdict by one. Requests therefore go in short rounds that end with a check, and a
 // round counts only if no reply was left over. While the link is suspect, a round is one request,
-// and a verdict has to come twice.
+// and a verdict has to come twice. A repeated reply and a lost one cancel out within a round, so on a
+// link that has had strays every round runs twice.
 #include "host/device/diagnostic/diagnostic.hpp"
 
 #include <algorithm>
@@ -25,6 +26,16 @@ struct Round {
   std::optional<Bytes> refusal;  ///< of the context, so nothing ran
   bool crossed = false;          ///< a reply was left over, so others may be misplaced
   Health health = Health::steady;
+
+  bool counts() const {
+    return !refusal && !crossed && (health == Health::steady || health == Health::stalled);
+  }
+  /// Drops the replies from the first that differs.
+  void keep_those_in(const std::vector<Bytes>& other) {
+    const auto differs = std::ranges::mismatch(replies, other).in1;
+    silent = silent && differs == replies.end();
+    replies.erase(differs, replies.end());
+  }
 };
 
 std::optional<Fault> fault_of(Health health) {
@@ -143,15 +154,21 @@ class DiagnosticDialect final : public SequentialDialect {
 
     int silences = 0;
     if (const Sequence requests = gather(query, index); requests.size() > 1 && !tester_.is_suspect()) {
-      const Round round = run_round(query.context, requests, false);
+      Round round = run_round(query.context, requests, false);
+      if (round.counts() && !round.silent && tester_.has_strays()) {
+        const std::vector<Bytes> first = std::move(round.replies);
+        round = run_round(query.context, requests, false);
+        if (round.counts()) round.keep_those_in(first);
+      }
       if (const auto fault = fault_of(round.health)) {
         return Incident{*fault,
                         round.silent ? std::optional(Place{0, index + round.replies.size()}) : std::nullopt};
       }
-      if (!round.refusal && !round.crossed && round.health != Health::lapsed) {
+      // With strays about, the replies before a silence have come only once.
+      if (round.counts() && !(round.silent && tester_.has_strays())) {
         for (const Bytes& reply : round.replies) answer.results[index++] = verdict_of(protocol(), reply);
-        if (!round.silent) return std::nullopt;
-        silences = 1;
+        if (round.replies.size() == requests.size()) return std::nullopt;
+        silences = round.silent ? 1 : 0;
       }
     }
     const auto fault = run_alone(query, query.input(index), silences, answer.results[index]);
@@ -200,7 +217,7 @@ class DiagnosticDialect final : public SequentialDialect {
 
   /// Repeats one request until its verdict is sure. It has gone unanswered `silences` times so far.
   std::optional<Fault> run_alone(const Query& query, const Bytes& request, int silences, Result& result) {
-    std::optional<Bytes> earlier;
+    std::vector<Bytes> earlier;
     for (int rounds = 0; rounds < most_rounds_for_one; ++rounds) {
       const Round round = run_round(query.context, {request}, query.raw);
       const bool cleared = round.health == Health::was_away && try_watched(request) == Health::stalled;
@@ -230,11 +247,17 @@ class DiagnosticDialect final : public SequentialDialect {
       if (is_suppressed(request) && is_positive(reply) && is_repeatable(request)) {
         return judge_suppressed(query, request, result);
       }
-      if (!tester_.is_suspect() || !is_repeatable(request) || (earlier && agree(*earlier, reply))) {
+      // Where silence is the usual answer, one stray is enough to pass for a reply.
+      const bool needs_repeat = tester_.is_suspect() || tester_.has_strays() || is_suppressed(request);
+      // A reply that holds a counter is never the same twice, and has to agree three times.
+      const auto agrees = [&](const Bytes& other) { return agree(other, reply); };
+      const bool repeated =
+          std::ranges::count(earlier, reply) > 0 || std::ranges::count_if(earlier, agrees) > 1;
+      if (!needs_repeat || !is_repeatable(request) || repeated) {
         result = verdict_of(protocol(), reply);
         return std::nullopt;
       }
-      earlier = reply;
+      earlier.push_back(reply);
     }
     result = {.outcome = Outcome::unknown};
     return std::nullopt;

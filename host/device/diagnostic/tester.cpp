@@ -11,7 +11,7 @@ namespace {
 constexpr Duration least_timeout = 250ms;
 constexpr Duration first_timeout = 1s;
 constexpr int send_tries = 3, busy_tries = 8;
-constexpr unsigned suspect_requests = 256;
+constexpr unsigned suspect_requests = 256, stray_memory = 1 << 16;
 constexpr std::size_t most_strays = 256;
 
 }  // namespace
@@ -36,6 +36,7 @@ Duration Tester::timeout() const {
 
 std::optional<Bytes> Tester::ask(ByteView request, const Expected& expected) {
   if (suspect_for_ > 0) --suspect_for_;
+  if (strays_for_ > 0) --strays_for_;
   const Time limit = services_.clock.now() + config_.pending_limit;
   Duration pause = 10ms;
   for (int tries = 1;; ++tries, pause *= 2) {
@@ -100,7 +101,10 @@ void Tester::keep_stray(Bytes message) {
   if (code_of(message) == nrc::pending) return;
   ++services_.faults["stray replies"];
   // Only a negative reply is likely to be mistaken for another request's.
-  if (code_of(message)) suspect_for_ = suspect_requests;
+  if (code_of(message)) {
+    suspect_for_ = suspect_requests;
+    strays_for_ = stray_memory;
+  }
   if (strays_.size() == most_strays) strays_.erase(strays_.begin());
   strays_.push_back(std::move(message));
 }

@@ -31,6 +31,8 @@ class Tester {
   /// Counts a link fault, and makes the link suspect for a while.
   void note_fault(const std::string& cause);
   bool is_suspect() const { return suspect_for_ > 0; }
+  /// Whether the link has repeated or delayed a reply. That is remembered for far longer.
+  bool has_strays() const { return strays_for_ > 0; }
 
   /// How long ago the last request went.
   Duration idle_time() const { return services_.clock.now() - last_sent_; }
@@ -53,7 +55,7 @@ class Tester {
   std::optional<GuardedChannel> channel_;
 
   std::vector<Bytes> strays_;
-  unsigned suspect_for_ = 0;  ///< requests
+  unsigned suspect_for_ = 0, strays_for_ = 0;  ///< requests
   bool was_sent_ = false;
   Time last_sent_{};
   Duration longest_pause_{};
