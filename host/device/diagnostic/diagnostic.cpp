@@ -248,7 +248,7 @@ class DiagnosticDialect final : public SequentialDialect {
         return judge_suppressed(query, request, result);
       }
       // Where silence is the usual answer, one stray is enough to pass for a reply.
-      const bool needs_repeat = tester_.is_suspect() || tester_.has_strays() || is_suppressed(request);
+      const bool needs_repeat = tester_.is_doubtful() || is_suppressed(request);
       // A reply that holds a counter is never the same twice, and has to agree three times.
       const auto agrees = [&](const Bytes& other) { return agree(other, reply); };
       const bool repeated =

@@ -138,7 +138,7 @@ bool Session::leave_session() {
   if (!config_.allowed.allows(default_request())) return true;
   bool answered = insist(default_request()).has_value();
   // No witness watches the default session, so a late reply must not pass for this one.
-  if (answered && tester_.is_suspect()) answered = insist(default_request()).has_value();
+  if (answered && tester_.is_doubtful()) answered = insist(default_request()).has_value();
   answers_default_request_ = answers_default_request_ || answered;
   return answered || !answers_default_request_;
 }

@@ -33,6 +33,8 @@ class Tester {
   bool is_suspect() const { return suspect_for_ > 0; }
   /// Whether the link has repeated or delayed a reply. That is remembered for far longer.
   bool has_strays() const { return strays_for_ > 0; }
+  /// Whether one reply is too little to go by.
+  bool is_doubtful() const { return is_suspect() || has_strays(); }
 
   /// How long ago the last request went.
   Duration idle_time() const { return services_.clock.now() - last_sent_; }

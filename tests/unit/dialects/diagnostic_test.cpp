@@ -64,6 +64,35 @@ TEST_CASE_METHOD(EcuBench, "a repeated negative reply is not credited to the nex
   CHECK(link_faults() > 0);
 }
 
+TEST_CASE_METHOD(EcuBench, "a stray reply does not stand in for the silence after a suppressed request") {
+  bool strayed = false;
+  ecu.quirk = [&](const Bytes& request) {
+    if (request == hex("3E 80") && !std::exchange(strayed, true)) ecu.reply(hex("7F 3E 13"));
+    return false;
+  };
+  start();
+  CHECK(ask({}, "3E 80").outcome == Outcome::complete);
+}
+
+TEST_CASE_METHOD(EcuBench, "long after a stray reply, one that takes a lost reply's place is still noticed") {
+  std::optional<Bytes> victim;
+  ecu.quirk = [&](const Bytes& request) {
+    if (request != victim) return false;
+    ecu.reply(request == hex("10 01") ? hex("50 01") : hex("7F 22 31"));
+    victim.reset();
+    return true;
+  };
+  start();
+  ecu.reply(hex("7F 22 31"));
+  clock.sleep_for(1s);
+  sweep(extended(), std::vector<Bytes>(300, hex("22 00 01")));
+
+  victim = hex("22 F1 90");
+  CHECK(sweep(extended(), {hex("22 00 01"), hex("22 F1 90")})[1].outcome == Outcome::complete);
+  victim = hex("10 01");
+  CHECK(ask({}, "22 2A 51").outcome == Outcome::incorrect);
+}
+
 TEST_CASE_METHOD(EcuBench, "a request that the ECU ignores is no finding") {
   ecu.quirk = [](const Bytes& request) { return request == hex("22 00 01"); };
   start();
