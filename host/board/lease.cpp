@@ -6,6 +6,7 @@
 
 #include <cerrno>
 
+#include "base/printable.hpp"
 #include "transports/busy_error.hpp"
 
 namespace feeler {
@@ -38,7 +39,7 @@ Lease::~Lease() {
   try {
     if (owes_release_ && release_) release_();
   } catch (const std::exception& error) {
-    std::fputs(fmt::format("feeler: {} was not released: {}\n", escape(board_), error.what()).c_str(),
+    std::fputs(fmt::format("feeler: {} was not released: {}\n", printable_name(board_), error.what()).c_str(),
                stderr);
   }
 }
@@ -67,7 +68,7 @@ void Lease::lock() {
   name.copy(address.sun_path + 1, name.size());
   if (::bind(handle.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 &&
       errno == EADDRINUSE) {
-    throw BusyError(fmt::format("{} is in use by another feeler, or is listed twice", escape(board_)),
+    throw BusyError(fmt::format("{} is in use by another feeler, or is listed twice", printable_name(board_)),
                     "stop that feeler, or choose another board");
   }
   lock_ = std::move(handle);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/printable.hpp"
+
 namespace feeler {
 namespace {
 
@@ -88,7 +90,7 @@ std::vector<Board> load_rack(RealClock& clock, const std::vector<std::string>& s
         board.device.name = fmt::format("{}-{}", stem, copy);
       if (!rack.empty() && board.dialect != rack.front().dialect) {
         throw UsageError(fmt::format("{} speaks {}, and {} speaks {}", escape(rack.front().device.name),
-                                     rack.front().dialect, escape(board.device.name), board.dialect),
+                                     rack.front().dialect, printable_name(board.device.name), board.dialect),
                          "give each dialect a run of its own");
       }
       rack.push_back(std::move(board));

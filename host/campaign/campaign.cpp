@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/printable.hpp"
 #include "host/store/learned.hpp"
 
 namespace feeler {
@@ -92,7 +93,7 @@ void Campaign::fail_without_boards() const {
   std::string text = stations.size() == 1 ? first.trouble()->what() : "no board is left:";
   for (const Station& station : stations) {
     if (stations.size() > 1 && station.trouble())
-      text += fmt::format("\n  {}: {}", escape(station.name()), station.trouble()->what());
+      text += fmt::format("\n  {}: {}", printable_name(station.name()), station.trouble()->what());
   }
   if (first.trouble()->status() == ExitStatus::usage) throw UsageError(text, "");
   throw LinkError(text, "");

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/printable.hpp"
 #include "base/words.hpp"
 #include "host/search/survey/survey.hpp"
 
@@ -62,7 +63,7 @@ Firmware& Rack::firmware_of(const Station& station) {
   if (std::ranges::count(other_identities_, identity) == 0) other_identities_.push_back(identity);
   store.set_list("other-firmware", other_identities_);
   options.on_note(fmt::format("{} runs {}, not {}: it is kept apart, with its own search and {}/",
-                              escape(station.name()), describe_firmware(identity),
+                              printable_name(station.name()), describe_firmware(identity),
                               describe_firmware(main_identity_.value_or("")), firmware.queue_folder()));
   return firmware;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/printable.hpp"
 #include "base/words.hpp"
 #include "host/campaign/rack.hpp"
 #include "host/device/calibration.hpp"
@@ -54,9 +55,10 @@ DeviceConfig Station::watching_recovery(DeviceConfig config) {
   for (RecoveryStep& step : config.ladder) {
     step.run = [this, what = step.name, run = step.run] {
       if (rack_.is_stopped || (rack_.is_ending() && !is_up())) {
-        throw BusyError(fmt::format("{} needs a {}, and the campaign is ending", escape(name()), what), "");
+        throw BusyError(
+            fmt::format("{} needs a {}, and the campaign is ending", printable_name(name()), what), "");
       }
-      rack_.options.on_note(fmt::format("{} does not answer: trying a {}", escape(name()), what));
+      rack_.options.on_note(fmt::format("{} does not answer: trying a {}", printable_name(name()), what));
       ++recoveries_;
       const Meanwhile in_step(step_, what);
       run();
@@ -86,7 +88,7 @@ bool Station::connect() {
   }
   is_connected_ = true;
   rack_.boards_changed.notify();
-  if (trouble_) rack_.options.on_note(escape(name()) + " is back");
+  if (trouble_) rack_.options.on_note(printable_name(name()) + " is back");
   trouble_.reset();
   condemned_.reset();
   up_since_ = clock_.now();
@@ -234,7 +236,7 @@ void Station::try_case(Casebook::Case& open) {
     // A late death from its own last inputs must not count for the case.
     runner_->settle();
     const Finding finding = open.finding;
-    const Meanwhile activity(activity_, "trying a finding of " + escape(finding.board));
+    const Meanwhile activity(activity_, "trying a finding of " + printable_name(finding.board));
     try {
       reproduced = second_opinion(device_, finding);
     } catch (const LinkError&) {
@@ -276,8 +278,8 @@ void Station::quarantine(const Error& cause) {
   enter(State::quarantined);
   rack_.work_changed.notify();
   if (is_news && !rack_.has_failed()) {
-    rack_.options.on_note(fmt::format("{} is in quarantine, to be tried again in {}: {}", escape(name()),
-                                      format_duration(retry_after_), cause.what()));
+    rack_.options.on_note(fmt::format("{} is in quarantine, to be tried again in {}: {}",
+                                      printable_name(name()), format_duration(retry_after_), cause.what()));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <span>
 
+#include "base/printable.hpp"
 #include "base/words.hpp"
 #include "host/check/verdict_check.hpp"
 #include "host/cli/board_arguments.hpp"
@@ -49,7 +50,7 @@ std::vector<Input> read_samples(const std::vector<std::string>& paths) {
 }
 
 void print_device(const Board& board, const DeviceInfo& info) {
-  row("board", fmt::format("{}{}, dialect {}", escape(board.device.name),
+  row("board", fmt::format("{}{}, dialect {}", printable_name(board.device.name),
                            info.identity.empty() ? "" : ", firmware " + quote(info.identity), board.dialect));
   std::string abilities =
       fmt::format("up to {}, {} in flight, {}", count_of(info.max_input, "byte"), info.in_flight,

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <unordered_set>
 
+#include "base/printable.hpp"
 #include "base/words.hpp"
 #include "host/cli/board_arguments.hpp"
 #include "host/cli/commands.hpp"
@@ -43,7 +44,7 @@ void add_seeds(Campaign& campaign, EntrySource& corpus) {
 
 ExitStatus show_guards(const std::vector<Board>& boards) {
   for (const Board& board : boards) {
-    fmt::print("{} ({})\n", escape(board.device.name), board.dialect);
+    fmt::print("{} ({})\n", printable_name(board.device.name), board.dialect);
     for (const std::string& line : board.guard_lines) fmt::print("  {}\n", line);
     if (board.guard_lines.empty()) fmt::print("  no guard: any input may be sent\n");
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/printable.hpp"
 #include "base/words.hpp"
 #include "host/replay/json_lines.hpp"
 
@@ -39,7 +40,7 @@ std::string describe(const Replayed& replayed, bool names_board, const ReplayJob
   if (replayed.max_input)
     line += fmt::format("  ({}; the board takes {})", count_of(replayed.input.size(), "byte"),
                         format_count(*replayed.max_input));
-  if (names_board) line += "  on " + escape(replayed.board);
+  if (names_board) line += "  on " + printable_name(replayed.board);
   if (replayed.blame) line += fmt::format("\n{:16} {}", "", replayed.blame->describe());
   const std::string place =
       replayed.blame && job.place_of ? job.place_of(replayed.board, replayed.blame->fault) : "";

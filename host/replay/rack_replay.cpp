@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/printable.hpp"
+
 namespace feeler {
 namespace {
 
@@ -25,8 +27,9 @@ void mark_differences(ReplayedEntry& entry, const ReplayedEntry& reference, Comp
     const std::string here = describe(entry.inputs[i].result, compared);
     const std::string there = describe(reference.inputs[i].result, compared);
     if (here == there) continue;
-    entry.inputs[i].change = fmt::format("{} on {}, but {} on {}", here, escape(entry.inputs[i].board), there,
-                                         escape(reference.inputs[i].board));
+    entry.inputs[i].change =
+        fmt::format("{} on {}, but {} on {}", here, printable_name(entry.inputs[i].board), there,
+                    printable_name(reference.inputs[i].board));
   }
 }
 

@@ -66,11 +66,11 @@ std::string describe_place(const CodePlace& place, const std::string& file) {
 std::string describe_witnesses(const Finding& finding) {
   const auto list = [](const char* lead, const std::vector<std::string>& boards) {
     std::string text;
-    for (const std::string& board : boards) text += (text.empty() ? lead : ", ") + escape(board);
+    for (const std::string& board : boards) text += (text.empty() ? lead : ", ") + printable_name(board);
     return text;
   };
   const std::string others = list(", also on ", finding.also_on) + list(", but not on ", finding.not_on);
-  return others.empty() ? "" : " on " + escape(finding.board) + others;
+  return others.empty() ? "" : " on " + printable_name(finding.board) + others;
 }
 
 std::string describe_finding(const Finding& finding, const FaultSite& site) {

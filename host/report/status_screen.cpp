@@ -169,7 +169,7 @@ std::vector<std::string> StatusScreen::board_rows(const CampaignStatus& status, 
   std::vector<std::string> rows;
   for (const std::size_t i : shown) {
     const BoardStatus& board = status.boards[i];
-    std::string name = escape(board.name);
+    std::string name = printable_name(board.name);
     if (name.size() > widest_name) name = ".." + name.substr(name.size() - widest_name + 2);
     std::string health = fmt::format("{}/s, link {}, {}, {}", whole(rates_of(status, i).executions),
                                      link_use(status, i), count_of(sum_of(board.device.link.faults), "fault"),
@@ -198,7 +198,7 @@ std::string StatusScreen::plain_line(const CampaignStatus& status) const {
 std::string summarise(const Roster& roster) {
   std::string text;
   for (const BoardRecord& board : roster) {
-    text += fmt::format("{}  {}{}: {}, {}", text.empty() ? "" : "\n", escape(board.name),
+    text += fmt::format("{}  {}{}: {}, {}", text.empty() ? "" : "\n", printable_name(board.name),
                         board.host.empty() ? "" : " @ " + escape(board.host),
                         count_of(board.executions, "execution"), count_of(board.resets, "reset"));
     if (board.recoveries != 0)
