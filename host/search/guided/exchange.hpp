@@ -38,6 +38,8 @@ class Exchange {
 
   /// Seconds for `count` candidates that take `list_size` bytes to list, around `size` other bytes.
   double cost(std::size_t size, std::size_t count, std::size_t list_size) const;
+  /// Whether the device has been waiting for the link, and could run such a sweep while it waits.
+  bool has_time_to_spare(std::size_t size, std::size_t count) const;
   double& spent(Work work) { return spent_.at(static_cast<std::size_t>(work)); }
 
  private:
@@ -52,9 +54,13 @@ class Exchange {
   };
 
   void post(Waiter& waiter, std::coroutine_handle<> job);
+  double link_time(std::size_t bytes) const;
+  double run_time(std::size_t size) const;
 
   Costs costs_;
-  bool sweeps_, overlaps_;
+  bool sweeps_;
+  std::size_t in_flight_;
+  double recent_link_ = 0, recent_run_ = 0;  ///< seconds for each query, as moving averages
   std::list<Running> jobs_;
   std::list<Running>::iterator current_;
   std::deque<Query> ready_;

@@ -38,6 +38,7 @@ struct Search {
 
   /// What a sweep of the whole alphabet costs, over one of a symbol from each class.
   double full_sweep_ratio(std::size_t size) const {
+    if (exchange.has_time_to_spare(size, alphabet.size())) return 1;
     const std::size_t classes = model.classes.count();
     return exchange.cost(size, alphabet.size(), 0) / exchange.cost(size, classes, classes);
   }

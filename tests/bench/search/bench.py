@@ -16,6 +16,7 @@ from real_time import run_real
 from subjects import OUT, TEXT_SUBJECTS, build
 
 TINY_KEYWORDS, PLANTED_BUGS = 8, 12
+PER_EXECUTION, PER_BYTE = 20e-6, 1e-6  # seconds, on the reference rig
 # A condition: its words for the guided search and for the baseline, and the speed-up to keep.
 CONDITIONS: dict[str, tuple[list[str], list[str], int]] = {
     "all 256 bytes": (["alphabet=bytes"], ["alphabet=bytes"], 50),
@@ -226,11 +227,18 @@ class Report:
     def memory(self) -> None:
         build("tiny")
         result = kept(f"endurance {program_version()}", lambda: run_program("tiny", ["driver=endurance"]))
-        ends = [0, *(seconds for seconds, _ in result["tenths"])]
-        rates = [result["executions"] / 10 / (end - start) for start, end in zip(ends, ends[1:])]
-        print(
-            f"\n{result['executions']:,} executions; each tenth's rate: "
-            + " ".join(f"{rate:,.0f}" for rate in rates)
+        ends = [0, *(seconds for seconds, _, _ in result["tenths"])]
+        tenth = result["executions"] / 10
+        rates = [tenth / (end - start) for start, end in zip(ends, ends[1:])]
+        sizes = [size / tenth for _, _, size in result["tenths"]]
+        busy = [rate * (PER_EXECUTION + PER_BYTE * size) for rate, size in zip(rates, sizes)]
+        table(
+            [f"Tenth of {result['executions']:,} executions", *map(str, range(1, 11))],
+            [
+                ["Executions/s", *(f"{rate:,.0f}" for rate in rates)],
+                ["Mean length", *(f"{size:.1f}" for size in sizes)],
+                ["Device busy", *(f"{share:.0%}" for share in busy)],
+            ],
         )
         self.target("peak memory, MB", result["peak_mb"], most=256)
         self.target("last tenth's rate over the first's", rates[-1] / rates[0], 0.9)
@@ -241,12 +249,16 @@ class Report:
     def real(self) -> None:
         subject, seconds = "expat", 15
         simulated = self.bench.guided(subject, "details=true", f"time={seconds}s")
-        real = kept(f"real {program_version()}", lambda: run_real(subject, seconds, 1))
+        runs = [
+            kept(f"real {program_version()} {seed}", lambda: run_real(subject, seconds, seed))
+            for seed in range(1, self.bench.seeds + 1)
+        ]
+        real = {column: middle(runs, column) for column in ("executions", "edges", "cpu")}
         table(
             [f"{subject}, {seconds} s", "Executions", "Edges"],
             [
                 ["simulated", *(f"{middle(simulated, c):,.0f}" for c in ("executions", "edges"))],
-                ["real time", *(f"{real[c]:,}" for c in ("executions", "edges"))],
+                ["real time", *(f"{real[c]:,.0f}" for c in ("executions", "edges"))],
             ],
         )
         for column in "executions", "edges":

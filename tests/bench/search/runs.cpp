@@ -154,11 +154,13 @@ std::string run_endurance(const Path& folder, const Run& run, std::uint64_t exec
       reinterpret_cast<decltype(&feeler_target)>(find_symbol(folder / "plain.so", "feeler_target"));
   SimulatedClock clock;
   std::string tenths;
+  std::uint64_t bytes = 0;
   SimulatedTarget target;
   target.run = [&](SimulatedBoard& board, const std::uint8_t* data, std::size_t size) {
+    bytes += size;
     if (board.executions() % (executions / 10) == 0) {
-      tenths += fmt::format("{}[{:.1f},{:.2f}]", tenths.empty() ? "" : ",", to_seconds(board.now() - Time()),
-                            cpu_seconds());
+      tenths += fmt::format("{}[{:.1f},{:.2f},{}]", tenths.empty() ? "" : ",",
+                            to_seconds(board.now() - Time()), cpu_seconds(), std::exchange(bytes, 0));
     }
     return plain(data, size);
   };

@@ -29,7 +29,7 @@ std::string run_random(Subject& subject, const Run& run);
 /// Scores the inputs on stdin, each after a byte that gives its size.
 std::string run_listed(Subject& subject);
 
-/// A whole campaign, with its folder, for `executions`. Reports memory and the rate in each tenth.
+/// A whole campaign, with its folder, for `executions`. Reports memory, and times and bytes for each tenth.
 std::string run_endurance(const Path& folder, const Run& run, std::uint64_t executions);
 
 }  // namespace feeler::bench
