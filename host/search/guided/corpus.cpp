@@ -73,6 +73,8 @@ bool Corpus::add_token(const Bytes& text, bool keyword) {
   return true;
 }
 
+bool Corpus::has_keywords() const { return std::ranges::any_of(tokens, &Token::keyword); }
+
 Candidates Corpus::keywords(std::size_t count, Random& random) const {
   Candidates chosen;
   std::size_t seen = 0;

@@ -33,6 +33,7 @@ class Corpus {
 
   /// False if it was known.
   bool add_token(const Bytes& text, bool keyword);
+  bool has_keywords() const;
   /// Up to `count` keywords; a random choice if there are more.
   Candidates keywords(std::size_t count, Random& random) const;
 

@@ -137,7 +137,7 @@ Job<bool> set_out(Search& search, Walk& walk) {
 /// Steps until something is new, or a few sweeps have shown nothing.
 Job<> wander(Search& search, Walk& walk) {
   Random& random = search.random;
-  const bool has_keywords = std::ranges::any_of(search.corpus.tokens, &Token::keyword);
+  const bool has_keywords = search.corpus.has_keywords();
   unsigned sweeps = 1 + random.below(4);
   for (unsigned steps = 0; steps < 12 && sweeps > 0 && walk.has_room() && walk.novelty() == Novelty::none;
        ++steps) {

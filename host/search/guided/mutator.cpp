@@ -227,6 +227,24 @@ Job<> join(Search& search, Entry& entry) {
   search.keep(entry.context, entry.input, site.head.size(), Novelty::none);
 }
 
+/// Puts each keyword between the entry and another valid input. One that only goes on from a whole phrase
+/// shows in no state, since a lexer takes its first letters for a name.
+Job<> link_by_keyword(Search& search, const Entry& entry) {
+  Input other = search.corpus.pick(search.random).input.substr(search.options.prefix.size());
+  if (!other.empty() && is_word_byte(other.front()) && search.alphabet.spells(" ")) other.insert(0, " ");
+  const Site site{entry.context, entry.input, other};
+  const Candidates keywords = keyword_moves(search, entry.input);
+  const Wants wants;
+  const Readings readings = co_await search.prober.ask(site, keywords, wants);
+  for (const Symbol i : completing(readings)) {
+    const std::uint64_t signature = stable_hash(keywords[i], mix(11, site.context));
+    if (search.corpus.signatures.contains(signature)) continue;
+    const bool sure = co_await search.prober.stays_complete(site, keywords[i]);
+    if (sure && search.corpus.signatures.insert(signature))
+      search.keep(site.context, site.with(keywords[i]), site.head.size() + keywords[i].size(), Novelty::pair);
+  }
+}
+
 Job<> try_fillings(Search& search, Mutation& mutation) {
   Candidates fillings(1);
   for (std::size_t size = 0; size < 64;) {
@@ -305,6 +323,10 @@ Job<> vary(Search& search) {
 Job<> mutate(Search& search) {
   Random& random = search.random;
   Entry entry = pick_base(search);
+  if (!search.corpus.empty() && search.corpus.has_keywords() && random.chance(0.05)) {
+    co_await link_by_keyword(search, entry);
+    co_return;
+  }
   // What is valid in a row often shares state, as a definition and its use do.
   if (!search.corpus.empty() && random.chance(0.1)) co_await join(search, entry);
   Mutation mutation(search, entry);

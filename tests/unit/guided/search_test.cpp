@@ -171,6 +171,24 @@ TEST_CASE("a keyword with no feedback is found among common words, made-up ones,
   CHECK(driver.knows(keyword));
 }
 
+TEST_CASE("a keyword that only links two valid inputs is used, though no verdict leads to it") {
+  SearchOptions with = options();
+  with.dictionary = {"otherwise"};
+  const auto is_phrase = [](ByteView text) {
+    return text.starts_with('[') && lists(text).outcome == Outcome::complete;
+  };
+  Driver driver(with, [&](ByteView input) -> Result {
+    const std::size_t at = input.find("otherwise");
+    if (at == ByteView::npos) return lists(input);
+    const ByteView rest = input.substr(at + 9);
+    const bool linked = at >= 8 && is_phrase(input.substr(0, at)) && rest.size() >= 8 && is_phrase(rest);
+    return {linked ? Outcome::complete : Outcome::incorrect};
+  });
+  driver.run(400'000);
+  CHECK(std::ranges::any_of(
+      driver.kept, [](const Keeper& keeper) { return keeper.input.find("otherwise") != Input::npos; }));
+}
+
 TEST_CASE("a keyword is read off stable cycle counts, and unstable ones are not asked for") {
   const Bytes keyword = "xK7q_pZ2";
   const bool stable = GENERATE(true, false);
