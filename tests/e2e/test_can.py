@@ -22,8 +22,9 @@ def test_messages_pass_both_ways_against_scapy(tmp_path, options, sizes):
     with pty_pair(tmp_path) as (ours, theirs), running(
             sys.executable, PEER, "scapy", theirs, json.dumps([options]), stdout=subprocess.PIPE) as peer:
         assert peer.stdout.readline() == b"ready\n"
-        done = subprocess.run([EXCHANGE, f"slcan:{ours}?bitrate=1000000&{query_for(options)}"],
-                              input=as_lines(messages), stdout=subprocess.PIPE, text=True, check=True)
+        url = f"slcan:{ours}?bitrate=1000000&baud=3000000&{query_for(options)}"
+        done = subprocess.run([EXCHANGE, url], input=as_lines(messages), stdout=subprocess.PIPE, text=True,
+                              check=True)
     assert check_reversed(done.stdout, messages) == []
 
 
