@@ -42,8 +42,7 @@ class ConsoleDialect final : public SequentialDialect {
     link_name_ = link.name();
     terminal_.attach(link);
     context_.clear();
-    // Asking often also stops a bootloader's countdown.
-    while (terminal_.recover(250ms, true).end != End::prompt) {
+    while (!answers()) {
       if (services_.clock.now() >= deadline) return std::nullopt;
     }
     if (!round_trip_) round_trip_ = terminal_.measure();
@@ -62,6 +61,11 @@ class ConsoleDialect final : public SequentialDialect {
   }
 
   LinkError explain_silence() const override {
+    if (ignored_probe_) {
+      return {
+          "the console on " + link_name_ + " prints its prompt, but does not answer",
+          "check the wire to its RX pin, flow control, and \"line_ending\" and \"probe\" in the board file"};
+    }
     const std::string output = terminal_.last_output();
     if (output.empty()) {
       return {"no console answers on " + link_name_,
@@ -78,6 +82,14 @@ class ConsoleDialect final : public SequentialDialect {
 
  private:
   Duration timeout() const { return services_.timeout.value_or(usual_timeout * patience()); }
+
+  bool answers() {
+    // Asking often also stops a bootloader's countdown.
+    if (terminal_.recover(250ms, true).end != End::prompt) return false;
+    // A boot ends in a prompt even if the board cannot hear, and every input would then look like a hang.
+    ignored_probe_ = terminal_.recover(std::max(timeout(), usual_timeout), true).end != End::prompt;
+    return !ignored_probe_;
+  }
 
   std::optional<Fault> recover() {
     for (int tries = 0; tries < 3; ++tries) {
@@ -162,6 +174,7 @@ class ConsoleDialect final : public SequentialDialect {
   std::optional<Duration> round_trip_;
   Context context_;
   std::set<Bytes> tokens_;
+  bool ignored_probe_ = false;
   unsigned suspect_for_ = 0;  ///< lines
 };
 

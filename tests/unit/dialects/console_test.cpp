@@ -19,7 +19,7 @@ struct ConsoleBench {
                        .banner = {Pattern("^Booting")},
                        .ignore = {Pattern(R"(^\[log\])")},
                        .offset = {.number = Pattern(R"(column (\d+))"), .first = 1, .caret = true}};
-  bool echoes = true, hung = false, unlocked = false;
+  bool echoes = true, hung = false, unlocked = false, deaf = false;
   Duration spacing{};
   std::vector<Bytes> executed;
   std::unique_ptr<LineEnd> port;
@@ -46,10 +46,11 @@ struct ConsoleBench {
   }
 
   void serve() {
+    if (deaf) clock.sleep_for(100ms);
     port->write("Booting\r\nsh> ");
     for (Bytes line;;) {
       for (const char c : port->read(never)) {
-        if (hung) continue;
+        if (hung || deaf) continue;
         if (c != '\r' && c != '\n' && c != '\x03') {
           line += c;
           if (echoes) port->write(Bytes(1, c));
@@ -186,6 +187,11 @@ TEST_CASE_METHOD(ConsoleBench, "the rate limit holds within a sweep") {
 TEST_CASE_METHOD(ConsoleBench, "a wrong prompt is a link error that shows the real one") {
   config.prompt = Pattern("=> ");
   CHECK_THAT(message_of<LinkError>([&] { start(); }), contains("sh> "));
+}
+
+TEST_CASE_METHOD(ConsoleBench, "a console that prints its prompt but cannot hear is a link error") {
+  deaf = true;
+  CHECK_THROWS_WITH(start(), contains("prints its prompt, but does not answer"));
 }
 
 }  // namespace feeler::test
