@@ -23,13 +23,13 @@ Bytes parse_request(const AllowList& allowed, std::string_view text) {
 }
 
 /// Requests with commas between them.
-Context parse_way_in(const AllowList& allowed, std::string_view text) {
-  Context context;
+Setup parse_way_in(const AllowList& allowed, std::string_view text) {
+  Setup setup;
   for (std::size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
     end = std::min(text.find(',', start), text.size());
-    context.push_back(parse_request(allowed, text.substr(start, end - start)));
+    setup.push_back(parse_request(allowed, text.substr(start, end - start)));
   }
-  return context;
+  return setup;
 }
 
 void read_requests(const Settings& table, DiagnosticConfig& config) {
@@ -52,9 +52,9 @@ void describe_allowed(const DiagnosticConfig& config, std::vector<std::string>& 
   }
   lines.emplace_back("never, unless named: programming and safety sessions, erasing, pyrotechnic routines");
   for (const Input& request : config.setup) lines.push_back("set-up: " + to_hex(request, " "));
-  for (const Context& context : config.sessions) {
+  for (const Setup& setup : config.sessions) {
     std::string steps;
-    for (const Input& step : context) steps += (steps.empty() ? "" : ", ") + to_hex(step, " ");
+    for (const Input& step : setup) steps += (steps.empty() ? "" : ", ") + to_hex(step, " ");
     lines.push_back("session: " + steps);
   }
 }

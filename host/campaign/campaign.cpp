@@ -123,7 +123,7 @@ CampaignStatus Campaign::status() const {
   for (const Firmware& firmware : rack_.firmwares) {
     if (firmware.strategy) status.totals.states += firmware.strategy->progress().states;
   }
-  for (const Casebook::Case& known : rack_.casebook.cases()) {
+  for (const Casebook::Entry& known : rack_.casebook.cases()) {
     const Finding& finding = known.finding;
     if (!finding.confirmed || known.is_pending || !is_current(finding.firmware)) continue;
     ++(finding.fault.outcome() == Outcome::hang ? status.totals.hangs : status.totals.crashes);

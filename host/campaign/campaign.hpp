@@ -14,7 +14,7 @@ class Campaign {
   /// Before run(). Names must differ.
   void add_board(DeviceConfig config);
   /// At any time. Every firmware gets it.
-  void add_seed(const Context& context, const Input& input) { rack_.add_seed({context, input}); }
+  void add_seed(const Case& seed) { rack_.add_seed(seed); }
 
   /// Returns at a limit, after stop(), or when the search is over. Whatever it throws, the campaign
   /// has been saved: LinkError means that no board is left.

@@ -16,7 +16,7 @@ bool lacks_opinion(const Finding& finding) {
 }
 
 auto rank_of(const Finding& finding) {
-  const Sequence steps = finding.steps();
+  const Sequence steps = finding.reproducer.messages();
   std::size_t size = 0;
   for (const Input& step : steps) size += step.size();
   return std::tuple(!repeats(finding), steps.size(), size, steps);
@@ -42,7 +42,7 @@ Finding joined(const Finding& a, const Finding& b) {
   return best;
 }
 
-bool Casebook::Case::wants(const std::string& firmware, const std::string& board) const {
+bool Casebook::Entry::wants(const std::string& firmware, const std::string& board) const {
   return is_open && finding.firmware == firmware && finding.board != board && !asked.contains(board) &&
          !std::ranges::binary_search(finding.not_on, board);
 }
@@ -51,22 +51,22 @@ bool Casebook::Case::wants(const std::string& firmware, const std::string& board
 // firmware of the same name.
 Casebook::Casebook(CampaignStore& store, Hooks hooks) : store_(store), hooks_(std::move(hooks)) {
   for (StoredFinding& stored : store.findings()) {
-    Case& known = cases_.emplace_back(Case{std::move(stored.finding)});
+    Entry& known = cases_.emplace_back(Entry{std::move(stored.finding)});
     by_name_[{known.finding.firmware, known.finding.signature}] = &known;
   }
 }
 
-const Casebook::Case* Casebook::find(const Finding& finding) const {
+const Casebook::Entry* Casebook::find(const Finding& finding) const {
   const auto found = by_name_.find({finding.firmware, finding.signature});
   return found == by_name_.end() ? nullptr : found->second;
 }
 
 void Casebook::add(const Finding& finding) {
-  Case*& slot = by_name_[{finding.firmware, finding.signature}];
+  Entry*& slot = by_name_[{finding.firmware, finding.signature}];
   if (slot != nullptr && (repeats(slot->finding) || !repeats(finding)))
     return update(*slot, joined(slot->finding, finding));
   if (slot == nullptr) slot = &cases_.emplace_back();
-  Case& known = *slot;
+  Entry& known = *slot;
   known = {.finding = finding, .is_pending = true, .is_open = lacks_opinion(finding)};
   known.finding.found_after = hooks_.now().elapsed;
   if (known.is_open) open_.push_back(&known);
@@ -77,7 +77,7 @@ void Casebook::add(const Finding& finding) {
 void Casebook::add_hit(const Finding& finding, const std::string& board) {
   const auto found = by_name_.find({finding.firmware, finding.signature});
   if (found == by_name_.end()) return;
-  Case& known = *found->second;
+  Entry& known = *found->second;
   ++known.finding.hits;
   known.has_unsaved_hits = true;
   if (finding.confirmed && known.is_open && board != known.finding.board) {
@@ -87,23 +87,23 @@ void Casebook::add_hit(const Finding& finding, const std::string& board) {
   }
 }
 
-Casebook::Case* Casebook::case_for(const std::string& firmware, const std::string& board) {
+Casebook::Entry* Casebook::case_for(const std::string& firmware, const std::string& board) {
   const auto found = std::ranges::find_if(
-      open_, [&](const Case* open) { return !open->is_being_tried && open->wants(firmware, board); });
+      open_, [&](const Entry* open) { return !open->is_being_tried && open->wants(firmware, board); });
   return found == open_.end() ? nullptr : *found;
 }
 
-void Casebook::add_opinion(Case& tried, const std::string& board, std::optional<bool> reproduced) {
+void Casebook::add_opinion(Entry& tried, const std::string& board, std::optional<bool> reproduced) {
   tried.asked.insert(board);
   Finding account = tried.finding;
   if (reproduced) (*reproduced ? account.also_on : account.not_on).push_back(board);
   update(tried, joined(tried.finding, account));
 }
 
-void Casebook::update(Case& known, Finding finding) {
+void Casebook::update(Entry& known, Finding finding) {
   const bool overturned = finding.confirmed != known.finding.confirmed;
   const bool changed = finding.also_on != known.finding.also_on || finding.not_on != known.finding.not_on ||
-                       finding.steps() != known.finding.steps();
+                       finding.reproducer.messages() != known.finding.reproducer.messages();
   finding.found_after = known.finding.found_after;
   known.finding = std::move(finding);
   known.is_open = known.is_open && lacks_opinion(known.finding);
@@ -113,18 +113,18 @@ void Casebook::update(Case& known, Finding finding) {
 }
 
 void Casebook::review(bool closing) {
-  for (Case* open : std::vector(open_)) {
+  for (Entry* open : std::vector(open_)) {
     if (open->is_pending && (closing || !hooks_.has_witness(*open))) decide(*open);
   }
 }
 
-void Casebook::decide(Case& known) {
+void Casebook::decide(Entry& known) {
   known.is_pending = false;
   const Path entry = save(known);
   hooks_.on_verdict({known.finding, entry});
 }
 
-Path Casebook::save(Case& known) {
+Path Casebook::save(Entry& known) {
   known.has_unsaved_hits = false;
   Finding stored = known.finding;
   if (known.is_pending) {
@@ -135,7 +135,7 @@ Path Casebook::save(Case& known) {
 }
 
 void Casebook::save_hits() {
-  for (Case& known : cases_) {
+  for (Entry& known : cases_) {
     if (known.has_unsaved_hits) save(known);
   }
 }

@@ -18,7 +18,7 @@ Finding joined(const Finding& a, const Finding& b);
 
 class Casebook {
  public:
-  struct Case {
+  struct Entry {
     Finding finding;
     bool is_pending = false;  ///< not announced yet
     bool is_open = false;     ///< another board's opinion is wanted
@@ -31,7 +31,7 @@ class Casebook {
 
   struct Hooks {
     /// Whether a board is there, or about to be, that this case wants.
-    std::function<bool(const Case&)> has_witness;
+    std::function<bool(const Entry&)> has_witness;
     std::function<Totals()> now;
     /// The finding is new, or has been proved or disproved.
     std::function<void(const StoredFinding&)> on_verdict;
@@ -39,8 +39,8 @@ class Casebook {
 
   Casebook(CampaignStore& store, Hooks hooks);
 
-  const std::list<Case>& cases() const { return cases_; }
-  const Case* find(const Finding& finding) const;
+  const std::list<Entry>& cases() const { return cases_; }
+  const Entry* find(const Finding& finding) const;
 
   /// From triage on one of our boards, or from another host.
   void add(const Finding& finding);
@@ -48,24 +48,24 @@ class Casebook {
   void add_hit(const Finding& finding, const std::string& board);
 
   /// A case that wants this board, and that no other is trying.
-  Case* case_for(const std::string& firmware, const std::string& board);
+  Entry* case_for(const std::string& firmware, const std::string& board);
   /// `reproduced` is nothing if the board could not say.
-  void add_opinion(Case& tried, const std::string& board, std::optional<bool> reproduced);
+  void add_opinion(Entry& tried, const std::string& board, std::optional<bool> reproduced);
 
   /// Decides the cases that no board is left to try; with `closing`, all.
   void review(bool closing = false);
   void save_hits();
 
  private:
-  void update(Case& known, Finding finding);
-  void decide(Case& known);
-  Path save(Case& known);
+  void update(Entry& known, Finding finding);
+  void decide(Entry& known);
+  Path save(Entry& known);
 
   CampaignStore& store_;
   Hooks hooks_;
-  std::list<Case> cases_;
-  std::map<std::pair<std::string, std::string>, Case*> by_name_;  ///< firmware and signature
-  std::vector<Case*> open_;
+  std::list<Entry> cases_;
+  std::map<std::pair<std::string, std::string>, Entry*> by_name_;  ///< firmware and signature
+  std::vector<Entry*> open_;
 };
 
 }  // namespace feeler

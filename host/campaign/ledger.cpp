@@ -28,9 +28,9 @@ std::size_t Ledger::record(const Answer& answer, bool keeps_valid) {
   return ran;
 }
 
-bool Ledger::keep(const Keeper& keeper, const std::string& queue_folder) {
-  if (!store_.add_to_queue(keeper.context, keeper.input, brief_totals(), queue_folder)) return false;
-  last_valid_ = keeper.input;
+bool Ledger::keep(const Case& valid, const std::string& queue_folder) {
+  if (!store_.add_to_queue(valid.setup, valid.input(), brief_totals(), queue_folder)) return false;
+  last_valid_ = valid.input();
   return true;
 }
 

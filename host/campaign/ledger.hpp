@@ -22,7 +22,7 @@ class Ledger {
   /// Returns how many of the candidates ran. Valid inputs are counted, and kept if `keeps_valid`.
   std::size_t record(const Answer& answer, bool keeps_valid);
   /// False if that queue has it already.
-  bool keep(const Keeper& keeper, const std::string& queue_folder);
+  bool keep(const Case& valid, const std::string& queue_folder);
   void count(const char* counter, std::uint64_t amount = 1) { counters_[counter] += amount; }
 
   /// Of every run so far, without states and findings. `boards` add this run's traffic.

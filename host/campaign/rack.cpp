@@ -25,7 +25,7 @@ Rack::Rack(Clock& time, CampaignStore& folder, CampaignOptions given)
       store(folder),
       options(std::move(given)),
       ledger(clock, store),
-      casebook(store, {.has_witness = [this](const Casebook::Case& open) { return has_witness(open); },
+      casebook(store, {.has_witness = [this](const Casebook::Entry& open) { return has_witness(open); },
                        .now = [this] { return ledger.brief_totals(); },
                        .on_verdict = [this](const StoredFinding& found) { announce(found); }}),
       work_changed(clock),
@@ -51,7 +51,7 @@ Firmware& Rack::firmware_of(const Station& station) {
     return *known;
   }
   Firmware& firmware = firmwares.emplace_back(Firmware{.identity = identity, .is_main = is_main});
-  for (const Casebook::Case& known : casebook.cases()) {
+  for (const Casebook::Entry& known : casebook.cases()) {
     if (known.finding.firmware == identity) firmware.known.add(known.finding);
   }
   ledger.begin();
@@ -102,12 +102,12 @@ void Rack::start_search(Firmware& firmware, SearchOptions search) {
   if (search.device.diagnostics && options.search.strategy == "guided")
     firmware.strategy = make_survey(search, std::move(firmware.strategy));
   resume_search(firmware);
-  const auto is_too_long = [&](const Keeper& seed) { return seed.input.size() > search.max_len; };
+  const auto is_too_long = [&](const Case& seed) { return seed.input().size() > search.max_len; };
   if (const auto count = std::ranges::count_if(seeds_, is_too_long)) {
     options.on_note(fmt::format("{} too long: the limit is {} bytes", count_of(count, "seed is", "seeds are"),
                                 search.max_len));
   }
-  for (const Keeper& seed : seeds_) firmware.strategy->add_seed(seed.context, seed.input);
+  for (const Case& seed : seeds_) firmware.strategy->add_seed(seed);
   if (stations.size() == 1) seeds_.clear();
   work_changed.notify();
   boards_changed.notify();
@@ -121,14 +121,14 @@ void Rack::resume_search(Firmware& firmware) {
                       ? "the firmware has changed, so the queue and the findings are checked again"
                       : "the saved search does not fit these settings, so it is rebuilt from the queue");
   for (const QueueEntry& entry : store.queue(firmware.queue_folder()))
-    firmware.strategy->add_seed(entry.context, entry.input);
+    firmware.strategy->add_seed({entry.setup, entry.input});
 }
 
-void Rack::add_seed(const Keeper& seed) {
+void Rack::add_seed(const Case& seed) {
   bool has_started = false;
   for (Firmware& firmware : firmwares) {
     if (!firmware.strategy) continue;
-    firmware.strategy->add_seed(seed.context, seed.input);
+    firmware.strategy->add_seed(seed);
     firmware.is_exhausted = false;
     has_started = true;
   }
@@ -137,8 +137,8 @@ void Rack::add_seed(const Keeper& seed) {
 }
 
 void Rack::took_answer(Firmware& firmware, const Answer& answer) {
-  for (const Keeper& keeper : firmware.strategy->take_keepers()) {
-    if (ledger.keep(keeper, firmware.queue_folder())) on_keeper(firmware, keeper);
+  for (const Case& valid : firmware.strategy->take_valid()) {
+    if (ledger.keep(valid, firmware.queue_folder())) on_queued(firmware, valid);
   }
   work_changed.notify();
 
@@ -160,7 +160,7 @@ bool Rack::recall_stalled(Firmware& firmware) {
 
 void Rack::add_finding(const Finding& finding) {
   casebook.add(finding);
-  if (const Casebook::Case& known = *casebook.find(finding); !known.is_pending) apply(known.finding);
+  if (const Casebook::Entry& known = *casebook.find(finding); !known.is_pending) apply(known.finding);
   work_changed.notify();
 }
 
@@ -170,7 +170,7 @@ bool Rack::has_another_board(const Station& station) const {
   });
 }
 
-bool Rack::has_witness(const Casebook::Case& open) const {
+bool Rack::has_witness(const Casebook::Entry& open) const {
   return std::ranges::any_of(stations, [&](const Station& station) {
     const bool is_coming = station.state() == State::arriving && !is_ending();
     const std::string* runs = station.identity();

@@ -16,7 +16,7 @@ class Rack {
   void start_search(Firmware& firmware, SearchOptions search);
   /// Whether the main firmware is not that of the last run.
   bool has_new_firmware() const { return has_new_firmware_; }
-  void add_seed(const Keeper& seed);
+  void add_seed(const Case& seed);
   void took_answer(Firmware& firmware, const Answer& answer);
   /// Takes queries from a stalled board, for one that has nothing to do. False if there are none.
   bool recall_stalled(Firmware& firmware);
@@ -45,7 +45,7 @@ class Rack {
   Signal boards_changed;  ///< a board has changed its state
   std::uint64_t candidates_out = 0;
   bool is_stopped = false;
-  std::function<void(const Firmware&, const Keeper&)> on_keeper = [](const Firmware&, const Keeper&) {};
+  std::function<void(const Firmware&, const Case&)> on_queued = [](const Firmware&, const Case&) {};
   std::list<Station> stations;
 
  private:
@@ -53,7 +53,7 @@ class Rack {
   bool becomes_main(const Station& station);
   bool is_first_in_line(const Station& station) const;
   void resume_search(Firmware& firmware);
-  bool has_witness(const Casebook::Case& open) const;
+  bool has_witness(const Casebook::Entry& open) const;
   void apply(const Finding& finding);
   void announce(const StoredFinding& found);
 
@@ -61,7 +61,7 @@ class Rack {
   std::vector<std::string> other_identities_;
   bool has_new_firmware_ = false;
   bool warned_of_no_name_ = false;
-  std::vector<Keeper> seeds_;  ///< for searches that have yet to start
+  std::vector<Case> seeds_;  ///< for searches that have yet to start
   std::uint64_t unrun_in_a_row_ = 0;
   std::uint64_t run_findings_ = 0;
 };

@@ -39,7 +39,7 @@ std::size_t candidates_within(const Query& query, std::uint64_t runs,
                               const std::function<bool(ByteView)>& allows) {
   const std::size_t all = query.candidates.size();
   if (all <= runs || !allows) return std::min<std::uint64_t>(all, runs);
-  if (!std::ranges::all_of(query.context, allows)) return all;
+  if (!std::ranges::all_of(query.setup, allows)) return all;
   for (std::size_t i = 0; i < all; ++i) {
     if (allows(query.input(i)) && runs-- == 0) return i;
   }
@@ -134,7 +134,7 @@ void Station::recheck_findings() {
   for (const StoredFinding& stored : rack_.store.findings()) {
     if (!stored.finding.confirmed || stored.finding.firmware == firmware_->identity) continue;
     device_.reset();
-    for (Query& step : steps_of(stored.finding.context, stored.finding.inputs)) ask(std::move(step));
+    for (Query& step : steps_of(stored.finding.reproducer)) ask(std::move(step));
     runner_->settle();
   }
 }
@@ -156,7 +156,7 @@ void Station::work() {
       throw LinkError(*condemned_, "check its power, its wiring and its flash");
     } else if (device_.info().identity != firmware_->identity) {
       return;
-    } else if (Casebook::Case* open = rack_.casebook.case_for(firmware_->identity, name())) {
+    } else if (Casebook::Entry* open = rack_.casebook.case_for(firmware_->identity, name())) {
       try_case(*open);
     } else if (rack_.is_ending() && state_ != State::resting) {
       runner_->settle();
@@ -228,7 +228,7 @@ void Station::give_back() {
   }
 }
 
-void Station::try_case(Casebook::Case& open) {
+void Station::try_case(Casebook::Entry& open) {
   enter(State::working);
   std::optional<bool> reproduced;
   {

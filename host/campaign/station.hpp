@@ -65,7 +65,7 @@ class Station {
   void feed();
   void take(const Answer& answer);
   void give_back();
-  void try_case(Casebook::Case& open);
+  void try_case(Casebook::Entry& open);
   void take_fault(const FaultReport& report);
   void enter(State state);
   void quarantine(const Error& cause);

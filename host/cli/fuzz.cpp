@@ -37,7 +37,7 @@ void add_seeds(Campaign& campaign, EntrySource& corpus) {
   std::unordered_set<std::uint64_t> seen;
   while (const auto entry = corpus.next()) {
     for (const Input& input : entry->inputs) {
-      if (seen.insert(stable_hash(input)).second) campaign.add_seed({}, input);
+      if (seen.insert(stable_hash(input)).second) campaign.add_seed({{}, input});
     }
   }
 }

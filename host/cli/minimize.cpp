@@ -65,7 +65,7 @@ ExitStatus minimize(RealClock& clock, const MinimizeArguments& arguments) {
   clock.on_interrupt([interrupted] { *interrupted = true; });
   Investigation investigation(device, {},
                               {arguments.time.value_or(5min), SIZE_MAX / 2, [=] { return *interrupted; }});
-  if (investigation.adopt(steps_of({}, steps))) {
+  if (investigation.adopt(steps_of(Case::of_sequence(steps)))) {
     investigation.minimise();
     investigation.confirm();
   }
@@ -78,13 +78,13 @@ ExitStatus minimize(RealClock& clock, const MinimizeArguments& arguments) {
 
   // Only the name tells a sequence from a corpus.
   Path output = (Path(arguments.output) / "").parent_path();
-  if (finding.inputs.size() != 1 && output.extension() != ".seq") output += ".seq";
+  if (finding.reproducer.inputs.size() != 1 && output.extension() != ".seq") output += ".seq";
   if (std::filesystem::is_directory(output) && !std::filesystem::is_empty(output)) {
     throw UsageError(fmt::format("{} is a folder that is not empty", output.string()),
                      "choose another path with -o");
   }
   if (output.has_parent_path()) make_folders(output.parent_path());
-  write_entry(output, finding.inputs, output.string() + fmt::format(".{}.tmp", ::getpid()));
+  write_entry(output, finding.reproducer.inputs, output.string() + fmt::format(".{}.tmp", ::getpid()));
   fmt::print("{}\n  saved   {}\n", describe_finding(finding, locate(symbols, finding.fault)),
              printable_name(output.native()));
   return ExitStatus::found;

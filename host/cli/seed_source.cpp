@@ -85,7 +85,7 @@ void SeedSource::feed(Campaign& campaign, StatusScreen& screen) {
   while (const auto line = next_line()) {
     const auto seed = line->starts_with("seed ") ? from_hex(std::string_view(*line).substr(5)) : std::nullopt;
     if (!seed) continue;
-    campaign.add_seed({}, *seed);
+    campaign.add_seed({{}, *seed});
     if (++count == 1) screen.say("seeds from the sources are coming in");
   }
   const auto end = process_.wait(clock_.now() + 10s);

@@ -31,7 +31,7 @@ struct DeviceInfo {
   bool fix_up = false;      ///< it sets lengths and checksums itself
   bool reset_hook = false;  ///< it clears its parser's state before each input
   /// Set-ups, besides none, under which a blocked input is worth trying again.
-  std::vector<Context> contexts;
+  std::vector<Setup> setups;
   Costs costs;
   std::optional<DiagnosticInfo> diagnostics;  ///< if it speaks UDS or KWP2000
 };

@@ -72,7 +72,7 @@ std::vector<MapRow> rows_of(Protocol protocol, const SessionMap& session) {
 
 std::string title_of(const SessionMap& session) {
   std::string steps;
-  for (const Input& step : session.context) steps += (steps.empty() ? "" : ", ") + to_hex(step, " ");
+  for (const Input& step : session.setup) steps += (steps.empty() ? "" : ", ") + to_hex(step, " ");
   return steps.empty() ? "default session" : "session after " + steps;
 }
 
@@ -90,7 +90,7 @@ Bytes encode_map(const DiagnosticMap& map) {
   stored.services_done = map.services_done;
   for (const SessionMap& session : map.sessions) {
     auto& out = *stored.sessions.emplace_back(std::make_unique<stored_map::SessionT>());
-    out.context = session.context;
+    out.setup = session.setup;
     out.identifiers_tried = session.identifiers_tried;
     for (const auto& [key, entry] : session.entries) {
       auto& row = *out.entries.emplace_back(std::make_unique<stored_map::EntryT>());
@@ -114,7 +114,7 @@ std::optional<DiagnosticMap> decode_map(ByteView bytes) {
                     .services_done = stored->services_done};
   if (map.protocol > Protocol::kwp) return std::nullopt;
   for (const auto& session : stored->sessions) {
-    SessionMap out{.context = session->context, .identifiers_tried = session->identifiers_tried};
+    SessionMap out{.setup = session->setup, .identifiers_tried = session->identifiers_tried};
     for (const auto& row : session->entries) {
       const auto access = static_cast<Access>(row->access);
       if (row->key.empty() || access > Access::accepted) return std::nullopt;

@@ -25,7 +25,7 @@ struct MapEntry {
 };
 
 struct SessionMap {
-  Context context;  ///< empty for the session that the ECU starts in
+  Setup setup;  ///< empty for the session that the ECU starts in
   /// By the start of a request: a service, then its sub-function or identifier.
   std::map<Bytes, MapEntry> entries;
   std::uint32_t identifiers_tried = 0;  ///< of the 65,536 data identifiers

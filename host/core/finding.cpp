@@ -18,10 +18,4 @@ std::string Fault::describe() const {
   return text;
 }
 
-Sequence Finding::steps() const {
-  Sequence all = context;
-  all.insert(all.end(), inputs.begin(), inputs.end());
-  return all;
-}
-
 }  // namespace feeler

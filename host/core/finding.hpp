@@ -36,9 +36,8 @@ struct Fault {
 struct Finding {
   std::string signature;  ///< equal for duplicates; safe in a file name
   Fault fault;
-  Context context;
-  Sequence inputs;    ///< minimised. They follow the context, and are run raw
-  Sequence original;  ///< as first seen
+  Case reproducer;    ///< minimised. Its inputs are run raw
+  Sequence original;  ///< the inputs as first seen
   unsigned reproduced = 0, attempts = 0;
   bool confirmed = false;
   std::uint64_t hits = 1;
@@ -51,8 +50,6 @@ struct Finding {
 
   /// It repeats on one board and on no other, so it is not confirmed.
   bool is_board_fault() const { return also_on.empty() && !not_on.empty(); }
-  /// Everything to send after a reset.
-  Sequence steps() const;
 };
 
 }  // namespace feeler

@@ -42,7 +42,7 @@ std::string to_dot(const Learned& learned) {
   for (std::size_t id = 0; id < learned.states.size(); ++id) {
     const LearnedState& state = learned.states[id];
     std::string label = quote(state.example, 32);
-    for (const Input& step : state.context) label += "\nafter " + to_hex(step, " ");
+    for (const Input& step : state.setup) label += "\nafter " + to_hex(step, " ");
     const char* look = !state.closer           ? ", style=\"rounded,dashed\""
                        : state.closer->empty() ? ", peripheries=2"
                                                : "";

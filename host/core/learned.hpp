@@ -7,7 +7,7 @@ namespace feeler {
 
 /// The prefixes that a parser treats alike.
 struct LearnedState {
-  Context context;
+  Setup setup;
   Input example;                ///< the shortest known
   std::optional<Bytes> closer;  ///< makes the example valid; empty if it is valid already
   std::size_t accepted = 0;     ///< symbols that may follow

@@ -1,17 +1,9 @@
 // What the search asks of a device, and what comes back. Plain values.
 #pragma once
 
-#include <vector>
-
-#include "base/bytes.hpp"
+#include "host/core/case.hpp"
 
 namespace feeler {
-
-using Input = Bytes;
-/// Inputs that run in order, after one reset.
-using Sequence = std::vector<Input>;
-/// The set-up inputs that a query needs, such as the request that enters a diagnostic session.
-using Context = std::vector<Input>;
 
 /// What a result should carry besides its outcome. Each costs time on the link.
 struct Wants {
@@ -23,7 +15,7 @@ struct Wants {
 /// Runs prefix + candidate + tail for each candidate, in order: a sweep.
 struct Query {
   std::uint64_t id = 0;  ///< the asker's own; it comes back unchanged
-  Context context;
+  Setup setup;
   Input prefix;
   std::vector<Bytes> candidates;
   Bytes tail;
@@ -36,6 +28,7 @@ struct Query {
   }
 
   Input input(std::size_t index) const { return prefix + candidates[index] + tail; }
+  Case case_at(std::size_t index) const { return {setup, input(index)}; }
   std::size_t input_size(std::size_t index) const {
     return prefix.size() + candidates[index].size() + tail.size();
   }

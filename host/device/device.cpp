@@ -81,8 +81,8 @@ void Device::submit(Answer answer) {
   const Query& query = entry.answer.query;
   entry.answer.results.resize(query.candidates.size());
   entry.indexes.reserve(query.candidates.size());
-  // A context may come from another host, or from an earlier run with another guard.
-  const bool may_set_up = !config_.allows || std::ranges::all_of(query.context, config_.allows);
+  // A set-up may come from another host, or from an earlier run with another guard.
+  const bool may_set_up = !config_.allows || std::ranges::all_of(query.setup, config_.allows);
   for (std::size_t i = 0; i < query.candidates.size(); ++i) {
     Outcome& outcome = entry.answer.results[i].outcome;
     if (outcome == Outcome::pending) outcome = may_set_up ? screen(query, i) : Outcome::refused;

@@ -84,9 +84,9 @@ std::string describe_finding(const Finding& finding, const FaultSite& site) {
                                 : fmt::format("reproduced {} of {}", finding.reproduced, finding.attempts);
   text += describe_witnesses(finding);
   text += site_lines(finding.fault, site);
-  const Sequence steps = finding.steps();
+  const Sequence steps = finding.reproducer.messages();
   for (std::size_t i = 0; i < std::min(steps.size(), most_shown); ++i) {
-    text += fmt::format("\n  {:<8}{} ({})", i < finding.context.size() ? "set-up" : "input",
+    text += fmt::format("\n  {:<8}{} ({})", i < finding.reproducer.setup.size() ? "set-up" : "input",
                         show_input(steps[i]), count_of(steps[i].size(), "byte"));
   }
   if (steps.size() > most_shown) text += fmt::format("\n  and {} more", steps.size() - most_shown);

@@ -89,7 +89,7 @@ Html draw_samples(const Report& report) {
   Html rows;
   for (const QueueEntry& sample : report.samples) {
     Html set_up;
-    for (const Input& step : sample.context) set_up.add(" <small>after {}</small>", to_hex(step, " "));
+    for (const Input& step : sample.setup) set_up.add(" <small>after {}</small>", to_hex(step, " "));
     rows.add(R"(<tr><td class="number">{}</td><td class="number">{}</td><td><code>{}</code>{}</td>)"
              R"(<td><code class="dim">{}{}</code></td></tr>)",
              format_duration(sample.found_after), sample.input.size(),

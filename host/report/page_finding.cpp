@@ -98,12 +98,15 @@ Html draw_title(const ReportedFinding& reported) {
 
 Html draw_finding_row(const ReportedFinding& reported, std::size_t number) {
   const Finding& finding = reported.finding;
-  const std::string input = finding.inputs.empty() ? "" : show_input(finding.inputs.back());
+  const std::string input =
+      finding.reproducer.inputs.empty() ? "" : show_input(finding.reproducer.inputs.back());
   return html(R"(<tr><td>{}</td><td><a href="#finding-{}">{}</a>{}</td><td><code>{}</code>{}</td>)"
               R"(<td class="number">{} of {}</td></tr>)",
               draw_badge(finding), number, draw_title(reported),
               reported.is_current ? "" : " (earlier firmware)", input,
-              finding.inputs.size() > 1 ? " after " + count_of(finding.inputs.size() - 1, "other") : "",
+              finding.reproducer.inputs.size() > 1
+                  ? " after " + count_of(finding.reproducer.inputs.size() - 1, "other")
+                  : "",
               finding.reproduced, finding.attempts);
 }
 
@@ -119,8 +122,8 @@ Html draw_finding(const ReportedFinding& reported, std::size_t number) {
     facts.add(" &middot; firmware {}", printable_name(finding.firmware));
   if (!reported.is_current)
     facts.add(" &middot; <b>on earlier firmware: {}</b>", printable_name(finding.firmware));
-  Html inputs = draw_steps(finding.steps(), finding.context.size());
-  if (!finding.original.empty() && finding.original != finding.inputs)
+  Html inputs = draw_steps(finding.reproducer.messages(), finding.reproducer.setup.size());
+  if (!finding.original.empty() && finding.original != finding.reproducer.inputs)
     inputs.add("<details><summary>As first seen</summary>{}</details>", draw_steps(finding.original, 0));
   return html(R"(<article id="finding-{}" class="{}"><h3>{} {}</h3><p class="dim">{}</p>)"
               R"(<div class="halves"><div>{}</div><div>{}{}</div></div>)"

@@ -26,7 +26,7 @@ class Drawing {
       nodes_[way.from].ways.push_back(&way);
       ++nodes_[way.to].ways_in;
     }
-    // A state that was reached only by a seed, or in another context, starts a tree of its own.
+    // A state that was reached only by a seed, or in another set-up, starts a tree of its own.
     std::vector<std::size_t> order(nodes_.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, {}, [&](std::size_t id) { return learned.states[id].example.size(); });
@@ -80,7 +80,7 @@ class Drawing {
   void draw_tree(std::size_t root) {
     const LearnedState& state = learned_.states[root];
     std::string label = state.example.empty() ? "start" : quote(state.example, longest_word);
-    for (const Input& step : state.context) label += " after " + to_hex(step, " ");
+    for (const Input& step : state.setup) label += " after " + to_hex(step, " ");
     draw_text(margin, y_ + 4, label.size(), html("{}", label));
     draw_state(root, margin + letter * static_cast<double>(label.size()) + 2 * radius);
   }

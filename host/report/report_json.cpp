@@ -71,8 +71,8 @@ Json finding_json(const ReportedFinding& reported) {
           {"not_on", list_of(finding.not_on, name_json)},
           {"board_fault", finding.is_board_fault()},
           {"firmware", name_json(finding.firmware)},
-          {"context", list_of(finding.context, bytes_json)},
-          {"inputs", list_of(finding.inputs, bytes_json)},
+          {"context", list_of(finding.reproducer.setup, bytes_json)},
+          {"inputs", list_of(finding.reproducer.inputs, bytes_json)},
           {"original", list_of(finding.original, bytes_json)},
           {"registers",
            {{"pc", number_json(fault.pc)},
@@ -90,7 +90,7 @@ Json finding_json(const ReportedFinding& reported) {
 Json sample_json(const QueueEntry& sample) {
   return {{"entry", name_json(sample.entry)},
           {"seconds", to_seconds(sample.found_after)},
-          {"context", list_of(sample.context, bytes_json)},
+          {"context", list_of(sample.setup, bytes_json)},
           {"input", bytes_json(sample.input)}};
 }
 
@@ -100,7 +100,7 @@ Json map_json(const DiagnosticMap& map) {
         {"request", row.request}, {"name", row.name}, {"access", row.access}, {"lengths", row.lengths}};
   };
   const auto session_json = [&](const SessionMap& session) {
-    return Json{{"context", list_of(session.context, bytes_json)},
+    return Json{{"context", list_of(session.setup, bytes_json)},
                 {"identifiers_tried", session.identifiers_tried},
                 {"entries", list_of(rows_of(map.protocol, session), row_json)}};
   };
@@ -109,7 +109,7 @@ Json map_json(const DiagnosticMap& map) {
 
 Json graph_json(const Learned& learned) {
   const auto state_json = [](const LearnedState& state) {
-    return Json{{"context", list_of(state.context, bytes_json)},
+    return Json{{"context", list_of(state.setup, bytes_json)},
                 {"example", bytes_json(state.example)},
                 {"closer", state.closer ? bytes_json(*state.closer) : Json()}};
   };

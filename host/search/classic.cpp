@@ -36,11 +36,6 @@ struct Choice {
   Bytes bytes;
 };
 
-struct Seed {
-  Context context;
-  Input input;
-};
-
 class Classic final : public Strategy {
  public:
   explicit Classic(const SearchOptions& options) : options_(options), random_(options.seed) {
@@ -50,14 +45,14 @@ class Classic final : public Strategy {
   std::optional<Query> next() override {
     if (asking_) return {};
     for (;;) {
-      if (levels_.empty() && !seeds_.empty()) return ask(seeds_.front().context, seeds_.front().input);
+      if (levels_.empty() && !seeds_.empty()) return ask(seeds_.front().setup, seeds_.front().input());
       if (levels_.empty() && !start_attempt()) return {};
       if (!choose()) {
         backtrack();
       } else if (path_.size() + choice_.bytes.size() < options_.device.min_input) {
         advance(0);
       } else {
-        return ask(context_, path_ + choice_.bytes);
+        return ask(setup_, path_ + choice_.bytes);
       }
     }
   }
@@ -75,23 +70,23 @@ class Classic final : public Strategy {
 
   void take_back(const Query& /*query*/) override { asking_ = false; }
 
-  void add_seed(const Context& context, const Input& input) override {
-    const Input cut = input.substr(0, options_.max_len);
-    if (is_usable_seed(cut)) seeds_.push_back({context, cut});
+  void add_seed(const Case& seed) override {
+    const Input cut = seed.input().substr(0, options_.max_len);
+    if (is_usable_seed(cut)) seeds_.push_back({seed.setup, cut});
   }
 
-  std::vector<Keeper> take_keepers() override { return std::exchange(keepers_, {}); }
+  std::vector<Case> take_valid() override { return std::exchange(found_, {}); }
   SearchProgress progress() const override { return {.prefix = path_}; }
 
   Bytes save() const override;
   bool restore(ByteView saved) override;
 
  private:
-  Query ask(const Context& context, Input input) {
+  Query ask(const Setup& setup, Input input) {
     asking_ = true;
     Query query = Query::single(std::move(input), {.offset = true});
     query.id = ++last_id_;
-    query.context = context;
+    query.setup = setup;
     return query;
   }
 
@@ -102,7 +97,7 @@ class Classic final : public Strategy {
   bool start_attempt() {
     if (!accepted_ || !has_room_after(options_.prefix.size())) return false;
     accepted_ = false;
-    context_.clear();
+    setup_.clear();
     path_ = options_.prefix;
     levels_ = {{.start = path_.size()}};
     return true;
@@ -196,16 +191,16 @@ class Classic final : public Strategy {
 
   /// An incorrect seed is cut until it is a prefix. Then one attempt starts from it.
   void take_seed_result(const Result& result) {
-    Seed seed = std::move(seeds_.front());
+    Case seed = std::move(seeds_.front());
     seeds_.pop_front();
     if (result.outcome == Outcome::incorrect) {
-      seed.input.resize(std::min<std::size_t>(result.offset.value_or(UINT32_MAX), seed.input.size() - 1));
-      if (is_usable_seed(seed.input)) seeds_.push_front(std::move(seed));
+      seed.input().resize(std::min<std::size_t>(result.offset.value_or(UINT32_MAX), seed.input().size() - 1));
+      if (is_usable_seed(seed.input())) seeds_.push_front(std::move(seed));
     } else if (is_verdict(result.outcome) && result.outcome != Outcome::blocked &&
-               has_room_after(seed.input.size())) {
+               has_room_after(seed.input().size())) {
       accepted_ = true;
-      context_ = std::move(seed.context);
-      path_ = std::move(seed.input);
+      setup_ = std::move(seed.setup);
+      path_ = std::move(seed.input());
       for (std::size_t start = options_.prefix.size(); start <= path_.size(); ++start) {
         levels_.push_back({.start = start, .depth = levels_.size()});
       }
@@ -214,16 +209,16 @@ class Classic final : public Strategy {
 
   void keep(const Query& query) {
     std::uint64_t hash = stable_hash(query.prefix);
-    for (const Input& step : query.context) hash = stable_hash(step, hash);
+    for (const Input& step : query.setup) hash = stable_hash(step, hash);
     if (kept_.size() == most_remembered) kept_.clear();
-    if (kept_.insert(hash).second) keepers_.push_back({query.context, query.prefix});
+    if (kept_.insert(hash).second) found_.push_back({query.setup, query.prefix});
   }
 
   SearchOptions options_;
   Random random_;
   std::size_t shortest_ = SIZE_MAX;  ///< of the symbols
 
-  Context context_;
+  Setup setup_;
   Input path_;
   std::vector<Level> levels_;  ///< empty between attempts; the last one starts where the path ends
   bool accepted_ = true;       ///< whether the latest attempt got past its first symbol
@@ -231,15 +226,15 @@ class Classic final : public Strategy {
   bool asking_ = false;
   std::uint64_t last_id_ = 0;
 
-  std::deque<Seed> seeds_;
+  std::deque<Case> seeds_;
   std::set<std::uint64_t> kept_;
-  std::vector<Keeper> keepers_;
+  std::vector<Case> found_;
 };
 
 Bytes Classic::save() const {
   saved_classic::StateT state;
   state.random = random_.state();
-  state.context = context_;
+  state.setup = setup_;
   state.path = path_;
   state.kept.assign(kept_.begin(), kept_.end());
   state.accepted = accepted_;
@@ -251,10 +246,10 @@ Bytes Classic::save() const {
     saved.undecided = level.undecided;
     saved.seen.assign(level.seen.begin(), level.seen.end());
   }
-  for (const Seed& seed : seeds_) {
+  for (const Case& seed : seeds_) {
     auto& saved = *state.seeds.emplace_back(std::make_unique<saved_classic::SeedT>());
-    saved.context = seed.context;
-    saved.input = seed.input;
+    saved.setup = seed.setup;
+    saved.input = seed.input();
   }
   flatbuffers::FlatBufferBuilder builder;
   builder.Finish(saved_classic::State::Pack(builder, &state));
@@ -265,7 +260,7 @@ bool Classic::restore(ByteView saved) {
   const auto state = unpacked<saved_classic::State>(unseal(saved, classic_kind, options_).value_or(""));
   if (!state) return false;
   random_ = Random(state->random);
-  context_ = state->context;
+  setup_ = state->setup;
   path_ = state->path;
   kept_ = {state->kept.begin(), state->kept.end()};
   // A search that had ended tries once more: the firmware may have changed.
@@ -277,7 +272,7 @@ bool Classic::restore(ByteView saved) {
                        level->undecided,
                        {level->seen.begin(), level->seen.end()}});
   }
-  for (const auto& seed : state->seeds) seeds_.push_back({seed->context, seed->input});
+  for (const auto& seed : state->seeds) seeds_.push_back({seed->setup, seed->input});
   return true;
 }
 

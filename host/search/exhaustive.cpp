@@ -17,7 +17,7 @@ constexpr std::size_t breadth_limit = 4096;
 
 /// The inputs stem + symbol. They wait to be run or, once answered, to be extended.
 struct Batch {
-  Context context;
+  Setup setup;
   Input stem;
   std::vector<std::uint32_t> symbols;
   bool answered = false;
@@ -53,13 +53,13 @@ class Exhaustive final : public Strategy {
 
   void take(const Answer& answer) override {
     const Batch batch = std::move(outstanding_.extract(answer.query.id).mapped());
-    Batch alive{.context = batch.context, .stem = batch.stem, .answered = true};
+    Batch alive{.setup = batch.setup, .stem = batch.stem, .answered = true};
     std::vector<std::uint32_t> blocked;
     for (std::size_t index = 0; index < batch.symbols.size(); ++index) {
       const Outcome outcome = answer.results[index].outcome;
       const std::uint32_t symbol = batch.symbols[index];
-      if (outcome == Outcome::complete) keepers_.push_back({batch.context, answer.query.input(index)});
-      if (outcome == Outcome::blocked && batch.context.empty()) blocked.push_back(symbol);
+      if (outcome == Outcome::complete) found_.push_back({batch.setup, answer.query.input(index)});
+      if (outcome == Outcome::blocked && batch.setup.empty()) blocked.push_back(symbol);
       if (may_lead_on(outcome) && symbol != no_symbol() &&
           answer.query.input_size(index) < options_.max_len) {
         alive.symbols.push_back(symbol);
@@ -67,12 +67,12 @@ class Exhaustive final : public Strategy {
     }
     std::ranges::reverse(alive.symbols);
     add(std::move(alive));
-    for (const Context& context : options_.device.contexts) add({context, batch.stem, blocked});
+    for (const Setup& setup : options_.device.setups) add({setup, batch.stem, blocked});
   }
 
   void take_back(const Query& query) override { add(std::move(outstanding_.extract(query.id).mapped())); }
-  void add_seed(const Context& /*context*/, const Input& /*input*/) override {}
-  std::vector<Keeper> take_keepers() override { return std::exchange(keepers_, {}); }
+  void add_seed(const Case& /*seed*/) override {}
+  std::vector<Case> take_valid() override { return std::exchange(found_, {}); }
   SearchProgress progress() const override { return {.prefix = latest_}; }
 
   Bytes save() const override;
@@ -88,7 +88,7 @@ class Exhaustive final : public Strategy {
   }
 
   Query ask(Batch batch) {
-    Query query{.id = ++last_id_, .context = batch.context, .prefix = batch.stem};
+    Query query{.id = ++last_id_, .setup = batch.setup, .prefix = batch.stem};
     for (const std::uint32_t symbol : batch.symbols) query.candidates.push_back(symbols_[symbol]);
     latest_ = batch.stem;
     outstanding_.emplace(query.id, std::move(batch));
@@ -97,9 +97,9 @@ class Exhaustive final : public Strategy {
 
   /// Takes one input from `parent`, and returns what is to be run after it.
   Batch extend_one(Batch& parent) {
-    Batch batch{.context = parent.context, .stem = parent.stem + symbols_[parent.symbols.back()]};
+    Batch batch{.setup = parent.setup, .stem = parent.stem + symbols_[parent.symbols.back()]};
     parent.symbols.pop_back();
-    Batch too_short{.context = batch.context, .stem = batch.stem, .answered = true};
+    Batch too_short{.setup = batch.setup, .stem = batch.stem, .answered = true};
     const std::vector<Bytes> overhangs = has_tokens_ ? overhangs_after(batch.stem) : std::vector<Bytes>();
     for (std::uint32_t symbol = 0; symbol < no_symbol(); ++symbol) {
       const std::size_t size = batch.stem.size() + symbols_[symbol].size();
@@ -138,22 +138,22 @@ class Exhaustive final : public Strategy {
   std::map<std::uint64_t, Batch> outstanding_;
   std::uint64_t last_id_ = 0;
   Input latest_;
-  std::vector<Keeper> keepers_;
+  std::vector<Case> found_;
 };
 
 Bytes Exhaustive::save() const {
   saved_exhaustive::StateT state;
   const auto put = [&](const Batch& batch) {
     auto& saved = *state.batches.emplace_back(std::make_unique<saved_exhaustive::BatchT>());
-    saved.context = batch.context;
+    saved.setup = batch.setup;
     saved.stem = batch.stem;
     saved.symbols = batch.symbols;
     saved.answered = batch.answered;
   };
   for (const auto& [id, batch] : outstanding_) put(batch);
   for (const auto& [size, batch] : frontier_) put(batch);
-  // A keeper that has not been collected is found again.
-  for (const Keeper& keeper : keepers_) put({keeper.context, keeper.input, {no_symbol()}});
+  // A valid input that has not been collected is found again.
+  for (const Case& valid : found_) put({valid.setup, valid.input(), {no_symbol()}});
   flatbuffers::FlatBufferBuilder builder;
   builder.Finish(saved_exhaustive::State::Pack(builder, &state));
   return seal(bytes_of(builder), exhaustive_kind, options_);
@@ -163,8 +163,7 @@ bool Exhaustive::restore(ByteView saved) {
   const auto state = unpacked<saved_exhaustive::State>(unseal(saved, exhaustive_kind, options_).value_or(""));
   if (!state) return false;
   frontier_.clear();
-  for (const auto& batch : state->batches)
-    add({batch->context, batch->stem, batch->symbols, batch->answered});
+  for (const auto& batch : state->batches) add({batch->setup, batch->stem, batch->symbols, batch->answered});
   return true;
 }
 

@@ -25,12 +25,6 @@ struct SearchOptions {
   std::optional<Framing> framing;
 };
 
-/// A valid input that is worth a place in the queue.
-struct Keeper {
-  Context context;
-  Input input;
-};
-
 struct SearchProgress {
   std::size_t states = 0;
   Input prefix;  ///< the one being extended
@@ -49,12 +43,12 @@ class Strategy {
   virtual void take_back(const Query& query) = 0;
 
   /// An input from outside: valid, cut short or partly wrong. May come at any time.
-  virtual void add_seed(const Context& context, const Input& input) = 0;
+  virtual void add_seed(const Case& seed) = 0;
   /// A word that another search has learned, and that may be worth trying. May come at any time.
   virtual void add_token(const Bytes& /*token*/) {}
 
-  /// What was found since the last call.
-  virtual std::vector<Keeper> take_keepers() = 0;
+  /// The valid inputs worth a place in the queue that were found since the last call.
+  virtual std::vector<Case> take_valid() = 0;
   virtual SearchProgress progress() const = 0;
   virtual Learned learned() const { return {}; }
   /// What an ECU has been found to offer, from a strategy that maps one.

@@ -9,13 +9,13 @@ namespace feeler {
 
 std::uint64_t SharedItem::hash() const {
   std::uint64_t hash = stable_hash(content, stable_hash(firmware, static_cast<std::uint64_t>(kind)));
-  for (const Input& step : context) hash = stable_hash(step, hash);
+  for (const Input& step : setup) hash = stable_hash(step, hash);
   return hash;
 }
 
 std::size_t SharedItem::weight() const {
   std::size_t weight = 80 + firmware.size() + content.size();
-  for (const Input& step : context) weight += 12 + step.size();
+  for (const Input& step : setup) weight += 12 + step.size();
   return weight;
 }
 
@@ -33,7 +33,7 @@ Bytes encode_message(const SharedMessage& message) {
   for (const SharedItem& item : message.items) {
     items.push_back(
         shared::CreateItem(builder, static_cast<std::uint8_t>(item.kind), builder.CreateString(item.firmware),
-                           builder.CreateVectorOfStrings(item.context), builder.CreateString(item.content)));
+                           builder.CreateVectorOfStrings(item.setup), builder.CreateString(item.content)));
   }
   shared::FinishMessageBuffer(builder, shared::CreateMessage(builder, builder.CreateString(message.host),
                                                              builder.CreateVector(items)));
@@ -58,8 +58,8 @@ std::optional<SharedMessage> decode_message(ByteView bytes) {
     if (item->kind() > static_cast<std::uint8_t>(SharedItem::Kind::farewell)) continue;
     SharedItem& taken = message.items.emplace_back(SharedItem{
         static_cast<SharedItem::Kind>(item->kind()), text(item->firmware()), {}, text(item->content())});
-    if (item->context() != nullptr) {
-      for (const flatbuffers::String* step : *item->context()) taken.context.push_back(text(step));
+    if (item->setup() != nullptr) {
+      for (const flatbuffers::String* step : *item->setup()) taken.setup.push_back(text(step));
     }
     if (unfolded > bytes.size()) return std::nullopt;
   }

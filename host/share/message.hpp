@@ -24,7 +24,7 @@ struct SharedItem {
 
   Kind kind = Kind::prefix;
   std::string firmware;
-  Context context;
+  Setup setup;
   Bytes content;
 
   std::uint64_t hash() const;

@@ -41,15 +41,15 @@ std::uint64_t news_value_of(const Finding& finding) {
   if (finding.confirmed || finding.is_board_fault()) seen.push_back(finding.board);
   std::ranges::sort(seen);
   std::uint64_t hash = stable_hash(finding.signature, stable_hash(finding.firmware));
-  for (const Sequence& part : {finding.steps(), seen, finding.not_on})
+  for (const Sequence& part : {finding.reproducer.messages(), seen, finding.not_on})
     hash = stable_hash(encode_inputs(part), hash);
   return hash;
 }
 
 std::optional<Finding> unpack_finding(const SharedItem& item, const std::string& sender) {
   auto finding = decode_finding(item.content);
-  if (!finding || (finding->inputs.empty() && (finding->confirmed || !finding->not_on.empty())) ||
-      finding->steps().size() > most_steps ||
+  if (!finding || (finding->reproducer.inputs.empty() && (finding->confirmed || !finding->not_on.empty())) ||
+      finding->reproducer.messages().size() > most_steps ||
       finding->also_on.size() + finding->not_on.size() > most_boards) {
     return std::nullopt;
   }
@@ -61,7 +61,7 @@ std::optional<Finding> unpack_finding(const SharedItem& item, const std::string&
 }
 
 Finding for_this_host(Finding finding, const Casebook& casebook, const std::string& host) {
-  const Casebook::Case* ours = casebook.find(finding);
+  const Casebook::Entry* ours = casebook.find(finding);
   const std::string suffix = std::string(at) + host;
   rename_boards(finding, [&](std::string& board) {
     if (ours == nullptr || !board.ends_with(suffix)) return;

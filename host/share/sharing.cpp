@@ -58,18 +58,18 @@ Sharing::Sharing(Campaign& campaign, std::unique_ptr<Journal> journal, const std
       host_(host_name_of(rack_.store, machine)),
       wake_(rack_.clock),
       known_(unpack(rack_.store.value("shared-items").value_or(""))) {
-  const auto add_valid = [this](const Firmware& firmware, const Keeper& keeper) {
+  const auto add_valid = [this](const Firmware& firmware, const Case& valid) {
     known_.insert(
-        valid_.emplace_back(SharedItem{Kind::valid, firmware.identity, keeper.context, keeper.input}).hash());
+        valid_.emplace_back(SharedItem{Kind::valid, firmware.identity, valid.setup, valid.input()}).hash());
   };
   const auto add_queue = [&](const Firmware& firmware) {
     for (const QueueEntry& entry : rack_.store.queue(firmware.queue_folder()))
-      add_valid(firmware, {entry.context, entry.input});
+      add_valid(firmware, {entry.setup, entry.input});
   };
   if (const auto identity = rack_.store.value("firmware"))
     add_queue({.identity = *identity, .is_main = true});
   for (const std::string& identity : rack_.store.list("other-firmware")) add_queue({.identity = identity});
-  rack_.on_keeper = add_valid;
+  rack_.on_queued = add_valid;
   rack_.options.is_shared = true;
 }
 
@@ -207,7 +207,7 @@ void Sharing::deliver() {
       if (item.kind == Kind::token) {
         firmware.strategy->add_token(item.content);
       } else {
-        firmware.strategy->add_seed(item.context, item.content);
+        firmware.strategy->add_seed({item.setup, item.content});
       }
     }
   }
@@ -228,7 +228,7 @@ std::vector<Sharing::Outgoing> Sharing::collect() {
     next_boards_ = now + boards_interval;
     if (is_finishing_) next_search_news_ = {};
   }
-  for (const Casebook::Case& known : rack_.casebook.cases()) {
+  for (const Casebook::Entry& known : rack_.casebook.cases()) {
     if (known.is_pending) continue;
     const Finding finding = for_other_hosts(known.finding, boards, host_);
     const std::uint64_t key = news_value_of(finding);
@@ -254,7 +254,7 @@ void Sharing::collect_search(std::vector<Outgoing>& news) {
     const Learned learned = firmware.strategy->learned();
     for (const Bytes& token : learned.tokens) offer({Kind::token, firmware.identity, {}, token});
     for (const LearnedState& state : learned.states)
-      offer({Kind::prefix, firmware.identity, state.context, state.example});
+      offer({Kind::prefix, firmware.identity, state.setup, state.example});
   }
   std::ranges::for_each(valid_, offer);
 }

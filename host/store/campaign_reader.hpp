@@ -16,7 +16,7 @@ struct StoredFinding {
 };
 
 struct QueueEntry {
-  Context context;
+  Setup setup;
   Input input;
   Duration found_after{};
   Path entry;

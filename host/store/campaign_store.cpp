@@ -17,9 +17,9 @@ constexpr std::size_t valid_record_weight = 8 << 20;
 
 std::int64_t number(std::uint64_t value) { return static_cast<std::int64_t>(value); }
 
-std::uint64_t hash_of(const std::string& folder, const Context& context, const Input& input) {
+std::uint64_t hash_of(const std::string& folder, const Setup& setup, const Input& input) {
   std::uint64_t hash = stable_hash(input, stable_hash(folder));
-  for (const Input& step : context) hash = stable_hash(step, hash);
+  for (const Input& step : setup) hash = stable_hash(step, hash);
   return hash;
 }
 
@@ -92,9 +92,9 @@ void CampaignStore::restore_files() {
     make_folders(path.parent_path());
     write_entry(path, steps, staging());
   };
-  for (const StoredFinding& stored : findings()) restore(stored.entry, stored.finding.steps());
+  for (const StoredFinding& stored : findings()) restore(stored.entry, stored.finding.reproducer.messages());
   for (const QueueEntry& entry : queue("")) {
-    queued_.insert(hash_of(entry.entry.parent_path(), entry.context, entry.input));
+    queued_.insert(hash_of(entry.entry.parent_path(), entry.setup, entry.input));
     ++queue_sizes_[entry.entry.parent_path()];
     restore(entry.entry, {entry.input});
   }
@@ -107,9 +107,9 @@ Path CampaignStore::put_finding(const Finding& finding, std::uint64_t executions
   database_.run("SELECT entry, record FROM findings WHERE signature = CAST(? AS TEXT) AND firmware = ?",
                 {finding.signature, finding.firmware}, [&](const Database::Row& row) {
                   before = row.bytes(0);
-                  steps_before = decode_finding(row.bytes(1)).value_or(Finding{}).steps();
+                  steps_before = decode_finding(row.bytes(1)).value_or(Finding{}).reproducer.messages();
                 });
-  const Sequence steps = finding.steps();
+  const Sequence steps = finding.reproducer.messages();
   const bool stays_in_folder = before.parent_path() == kind;
   const bool moves = !stays_in_folder || steps != steps_before;
   Path entry = before;
@@ -139,13 +139,13 @@ Path CampaignStore::put_finding(const Finding& finding, std::uint64_t executions
   return entry;
 }
 
-bool CampaignStore::add_to_queue(const Context& context, const Input& input, const Totals& now,
+bool CampaignStore::add_to_queue(const Setup& setup, const Input& input, const Totals& now,
                                  const std::string& folder) {
-  if (!queued_.insert(hash_of(folder, context, input)).second) return false;
+  if (!queued_.insert(hash_of(folder, setup, input)).second) return false;
   const std::size_t id = queue_sizes_[folder]++;
   if (id == 0) make_folders(folder_ / folder);
   new_entries_.push_back(
-      {context, input, now.elapsed,
+      {setup, input, now.elapsed,
        fmt::format("{}/id:{:06},time:{},execs:{}", folder, id, now.elapsed / 1ms, now.executions)});
   return true;
 }
@@ -169,7 +169,7 @@ void CampaignStore::checkpoint(const Totals& totals) {
     for (const QueueEntry& entry : new_entries_) {
       database_.run(
           "INSERT INTO queue (entry, context, input, found_after_ms) VALUES (CAST(? AS TEXT), ?, ?, ?)",
-          {entry.entry.native(), encode_inputs(entry.context), entry.input, entry.found_after / 1ms});
+          {entry.entry.native(), encode_inputs(entry.setup), entry.input, entry.found_after / 1ms});
     }
     for (const Bytes& record : valid_records_)
       database_.run("INSERT INTO valid (record) VALUES (?)", {record});

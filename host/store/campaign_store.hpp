@@ -30,7 +30,7 @@ class CampaignStore : public CampaignReader {
     set_value(name, encode_inputs(list));
   }
   /// False if the queue has it already.
-  bool add_to_queue(const Context& context, const Input& input, const Totals& now,
+  bool add_to_queue(const Setup& setup, const Input& input, const Totals& now,
                     const std::string& folder = "queue");
   void add_valid(ByteView input);
 

@@ -11,7 +11,7 @@ Bytes encode_learned(const Learned& learned) {
   stored.framing = learned.framing;
   for (const LearnedState& state : learned.states) {
     auto& to = *stored.states.emplace_back(std::make_unique<stored_learned::StateT>());
-    to.context = state.context;
+    to.setup = state.setup;
     to.example = state.example;
     to.closer = state.closer.value_or("");
     to.closed = state.closer.has_value();
@@ -33,7 +33,7 @@ Learned read_learned(const CampaignReader& campaign) {
   if (!stored) return {};
   Learned learned{.tokens = stored->tokens, .framing = stored->framing};
   for (const auto& state : stored->states) {
-    learned.states.push_back({state->context, state->example,
+    learned.states.push_back({state->setup, state->example,
                               state->closed ? std::optional(state->closer) : std::nullopt, state->accepted});
   }
   for (const auto& transition : stored->transitions) {

@@ -60,12 +60,12 @@ Bytes encode_finding(const Finding& finding) {
   const auto stored_fault = stored::CreateFault(builder, static_cast<std::uint8_t>(fault.cause), fault.pc,
                                                 fault.lr, fault.status, fault.address);
   builder.Finish(stored::CreateFinding(
-      builder, builder.CreateString(finding.signature), stored_fault, put_list(builder, finding.context),
-      put_list(builder, finding.inputs), put_list(builder, finding.original), finding.reproduced,
-      finding.attempts, finding.confirmed, finding.hits, put_bytes(builder, finding.log),
-      builder.CreateString(finding.board), put_bytes(builder, finding.firmware),
-      static_cast<std::uint64_t>(finding.found_after / 1ms), put_list(builder, finding.also_on),
-      put_list(builder, finding.not_on)));
+      builder, builder.CreateString(finding.signature), stored_fault,
+      put_list(builder, finding.reproducer.setup), put_list(builder, finding.reproducer.inputs),
+      put_list(builder, finding.original), finding.reproduced, finding.attempts, finding.confirmed,
+      finding.hits, put_bytes(builder, finding.log), builder.CreateString(finding.board),
+      put_bytes(builder, finding.firmware), static_cast<std::uint64_t>(finding.found_after / 1ms),
+      put_list(builder, finding.also_on), put_list(builder, finding.not_on)));
   return bytes_of(builder);
 }
 
@@ -76,7 +76,7 @@ std::optional<Finding> decode_finding(ByteView bytes) {
   // Entries may share their bytes, so a small record from another host could unfold into a huge one.
   std::size_t unfolded = 0;
   for (const Blobs* list :
-       {record->context(), record->inputs(), record->original(), record->also_on(), record->not_on()}) {
+       {record->setup(), record->inputs(), record->original(), record->also_on(), record->not_on()}) {
     for (unsigned i = 0; list != nullptr && i < list->size(); ++i)
       unfolded += get_bytes(list->Get(i)->bytes()).size();
   }
@@ -90,8 +90,7 @@ std::optional<Finding> decode_finding(ByteView bytes) {
   return Finding{.signature = signature,
                  .fault = {static_cast<Fault::Cause>(fault.cause()), fault.pc(), fault.lr(), fault.status(),
                            fault.address()},
-                 .context = get_list(record->context()),
-                 .inputs = get_list(record->inputs()),
+                 .reproducer = Case::of_sequence(get_list(record->inputs()), get_list(record->setup())),
                  .original = get_list(record->original()),
                  .reproduced = record->reproduced(),
                  .attempts = record->attempts(),

@@ -57,22 +57,22 @@ InputPattern InputPattern::widened(const Input& input) const {
           std::min(least_size, input.size())};
 }
 
-bool Avoidance::Rule::covers(const Context& in, ByteView input) const {
-  return (exact ? input == first_hit : pattern.matches(input)) && in == context;
+bool Avoidance::Rule::covers(const Setup& in, ByteView input) const {
+  return (exact ? input == first_hit : pattern.matches(input)) && in == setup;
 }
 
-void Avoidance::learn_hit(const std::string& signature, const Context& context, const Input& input,
+void Avoidance::learn_hit(const std::string& signature, const Setup& setup, const Input& input,
                           bool by_itself) {
   const auto is_sound = [&](const InputPattern& pattern) {
     const auto covered = [&](const auto& known) {
-      return pattern.matches(known.second) && known.first == context;
+      return pattern.matches(known.second) && known.first == setup;
     };
     return std::ranges::none_of(survivors_, covered) && std::ranges::none_of(counterexamples_, covered);
   };
-  if (const std::string* predicted = predict(context, input); predicted != nullptr && *predicted == signature)
+  if (const std::string* predicted = predict(setup, input); predicted != nullptr && *predicted == signature)
     return;
   for (Rule& rule : rules_) {
-    if (rule.signature != signature || rule.context != context || !by_itself || !rule.by_itself) continue;
+    if (rule.signature != signature || rule.setup != setup || !by_itself || !rule.by_itself) continue;
     InputPattern wider = rule.pattern.widened(input);
     if (!is_sound(wider)) continue;
     rule.pattern = std::move(wider);
@@ -81,22 +81,22 @@ void Avoidance::learn_hit(const std::string& signature, const Context& context, 
   }
   const InputPattern pattern = InputPattern::of(input);
   const bool exact = by_itself ? !is_sound(pattern) : input.empty();
-  push_bounded(rules_, Rule{signature, context, pattern, input, by_itself, exact}, most_rules);
+  push_bounded(rules_, Rule{signature, setup, pattern, input, by_itself, exact}, most_rules);
 }
 
-void Avoidance::learn_survivor(const Context& context, const Input& input) {
+void Avoidance::learn_survivor(const Setup& setup, const Input& input) {
   bool refutes = false;
   for (Rule& rule : rules_) {
-    if (!rule.by_itself || rule.exact || !rule.covers(context, input)) continue;
+    if (!rule.by_itself || rule.exact || !rule.covers(setup, input)) continue;
     rule.pattern = InputPattern::of(rule.first_hit);
     rule.exact = rule.pattern.matches(input);
     refutes = true;
   }
-  push_bounded(refutes ? counterexamples_ : survivors_, {context, input}, most_survivors);
+  push_bounded(refutes ? counterexamples_ : survivors_, {setup, input}, most_survivors);
 }
 
-const std::string* Avoidance::predict(const Context& context, ByteView input) const {
-  const auto rule = std::ranges::find_if(rules_, [&](const Rule& r) { return r.covers(context, input); });
+const std::string* Avoidance::predict(const Setup& setup, ByteView input) const {
+  const auto rule = std::ranges::find_if(rules_, [&](const Rule& r) { return r.covers(setup, input); });
   return rule == rules_.end() ? nullptr : &rule->signature;
 }
 

@@ -27,9 +27,9 @@ struct InputPattern {
 class Avoidance {
  public:
   /// `by_itself` is false for the last input of a sequence, which the device often survives.
-  void learn_hit(const std::string& signature, const Context& context, const Input& input, bool by_itself);
+  void learn_hit(const std::string& signature, const Setup& setup, const Input& input, bool by_itself);
   /// A sample of the inputs that the device survived, and every predicted one that it did.
-  void learn_survivor(const Context& context, const Input& input);
+  void learn_survivor(const Setup& setup, const Input& input);
 
   void forget(const std::string& signature) {
     std::erase_if(rules_, [&](const Rule& rule) { return rule.signature == signature; });
@@ -37,23 +37,23 @@ class Avoidance {
 
   bool empty() const { return rules_.empty(); }
   /// The signature of the fault that this input is expected to hit, or null.
-  const std::string* predict(const Context& context, ByteView input) const;
+  const std::string* predict(const Setup& setup, ByteView input) const;
 
  private:
   struct Rule {
     std::string signature;
-    Context context;
+    Setup setup;
     InputPattern pattern;
     Input first_hit;
     bool by_itself;
     bool exact = false;  ///< even adding to the first hit has proved harmless
 
-    bool covers(const Context& in, ByteView input) const;
+    bool covers(const Setup& in, ByteView input) const;
   };
 
   std::deque<Rule> rules_;
-  std::deque<std::pair<Context, Input>> survivors_;
-  std::deque<std::pair<Context, Input>> counterexamples_;
+  std::deque<std::pair<Setup, Input>> survivors_;
+  std::deque<std::pair<Setup, Input>> counterexamples_;
 };
 
 }  // namespace feeler

@@ -126,33 +126,35 @@ void Investigation::settle_on(const Steps& steps) {
   prompt_ = last_->prompt;
   finding_.fault = last_->incident.fault;
   finding_.log = last_->log;
-  finding_.context = steps.back().context;
+  finding_.reproducer.setup = steps.back().setup;
   culprit_ = {steps.back().id, steps.back().input(steps.back().candidates.size() - 1)};
 
-  // A finding has one context. Where the steps changed it, its inputs become plain steps.
-  const bool one_context =
-      std::ranges::all_of(steps, [&](const Query& s) { return s.context == finding_.context; });
-  if (!one_context) finding_.context.clear();
-  const Context* context = &finding_.context;
+  // A finding has one set-up. Where the steps changed it, its inputs become plain steps.
+  const bool one_setup =
+      std::ranges::all_of(steps, [&](const Query& s) { return s.setup == finding_.reproducer.setup; });
+  if (!one_setup) finding_.reproducer.setup.clear();
+  const Setup* setup = &finding_.reproducer.setup;
   for (const Query& step : steps) {
-    if (step.context != *context)
-      finding_.inputs.insert(finding_.inputs.end(), step.context.begin(), step.context.end());
-    context = &step.context;
+    if (step.setup != *setup)
+      finding_.reproducer.inputs.insert(finding_.reproducer.inputs.end(), step.setup.begin(),
+                                        step.setup.end());
+    setup = &step.setup;
     for (const Input& input : inputs_of({step})) {
-      finding_.inputs.push_back(step.raw ? input : trials_.device().fixed(input));
+      finding_.reproducer.inputs.push_back(step.raw ? input : trials_.device().fixed(input));
     }
   }
-  finding_.original = finding_.inputs;
-  finding_.signature = signature_of(finding_.fault, finding_.inputs);
+  finding_.original = finding_.reproducer.inputs;
+  finding_.signature = signature_of(finding_.fault, finding_.reproducer.inputs);
   // Most trials pass, and need not wait for a late death if this fault is not one.
-  if (prompt_ && finding_.inputs.size() == 1) settle_ = 0s;
+  if (prompt_ && finding_.reproducer.inputs.size() == 1) settle_ = 0s;
 }
 
 void Investigation::minimise() {
   start_budget();
-  Sequence& inputs = finding_.inputs;
+  Sequence& inputs = finding_.reproducer.inputs;
   const Reset reset = inputs.size() == 1 ? Reset::lazily : Reset::always;
-  if (!finding_.context.empty() && reproduces(steps_of({}, inputs), Reset::always)) finding_.context.clear();
+  if (!finding_.reproducer.setup.empty() && reproduces(steps_of(Case::of_sequence(inputs)), Reset::always))
+    finding_.reproducer.setup.clear();
 
   for (std::size_t i = inputs.size(); i-- > 0 && has_budget();) {
     Input smallest = inputs[i];
@@ -161,7 +163,7 @@ void Investigation::minimise() {
       // A device that sets checksums itself sets them again in each smaller input.
       trial[i] = trials_.device().fixed(smaller);
       if (trial[i] == inputs[i] || trial[i].size() > inputs[i].size()) return false;
-      if (!reproduces(steps_of(finding_.context, trial), reset)) return false;
+      if (!reproduces(steps_of(Case::of_sequence(trial, finding_.reproducer.setup)), reset)) return false;
       inputs = std::move(trial);
       return true;
     };
@@ -196,18 +198,18 @@ void Investigation::simplify(Input& input, const std::function<bool(const Input&
 void Investigation::confirm() {
   settle_ = trials_.device().config().settle;
   count_reproductions();
-  if (!finding_.confirmed && finding_.inputs != finding_.original) {
-    finding_.inputs = finding_.original;
+  if (!finding_.confirmed && finding_.reproducer.inputs != finding_.original) {
+    finding_.reproducer.inputs = finding_.original;
     count_reproductions();
   }
-  finding_.signature = signature_of(finding_.fault, finding_.inputs);
+  finding_.signature = signature_of(finding_.fault, finding_.reproducer.inputs);
 }
 
 // A fault that the device itself reports cannot come from the link, so one repeat proves it.
 // Silence or a reboot can come from outside, and must repeat three times.
 void Investigation::count_reproductions() {
   const unsigned needed = finding_.fault.self_reported() ? 1 : 3;
-  const Steps steps = steps_of(finding_.context, finding_.inputs);
+  const Steps steps = steps_of(finding_.reproducer);
   finding_.reproduced = finding_.attempts = 0;
   const Clock& clock = trials_.device().clock();
   const Time began = clock.now();
@@ -223,7 +225,7 @@ void Investigation::count_reproductions() {
   // A line that is down for good reasons of its own is silent after any input, and after none.
   if (!finding_.confirmed || finding_.fault.self_reported()) return;
   // Outside reboots "reproduce" on any long sequence, so one is held against a longer rest.
-  const bool is_long = finding_.inputs.size() > 2 || finding_.reproduced < finding_.attempts;
+  const bool is_long = finding_.reproducer.inputs.size() > 2 || finding_.reproduced < finding_.attempts;
   finding_.confirmed = !fails_by_itself(settle_ + (is_long ? 2 * (clock.now() - began) : 0s));
 }
 

@@ -25,24 +25,25 @@ Finding* KnownFaults::find(const std::string& signature) {
   return found == findings_.end() ? nullptr : &*found;
 }
 
-Finding* KnownFaults::match(const Fault& fault, const Context& context, const Sequence& inputs) {
+Finding* KnownFaults::match(const Fault& fault, const Case& cause) {
+  const auto& [setup, inputs] = cause;
   const bool by_address = has_stable_address(fault, inputs);
   const std::string signature = signature_of(fault, inputs);
   const std::string* predicted =
-      by_address || inputs.empty() ? nullptr : avoidance_.predict(context, inputs.back());
+      by_address || inputs.empty() ? nullptr : avoidance_.predict(setup, inputs.back());
   for (Finding& known : findings_) {
     if (!known.confirmed) continue;
     if (known.signature == signature) return &known;
-    if (by_address || !resembles(known.fault, known.inputs, fault, inputs)) continue;
+    if (by_address || !resembles(known.fault, known.reproducer.inputs, fault, inputs)) continue;
     const bool same_loop = fault.outcome() == Outcome::hang && fault.pc && known.fault.pc;
     if (same_loop || (predicted != nullptr && *predicted == known.signature)) return &known;
-    if (context == known.context && differ_in_a_value(known.inputs, inputs)) return &known;
+    if (setup == known.reproducer.setup && differ_in_a_value(known.reproducer.inputs, inputs)) return &known;
   }
   return nullptr;
 }
 
 std::pair<Finding*, bool> KnownFaults::add(Finding finding) {
-  Finding* known = match(finding.fault, finding.context, finding.inputs);
+  Finding* known = match(finding.fault, finding.reproducer);
   if (known == nullptr) known = find(finding.signature);
   if (known != nullptr && (known->confirmed || !finding.confirmed)) {
     ++known->hits;
@@ -51,8 +52,9 @@ std::pair<Finding*, bool> KnownFaults::add(Finding finding) {
   if (known != nullptr) finding.hits += known->hits;
   Finding& added =
       known != nullptr ? * known = std::move(finding) : findings_.emplace_back(std::move(finding));
-  if (added.confirmed && !added.inputs.empty()) {
-    avoidance_.learn_hit(added.signature, added.context, added.inputs.back(), added.inputs.size() == 1);
+  if (added.confirmed && !added.reproducer.inputs.empty()) {
+    avoidance_.learn_hit(added.signature, added.reproducer.setup, added.reproducer.inputs.back(),
+                         added.reproducer.inputs.size() == 1);
   }
   return {&added, true};
 }

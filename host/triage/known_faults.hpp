@@ -19,7 +19,7 @@ class KnownFaults {
   void dismiss(const std::string& signature);
 
   /// The confirmed finding that this is known to be, without minimising it first.
-  Finding* match(const Fault& fault, const Context& context, const Sequence& inputs);
+  Finding* match(const Fault& fault, const Case& cause);
   /// The finding with this signature, confirmed or not.
   Finding* find(const std::string& signature);
 

@@ -48,7 +48,7 @@ void Runner::mark_avoided(Answer& answer) {
     if (answer.results[i].outcome != Outcome::pending) continue;
     input.resize(query.prefix.size());
     input.append(query.candidates[i]).append(query.tail);
-    if (known_.avoidance().predict(query.context, input) == nullptr) continue;
+    if (known_.avoidance().predict(query.setup, input) == nullptr) continue;
     if (now < next_let_through_ || let_through_) {
       answer.results[i].outcome = Outcome::avoided;
     } else {
@@ -64,7 +64,7 @@ void Runner::learn_from(const Answer& answer) {
   for (std::size_t i = 0; i < query.candidates.size(); ++i) {
     const bool telling = i == sample || (had_let_through && query.input(i) == let_through_->input);
     if (telling && is_verdict(answer.results[i].outcome)) {
-      known_.avoidance().learn_survivor(query.context, query.input(i));
+      known_.avoidance().learn_survivor(query.setup, query.input(i));
     }
   }
   if (had_let_through) let_through_.reset();
@@ -131,10 +131,11 @@ bool Runner::blame_known(const Interruption& interruption) {
   const auto suspect = suspect_of(interruption);
   if (!options_.avoid || !suspect) return false;
   const Culprit culprit{suspect->id, suspect->input(0)};
-  Finding* known = known_.match(interruption.incident.fault, suspect->context, {culprit.input});
+  Finding* known = known_.match(interruption.incident.fault, suspect->case_at(0));
   if (known == nullptr || !known_.is_prompt(*known)) return false;
   ++known->hits;
-  conclude({*known, false, culprit}, suspect->context, known->inputs.size() == 1, interruption.began);
+  conclude({*known, false, culprit}, suspect->setup, known->reproducer.inputs.size() == 1,
+           interruption.began);
   return true;
 }
 
@@ -151,7 +152,7 @@ bool Runner::investigate(const Interruption& interruption) {
   try {
     if (!investigation.locate(interruption)) return false;
     const Finding& located = investigation.finding();
-    finding = known_.match(located.fault, located.context, located.inputs);
+    finding = known_.match(located.fault, located.reproducer);
     if (finding != nullptr) {
       // Reboots from outside may have happened to fall on an input that only looks like a known one.
       if (!located.fault.self_reported() && located.signature != finding->signature) {
@@ -176,14 +177,14 @@ bool Runner::investigate(const Interruption& interruption) {
   }
   known_.note_timing(*finding, investigation.is_prompt());
   const Finding& located = investigation.finding();
-  conclude({*finding, is_new, investigation.culprit()}, located.context, located.inputs.size() == 1,
-           interruption.began);
+  conclude({*finding, is_new, investigation.culprit()}, located.reproducer.setup,
+           located.reproducer.inputs.size() == 1, interruption.began);
   return true;
 }
 
-void Runner::conclude(const FaultReport& report, const Context& context, bool by_itself, Time began) {
+void Runner::conclude(const FaultReport& report, const Setup& setup, bool by_itself, Time began) {
   const Culprit& culprit = *report.culprit;
-  known_.avoidance().learn_hit(report.finding.signature, context, culprit.input, by_itself);
+  known_.avoidance().learn_hit(report.finding.signature, setup, culprit.input, by_itself);
   const Time now = device_.clock().now();
   next_let_through_ = now + (report.is_new ? 1s : (now - began) * known_fault_share);
 
@@ -211,10 +212,11 @@ void Runner::report_unreproduced(const Interruption& interruption) {
 
   Finding finding{.fault = fault, .log = interruption.log, .board = device_.config().name};
   finding.firmware = device_.info().identity;
-  if (suspect) finding.context = suspect->context;
-  finding.original = finding.inputs = inputs_of(suspect ? Steps{*suspect} : interruption.in_flight);
+  if (suspect) finding.reproducer.setup = suspect->setup;
+  finding.original = finding.reproducer.inputs =
+      inputs_of(suspect ? Steps{*suspect} : interruption.in_flight);
   finding.attempts = interruption.lost || !suspect ? 0 : usual_attempts;
-  finding.signature = signature_of(fault, finding.inputs);
+  finding.signature = signature_of(fault, finding.reproducer.inputs);
   const auto [known, is_new] = known_.add(std::move(finding));
   options_.on_fault({*known, is_new, std::nullopt});
 }

@@ -61,7 +61,7 @@ class Runner {
   bool blame_known(const Interruption& interruption);
   bool investigate(const Interruption& interruption);
   void report_unreproduced(const Interruption& interruption);
-  void conclude(const FaultReport& report, const Context& context, bool by_itself, Time began);
+  void conclude(const FaultReport& report, const Setup& setup, bool by_itself, Time began);
 
   Device& device_;
   KnownFaults& known_;

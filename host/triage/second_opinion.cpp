@@ -24,12 +24,13 @@ bool can_run(const Device& device, const Input& input) {
 }  // namespace
 
 std::optional<bool> second_opinion(Device& device, const Finding& finding) {
-  if (!std::ranges::all_of(finding.steps(), [&](const Input& input) { return can_run(device, input); }))
+  if (!std::ranges::all_of(finding.reproducer.messages(),
+                           [&](const Input& input) { return can_run(device, input); }))
     return std::nullopt;
 
   Trials trials(device);
   const Duration settle = device.config().settle;
-  const Steps steps = steps_of(finding.context, finding.inputs);
+  const Steps steps = steps_of(finding.reproducer);
   for (unsigned left = attempts_for(finding); left > 0; --left) {
     const auto downfall = trials.run_fresh(steps, settle);
     if (!downfall) continue;
@@ -37,7 +38,9 @@ std::optional<bool> second_opinion(Device& device, const Finding& finding) {
     if (downfall->incident.link_only && seen.cause != Fault::Cause::silence) continue;
     if (!seen.self_reported() && trials.run_fresh({}, settle)) return std::nullopt;
     // A smashed stack need not end in the same way twice, so any fault that a board reports will do.
-    if (seen.self_reported() || resembles(finding.fault, finding.inputs, seen, finding.inputs)) return true;
+    if (seen.self_reported() ||
+        resembles(finding.fault, finding.reproducer.inputs, seen, finding.reproducer.inputs))
+      return true;
     // A board with no fault record shows a crash as a plain reboot.
     if (seen.outcome() == finding.fault.outcome()) return true;
   }

@@ -10,10 +10,10 @@ Downfall downfall_of(Interruption interruption, Time start, std::size_t sent, bo
 
 }  // namespace
 
-Steps steps_of(const Context& context, const Sequence& inputs) {
+Steps steps_of(const Case& whole) {
   Steps steps;
-  for (const Input& input : inputs) {
-    steps.push_back({.context = context, .prefix = input, .candidates = {Bytes()}, .raw = true});
+  for (const Input& input : whole.inputs) {
+    steps.push_back({.setup = whole.setup, .prefix = input, .candidates = {Bytes()}, .raw = true});
   }
   return steps;
 }

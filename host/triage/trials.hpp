@@ -8,7 +8,7 @@ namespace feeler {
 using Steps = std::vector<Query>;
 
 /// Each input as a raw query of its own.
-Steps steps_of(const Context& context, const Sequence& inputs);
+Steps steps_of(const Case& whole);
 Sequence inputs_of(const Steps& steps);
 
 /// How a trial ended, if the device went down.

@@ -74,8 +74,8 @@ records = database.execute("SELECT record FROM findings UNION SELECT record FROM
 for number, (record,) in enumerate(records):
     seed("records", str(number)).write_bytes(record)
 for schema, value in {
-    "share/message": {"host": "a", "items": [{"kind": 2, "firmware": "f", "context": ["c"], "content": "x"}]},
-    "core/diagnostic_map": {"sessions": [{"context": ["c"], "entries": [{"access": 2}]}]},
+    "share/message": {"host": "a", "items": [{"kind": 2, "firmware": "f", "setup": ["c"], "content": "x"}]},
+    "core/diagnostic_map": {"sessions": [{"setup": ["c"], "entries": [{"access": 2}]}]},
 }.items():
     text = seed("records", Path(schema).name + ".json")
     text.write_text(json.dumps(value))

@@ -27,8 +27,8 @@ void upset(Victim& victim, Random& random) {
 }
 
 /// The planted bug of boards/ecu, which only the extended session reaches.
-bool crashes_ecu(const Context& context, ByteView request) {
-  return context == extended() && request.size() == 4 && request.starts_with(hex("19 17")) &&
+bool crashes_ecu(const Setup& setup, ByteView request) {
+  return setup == extended() && request.size() == 4 && request.starts_with(hex("19 17")) &&
          byte_at(request, 3) >= 0x80 && byte_at(request, 3) != 0xFF;
 }
 
@@ -44,15 +44,15 @@ Bytes random_request(Random& random) {
   return kind < 5 ? hex("22 F1") + any : random.pick(known);
 }
 
-void judge(const Context& context, const Bytes& request, const Result& got, StormResult& result) {
-  if (crashes_ecu(context, request)) {
+void judge(const Setup& setup, const Bytes& request, const Result& got, StormResult& result) {
+  if (crashes_ecu(setup, request)) {
     ++result.crashes_sent;
     if (got.outcome != Outcome::crash) ++result.crashes_missed;
     return;
   }
-  static std::map<std::pair<Context, Bytes>, std::optional<Bytes>> truths;
-  const auto [known, is_new] = truths.try_emplace({context, request});
-  if (is_new) known->second = SimulatedEcu::truth(context, request);
+  static std::map<std::pair<Setup, Bytes>, std::optional<Bytes>> truths;
+  const auto [known, is_new] = truths.try_emplace({setup, request});
+  if (is_new) known->second = SimulatedEcu::truth(setup, request);
   const std::optional<Bytes>& truth = known->second;
   const Outcome right = truth ? verdict_of(Protocol::uds, *truth).outcome : Outcome::complete;
   if (got.outcome == Outcome::unknown) {
@@ -103,7 +103,8 @@ StormResult run_shim_storm(std::uint64_t seed, std::uint64_t executions, const R
     }
   }
   for (const Finding& finding : top.confirmed()) {
-    const bool real = planted_crash(finding.inputs.back()) && finding.fault.outcome() == Outcome::crash;
+    const bool real =
+        planted_crash(finding.reproducer.inputs.back()) && finding.fault.outcome() == Outcome::crash;
     ++(real ? result.true_findings : result.false_findings);
   }
   for (const auto& [cause, count] : top.device.stats().link.faults) result.link_faults += count;
@@ -131,16 +132,16 @@ StormResult run_uds_storm(std::uint64_t seed, std::uint64_t executions) {
   });
 
   for (; result.executions < executions; ecu.wire.clear()) {
-    const Context context = random.chance(0.5) ? extended() : Context{};
+    const Setup setup = random.chance(0.5) ? extended() : Setup{};
     std::vector<Bytes> requests(1 + random.below(200));
     for (Bytes& request : requests) request = random_request(random);
-    const std::vector<Result> results = bench.sweep(context, requests);
+    const std::vector<Result> results = bench.sweep(setup, requests);
     for (std::size_t i = 0; i < requests.size(); ++i, ++result.executions)
-      judge(context, requests[i], results[i], result);
+      judge(setup, requests[i], results[i], result);
   }
   for (const Finding& finding : bench.known.all()) {
     if (!finding.confirmed) continue;
-    const Sequence steps = finding.steps();
+    const Sequence steps = finding.reproducer.messages();
     const bool real = crashes_ecu({steps.begin(), steps.end() - 1}, steps.back());
     ++(real ? result.true_findings : result.false_findings);
   }

@@ -91,10 +91,10 @@ std::size_t SimulatedEcu::count(ByteView start) const {
   return std::ranges::count_if(wire, [&](const Heard& heard) { return heard.request.starts_with(start); });
 }
 
-std::optional<Bytes> SimulatedEcu::truth(const Context& context, const Bytes& request) {
+std::optional<Bytes> SimulatedEcu::truth(const Setup& setup, const Bytes& request) {
   SimulatedClock clock;
   SimulatedEcu ecu(clock);
-  for (const Bytes& step : context) ecu.handle(step);
+  for (const Bytes& step : setup) ecu.handle(step);
   ecu.replies_.clear();
   ecu.handle(request);
   return ecu.replies_.empty() ? std::nullopt : std::optional(ecu.replies_.rbegin()->second);
@@ -111,8 +111,8 @@ void EcuBench::start(bool avoid) {
                                                }});
 }
 
-std::vector<Result> EcuBench::sweep(const Context& context, std::vector<Bytes> requests) {
-  return runner->ask({.context = context, .candidates = std::move(requests)}).results;
+std::vector<Result> EcuBench::sweep(const Setup& setup, std::vector<Bytes> requests) {
+  return runner->ask({.setup = setup, .candidates = std::move(requests)}).results;
 }
 
 Result EcuBench::play(std::string_view request) {

@@ -10,7 +10,7 @@
 
 namespace feeler::test {
 
-inline Context extended() { return {hex("10 03")}; }
+inline Setup extended() { return {hex("10 03")}; }
 
 class SimulatedEcu {
  public:
@@ -41,8 +41,8 @@ class SimulatedEcu {
   std::size_t count(ByteView start) const;
   std::unique_ptr<Link> connect();
 
-  /// What a healthy server in this context answers at last; nothing for silence or a crash.
-  static std::optional<Bytes> truth(const Context& context, const Bytes& request);
+  /// What a healthy server in this set-up answers at last; nothing for silence or a crash.
+  static std::optional<Bytes> truth(const Setup& setup, const Bytes& request);
 
  private:
   class Port;
@@ -69,8 +69,8 @@ struct EcuBench {
   /// Connects, with the settings as they are now.
   void start(bool avoid = false);
 
-  std::vector<Result> sweep(const Context& context, std::vector<Bytes> requests);
-  Result ask(const Context& context, std::string_view request) { return sweep(context, {hex(request)})[0]; }
+  std::vector<Result> sweep(const Setup& setup, std::vector<Bytes> requests);
+  Result ask(const Setup& setup, std::string_view request) { return sweep(setup, {hex(request)})[0]; }
   /// As `replay` sends it.
   Result play(std::string_view request);
   std::uint64_t link_faults() const;

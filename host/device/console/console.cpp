@@ -41,7 +41,7 @@ class ConsoleDialect final : public SequentialDialect {
     drop_outstanding();
     link_name_ = link.name();
     terminal_.attach(link);
-    context_.clear();
+    setup_.clear();
     while (!answers()) {
       if (services_.clock.now() >= deadline) return std::nullopt;
     }
@@ -102,9 +102,9 @@ class ConsoleDialect final : public SequentialDialect {
 
   std::optional<Incident> run(Answer& answer, std::size_t index) override {
     if (const auto fault = fault_of(terminal_.listen())) return Incident{*fault};
-    if (answer.query.context != context_) {
-      context_ = answer.query.context;
-      for (const Input& line : context_) {
+    if (answer.query.setup != setup_) {
+      setup_ = answer.query.setup;
+      for (const Input& line : setup_) {
         Result unused;
         if (const auto fault = run_line(line, unused)) return Incident{*fault};
       }
@@ -172,7 +172,7 @@ class ConsoleDialect final : public SequentialDialect {
   RateLimit rate_{services_.clock, services_.spacing};
   std::string link_name_;
   std::optional<Duration> round_trip_;
-  Context context_;
+  Setup setup_;
   std::set<Bytes> tokens_;
   bool ignored_probe_ = false;
   unsigned suspect_for_ = 0;  ///< lines

@@ -23,7 +23,7 @@ constexpr std::uint8_t kwp_stop_session = 0x20, kwp_stop_communication = 0x82;
 struct Round {
   std::vector<Bytes> replies;    ///< to the first requests
   bool silent = false;           ///< the request after those got none
-  std::optional<Bytes> refusal;  ///< of the context, so nothing ran
+  std::optional<Bytes> refusal;  ///< of the set-up, so nothing ran
   bool crossed = false;          ///< a reply was left over, so others may be misplaced
   Health health = Health::steady;
 
@@ -63,15 +63,15 @@ class DiagnosticDialect final : public SequentialDialect {
     if (!session_.make_contact(deadline)) return std::nullopt;
     // Triage also waits with no input, to see whether the ECU reboots by itself. That has to show.
     if (patience() > 1) enter_watched_session();
-    keeper_ = clock_.spawn([this] { keep_session_alive(); });
+    keep_alive_ = clock_.spawn([this] { keep_session_alive(); });
     return DeviceInfo{.max_input = tester_.channel().max_message(),
                       .min_input = 1,
-                      .contexts = config_.sessions,
+                      .setups = config_.sessions,
                       .costs = sequential_costs(std::max(tester_.round_trip(), spacing_), link.byte_time()),
                       .diagnostics = DiagnosticInfo{protocol(), config_.allowed.openings()}};
   }
 
-  void close() override { keeper_ = Task(); }
+  void close() override { keep_alive_ = Task(); }
 
   LinkError explain_silence() const override {
     return {"no ECU answers \"tester present\" on " + link_name_,
@@ -126,7 +126,7 @@ class DiagnosticDialect final : public SequentialDialect {
     const auto allows = [&](ByteView step) {
       return config_.allowed.allows(step) && !locked_[byte_at(step, 0)];
     };
-    return !allows(request) || !std::ranges::all_of(query.context, allows);
+    return !allows(request) || !std::ranges::all_of(query.setup, allows);
   }
 
   /// The requests from `index` on that can share a round.
@@ -154,10 +154,10 @@ class DiagnosticDialect final : public SequentialDialect {
 
     int silences = 0;
     if (const Sequence requests = gather(query, index); requests.size() > 1 && !tester_.is_suspect()) {
-      Round round = run_round(query.context, requests, false);
+      Round round = run_round(query.setup, requests, false);
       if (round.counts() && !round.silent && tester_.has_strays()) {
         const std::vector<Bytes> first = std::move(round.replies);
-        round = run_round(query.context, requests, false);
+        round = run_round(query.setup, requests, false);
         if (round.counts()) round.keep_those_in(first);
       }
       if (const auto fault = fault_of(round.health)) {
@@ -175,8 +175,8 @@ class DiagnosticDialect final : public SequentialDialect {
     return fault ? std::optional(Incident{*fault, Place{0, index}}) : std::nullopt;
   }
 
-  Round run_round(const Context& context, const Sequence& requests, bool keep_change) {
-    Round round{.refusal = session_.enter(context)};
+  Round run_round(const Setup& setup, const Sequence& requests, bool keep_change) {
+    Round round{.refusal = session_.enter(setup)};
     if (round.refusal) {
       round.health = session_.check();
       return round;
@@ -219,7 +219,7 @@ class DiagnosticDialect final : public SequentialDialect {
   std::optional<Fault> run_alone(const Query& query, const Bytes& request, int silences, Result& result) {
     std::vector<Bytes> earlier;
     for (int rounds = 0; rounds < most_rounds_for_one; ++rounds) {
-      const Round round = run_round(query.context, {request}, query.raw);
+      const Round round = run_round(query.setup, {request}, query.raw);
       const bool cleared = round.health == Health::was_away && try_watched(request) == Health::stalled;
       if (const auto fault = fault_of(round.health); fault && !cleared) return fault;
       if (round.refusal) {
@@ -276,10 +276,10 @@ class DiagnosticDialect final : public SequentialDialect {
   }
 
   /// Enters a session in which a reboot shows, and returns the way in. Null if there is none.
-  const Context* enter_watched_session() {
+  const Setup* enter_watched_session() {
     if (!session_.has_witnesses()) return nullptr;
-    for (const Context& context : config_.sessions) {
-      if (!session_.enter(context) && session_.is_watched()) return &context;
+    for (const Setup& setup : config_.sessions) {
+      if (!session_.enter(setup) && session_.is_watched()) return &setup;
     }
     return nullptr;
   }
@@ -289,8 +289,8 @@ class DiagnosticDialect final : public SequentialDialect {
     if (session_.is_watched() || is_obd(request) || !service_of(protocol(), byte_at(request, 0)).read_only) {
       return std::nullopt;
     }
-    const Context* const context = enter_watched_session();
-    return context != nullptr ? std::optional(run_round(*context, {request}, false).health) : std::nullopt;
+    const Setup* const setup = enter_watched_session();
+    return setup != nullptr ? std::optional(run_round(*setup, {request}, false).health) : std::nullopt;
   }
 
   Clock& clock_;
@@ -302,15 +302,15 @@ class DiagnosticDialect final : public SequentialDialect {
   std::bitset<256> locked_;  ///< services that have warned of a lockout
   bool link_in_use_ = false;
   Signal link_free_;
-  Task keeper_;
+  Task keep_alive_;
 };
 
 }  // namespace
 
-std::vector<Context> sessions_allowed_by(const AllowList& allowed) {
+std::vector<Setup> sessions_allowed_by(const AllowList& allowed) {
   const bool uds = allowed.protocol() == Protocol::uds;
   const Bytes extended = "\x10\x03";
-  std::vector<Context> sessions;
+  std::vector<Setup> sessions;
   for (const Bytes& opening : allowed.openings()) {
     if (opening.size() != 2 || byte_at(opening, 0) != sid::session_control || !allowed.allows(opening) ||
         opening == (uds ? "\x10\x01" : "\x10\x81")) {
@@ -320,7 +320,7 @@ std::vector<Context> sessions_allowed_by(const AllowList& allowed) {
       sessions.insert(sessions.begin(), {opening});
     } else {
       // Most UDS servers open their other sessions only from the extended one.
-      sessions.push_back(uds && allowed.allows(extended) ? Context{extended, opening} : Context{opening});
+      sessions.push_back(uds && allowed.allows(extended) ? Setup{extended, opening} : Setup{opening});
     }
   }
   return sessions;

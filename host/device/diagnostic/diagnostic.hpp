@@ -1,6 +1,6 @@
 // The uds and kwp dialects: an ECU's own replies are the verdicts. They need a Channel.
 //
-// A query that is not raw runs each candidate in the query's context. Raw queries run as a tester
+// A query that is not raw runs each candidate in the query's set-up. Raw queries run as a tester
 // would send them: one that changes the session changes it for those after it.
 #pragma once
 
@@ -12,8 +12,8 @@ namespace feeler {
 struct DiagnosticConfig {
   AllowList allowed;
 
-  Sequence setup;                 ///< sent before any input, and again whenever its effect may be lost
-  std::vector<Context> sessions;  ///< the ways into sessions other than the default
+  Sequence setup;               ///< sent before any input, and again whenever its effect may be lost
+  std::vector<Setup> sessions;  ///< the ways into sessions other than the default
 
   /// A request whose reply in the default session differs from that in the others.
   std::optional<Bytes> session_check;
@@ -29,7 +29,7 @@ struct DiagnosticConfig {
 };
 
 /// The way into each session that the list allows one by one.
-std::vector<Context> sessions_allowed_by(const AllowList& allowed);
+std::vector<Setup> sessions_allowed_by(const AllowList& allowed);
 
 /// Forms of "tester present" that the list allows, the most usual first.
 std::vector<Bytes> probes_allowed_by(const AllowList& allowed);

@@ -116,12 +116,12 @@ void Session::choose_witness() {
   if (known != known_witnesses_.end()) std::tie(witness_, usual_reply_) = known->second;
 }
 
-std::optional<Bytes> Session::enter(const Context& context) {
-  if (context != context_) changes_.clear();
+std::optional<Bytes> Session::enter(const Setup& setup) {
+  if (setup != setup_) changes_.clear();
   const bool may_have_lapsed =
       current_ != default_request() && tester_.idle_time() >= config_.session_timeout * 4 / 5;
-  if (entered_ && context == context_ && !may_have_lapsed) return std::nullopt;
-  context_ = context;
+  if (entered_ && setup == setup_ && !may_have_lapsed) return std::nullopt;
+  setup_ = setup;
   if (config_.reboot_check && !boot_mark_) {
     boot_mark_ = ask_until_sure(*config_.reboot_check);
     if (boot_mark_ && !is_positive(boot_mark_)) {
@@ -151,7 +151,7 @@ std::optional<Bytes> Session::send_steps() {
   tester_.take_longest_pause();
 
   Sequence steps = config_.setup;
-  steps.insert(steps.end(), context_.begin(), context_.end());
+  steps.insert(steps.end(), setup_.begin(), setup_.end());
   steps.insert(steps.end(), changes_.begin(), changes_.end());
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const auto reply = insist(steps[i]);

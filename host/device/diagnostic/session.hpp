@@ -27,10 +27,10 @@ class Session {
   /// Waits for the ECU to answer, and assumes nothing about its state. False at the deadline.
   bool make_contact(Time deadline);
 
-  /// Sends the set-up and the context, unless they are in effect. Returns the reply that turned the
-  /// context down, which is empty for silence. Throws UsageError if the set-up is turned down.
-  std::optional<Bytes> enter(const Context& context);
-  /// An input has changed the session. If `keep`, it stays so while the context does.
+  /// Sends the set-up and the set-up, unless they are in effect. Returns the reply that turned the
+  /// set-up down, which is empty for silence. Throws UsageError if the set-up is turned down.
+  std::optional<Bytes> enter(const Setup& setup);
+  /// An input has changed the session. If `keep`, it stays so while the set-up does.
   void note_change(const Bytes& request, bool keep);
   /// An input has reset the ECU or ended its session, as it was meant to. False if the ECU is gone.
   bool note_reset();
@@ -81,7 +81,7 @@ class Session {
   std::map<Bytes, std::pair<const Witness*, Bytes>> known_witnesses_;
   Duration keep_alive_interval_ = config_.session_timeout * 2 / 5;
 
-  Context context_;
+  Setup setup_;
   Sequence changes_;
   bool entered_ = false;
   std::optional<Bytes> current_;  ///< the request that entered the ECU's session, if that is known

@@ -92,7 +92,7 @@ class Closing {
 
   /// Also notes how much of each closer was accepted: in deep nesting, that closes one level.
   Job<bool> try_suffixes(unsigned round) {
-    const Site site{walk_.context(), walk_.prefix(), {}};
+    const Site site{walk_.setup(), walk_.prefix(), {}};
     const Candidates list = suffixes(round);
     const Wants wants{.offset = true};
     const Readings readings = co_await search_.prober.ask(site, list, wants);
@@ -112,7 +112,7 @@ class Closing {
 
   /// One symbol between the prefix and the hint.
   Job<bool> try_bridges() {
-    const Site site{walk_.context(), walk_.prefix(), hint_};
+    const Site site{walk_.setup(), walk_.prefix(), hint_};
     Candidates list;
     for (const Symbol symbol : search_.model.classes.sample(search_.random)) {
       if (is_accepted(walk_.state().marks[symbol])) list.push_back(search_.alphabet[symbol]);
@@ -126,7 +126,7 @@ class Closing {
     keywords_.clear();
     const State& state = walk_.state();
     if (state.wide && search_.random.chance(0.8)) co_return false;
-    const Site site{walk_.context(), walk_.prefix(), {}};
+    const Site site{walk_.setup(), walk_.prefix(), {}};
     const Candidates list = keyword_moves(search_, walk_.prefix());
     const Wants wants;
     Readings readings = co_await search_.prober.ask(site, list, wants);
@@ -137,7 +137,7 @@ class Closing {
     }
     if (keywords_.size() == list.size() && search_.alphabet.spells(" ")) {
       // A lexer judges a word only once it has ended.
-      const Site ended{walk_.context(), walk_.prefix(), " "};
+      const Site ended{walk_.setup(), walk_.prefix(), " "};
       readings = co_await search_.prober.ask(ended, list, wants);
       keywords_.clear();
       for (std::size_t i = 0; i < list.size(); ++i) {
@@ -161,7 +161,7 @@ class Closing {
     while (bad - good > 1) {
       const std::size_t count = bad == room ? std::min(4 * good + 4, room - 1) : (good + bad) / 2;
       const Input input = walk_.prefix() + padded(count);
-      const Reading reading = co_await search_.prober.ask_one(walk_.context(), input);
+      const Reading reading = co_await search_.prober.ask_one(walk_.setup(), input);
       (is_accepted(reading.mark) && !is_complete(reading.mark) ? good : bad) = count;
     }
     walk_.state().endless += bad == room;
@@ -175,14 +175,14 @@ class Closing {
   Job<> try_shorter_field(Symbol filler, const Bytes& padding) {
     const auto opening = filled_ ? walk_.last_stop_elsewhere() : std::nullopt;
     if (!opening) co_return;
-    const Site site{walk_.context(), walk_.prefix().substr(0, opening->size), padding};
+    const Site site{walk_.setup(), walk_.prefix().substr(0, opening->size), padding};
     const Wants wants;
     const Readings readings = co_await search_.prober.ask(site, search_.alphabet.all(), wants);
     const std::vector<Mark> alone = search_.model.states[opening->state].marks;
     unsigned strays = 0;
     for (Symbol symbol = 0; symbol < readings.size(); ++symbol) {
       if (!is_accepted(alone[symbol]) || kind_of(readings[symbol].mark) != Kind::rejected) continue;
-      Walk walk(search_, walk_.context());
+      Walk walk(search_, walk_.setup());
       const Input start = site.head + search_.alphabet[symbol];
       co_await walk.jump(start);
       if (walk.state_id() != walk_.state_id() && ++strays < 3) continue;

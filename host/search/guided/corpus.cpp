@@ -28,7 +28,7 @@ void Corpus::add(Entry entry, Random& random) {
   }
   auto& fresh = fresh_.at(static_cast<std::size_t>(entry.novelty));
   if (fresh.size() < most_fresh) fresh.push_back(entry);
-  if (!inputs.insert(stable_hash(entry.input, entry.context))) return;
+  if (!inputs.insert(stable_hash(entry.input, entry.setup))) return;
   const std::size_t room =
       std::array{4 * most_kept, most_kept, roomy_queue}.at(static_cast<std::size_t>(entry.novelty));
   if (inputs.keys().size() <= room) unreported.push_back(entry);

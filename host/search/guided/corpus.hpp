@@ -6,7 +6,7 @@
 namespace feeler::guided {
 
 struct Entry {
-  ContextId context = 0;
+  SetupId setup = 0;
   Input input;
   std::uint32_t focus = 0;  ///< what was new about it ends here
   Novelty novelty = Novelty::none;

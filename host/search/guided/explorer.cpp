@@ -52,7 +52,7 @@ Node pick_node(Search& search, State& state) {
 Job<> learn_groups(Search& search, State& state, const Node& node) {
   state.groups.assign(state.marks.size(), neutral_group + 1);
   if (node.closer->empty() || state.narrow()) co_return;
-  const Site site{state.context, node.prefix, *node.closer};
+  const Site site{state.setup, node.prefix, *node.closer};
   const Wants wants{.offset = true};
   Readings readings = co_await search.prober.ask_surely(site, search.alphabet.all(), wants);
   for (std::size_t i = 0; i < readings.size(); ++i) {
@@ -72,7 +72,7 @@ Bytes with_gap(Search& search, const Bytes& text, std::size_t from) {
 
 /// A closer that was found by trial has detours, and would pass them on to every input built on it.
 Job<> shorten_closer(Search& search, StateId id, Node& node) {
-  const Site site{search.model.states[id].context, node.prefix, {}};
+  const Site site{search.model.states[id].setup, node.prefix, {}};
   const std::size_t before = node.closer->size();
   for (int round = 0; round < 6 && node.closer->size() > 2; ++round) {
     Candidates shorter;
@@ -94,7 +94,7 @@ Job<> shorten_prefix(Search& search, StateId id) {
   const std::size_t fixed = search.options.prefix.size();
   for (int misses = 0; misses < 4 && state.nodes.front().prefix.size() > fixed + 4;) {
     const Input prefix = with_gap(search, state.nodes.front().prefix, fixed);
-    Walk walk(search, state.context);
+    Walk walk(search, state.setup);
     co_await walk.jump(prefix);
     misses += walk.state_id() != id;
   }
@@ -107,7 +107,7 @@ Job<> shorten_prefix(Search& search, StateId id) {
 
 Job<bool> step_by_keyword(Search& search, Walk& walk) {
   const Candidates keywords = keyword_moves(search, walk.prefix());
-  const Site site{walk.context(), walk.prefix(), {}};
+  const Site site{walk.setup(), walk.prefix(), {}};
   const Wants wants;
   const Readings readings = co_await search.prober.ask(site, keywords, wants);
   Candidates accepted;
@@ -168,7 +168,7 @@ Job<std::size_t> good_size(Search& search, const Seed& seed, const Reading& whol
   while (bad > good + 1) {
     if (guess <= good || guess >= bad) guess = (good + bad) / 2;
     const Input start = seed.input.substr(0, cuts[guess]);
-    const Reading reading = co_await search.prober.ask_one(seed.context, start);
+    const Reading reading = co_await search.prober.ask_one(seed.setup, start);
     (is_accepted(reading.mark) ? good : bad) = guess;
   }
   co_return cuts[good];
@@ -203,10 +203,10 @@ Job<> begin(Search& search) {
   const Wants nothing;
   for (std::size_t i = 0; i < std::min(search.seeds.size(), early_seeds); ++i) {
     const Seed seed = search.seeds[i];
-    const Site whole{seed.context, seed.input, {}};
+    const Site whole{seed.setup, seed.input, {}};
     const Readings readings = co_await search.prober.ask(whole, twice, nothing);
     if (std::ranges::all_of(readings, is_complete, &Reading::mark))
-      search.keep(seed.context, seed.input, seed.input.size(), Novelty::state);
+      search.keep(seed.setup, seed.input, seed.input.size(), Novelty::state);
   }
   Site measured = root;
   while (measured.head.size() + 1 < search.options.device.min_input) measured.head += search.alphabet[0];
@@ -246,13 +246,13 @@ Job<> explore(Search& search) {
 }
 
 Job<> study_seed(Search& search, const Seed& seed) {
-  const Reading whole = co_await search.prober.ask_one(seed.context, seed.input);
+  const Reading whole = co_await search.prober.ask_one(seed.setup, seed.input);
   const bool valid = is_complete(whole.mark);
-  if (valid) search.keep(seed.context, seed.input, seed.input.size(), Novelty::state);
+  if (valid) search.keep(seed.setup, seed.input, seed.input.size(), Novelty::state);
   std::size_t good = seed.input.size();
   if (!is_accepted(whole.mark)) good = co_await good_size(search, seed, whole);
 
-  Walk walk(search, seed.context);
+  Walk walk(search, seed.setup);
   co_await walk.jump(search.options.prefix);
   // With many seeds waiting, each is only finished; mutation gets to the rest of it later.
   if (search.seeds.size() > 64 && good < search.options.max_len) {
@@ -273,12 +273,12 @@ Job<> study_seed(Search& search, const Seed& seed) {
   const bool closed = co_await close(search, last, rest, 48);
   // A way to finish it may be learned later.
   if (!closed && seed.attempts < 4)
-    search.unfinished_seeds.push_back({seed.context, seed.input, seed.attempts + 1});
+    search.unfinished_seeds.push_back({seed.setup, seed.input, seed.attempts + 1});
 }
 
-Job<> study(Search& search, ContextId context, const Input& input, std::size_t from, std::size_t to) {
+Job<> study(Search& search, SetupId setup, const Input& input, std::size_t from, std::size_t to) {
   if (from >= search.options.max_len) co_return;
-  Walk walk(search, context);
+  Walk walk(search, setup);
   const Input start = input.substr(0, from);
   co_await walk.jump(start);
   co_await follow(search, walk, input, std::min(to, input.size()));
@@ -287,7 +287,7 @@ Job<> study(Search& search, ContextId context, const Input& input, std::size_t f
 
 Job<> repair(Search& search, const Site& site, unsigned effort) {
   if (site.head.size() >= search.options.max_len) co_return;
-  Walk walk(search, site.context);
+  Walk walk(search, site.setup);
   co_await walk.jump(site.head);
   if (walk.state().accepted > 0) co_await close(search, walk, site.tail, effort);
 }

@@ -15,7 +15,7 @@ Job<> explore(Search& search);
 Job<> study_seed(Search& search, const Seed& seed);
 
 /// Follows a valid input from `from` to `to`, to learn the states there.
-Job<> study(Search& search, ContextId context, const Input& input, std::size_t from, std::size_t to);
+Job<> study(Search& search, SetupId setup, const Input& input, std::size_t from, std::size_t to);
 
 /// Finishes the site's head, with its tail as the hint.
 Job<> repair(Search& search, const Site& site, unsigned effort);

@@ -13,8 +13,8 @@ namespace {
 /// Seeds and valid inputs that are remembered for inference, and for starting again after it.
 constexpr std::size_t most_samples = 4096;
 /// Valid inputs that the search found are alike, so it takes more of them to be convincing.
-constexpr std::array<std::size_t, 3> keepers_for_inference{6, 12, 24};
-constexpr std::size_t most_keepers = 256;
+constexpr std::array<std::size_t, 3> valid_for_inference{6, 12, 24};
+constexpr std::size_t most_valid = 256;
 /// One query in so many is also sent with its length field as it is.
 constexpr std::uint64_t near_miss_interval = 16;
 
@@ -28,7 +28,7 @@ Query query_for(const Query& model, std::vector<Input> inputs) {
         std::mismatch(first.rbegin(), first.rend() - head, input.rbegin(), input.rend() - head);
     tail = std::min<std::size_t>(tail, differ.first - first.rbegin());
   }
-  Query query{.context = model.context,
+  Query query{.setup = model.setup,
               .prefix = first.substr(0, head),
               .tail = first.substr(first.size() - tail),
               .wants = model.wants};
@@ -49,7 +49,7 @@ class Framed final : public Strategy {
 
   std::optional<Query> next() override {
     if (std::exchange(new_seeds_, false)) infer_from(seeds_);
-    if (std::exchange(new_size_, false)) infer_from(keepers_);
+    if (std::exchange(new_size_, false)) infer_from(found_);
     while (ready_.empty()) {
       auto query = search_->next();
       if (!query) return {};
@@ -85,20 +85,20 @@ class Framed final : public Strategy {
 
   void add_token(const Bytes& token) override { search_->add_token(token); }
 
-  void add_seed(const Context& context, const Input& input) override {
-    if (may_infer() && seeds_.size() < most_samples) seeds_.push_back({context, input}), new_seeds_ = true;
-    pass_seed({context, input});
+  void add_seed(const Case& seed) override {
+    if (may_infer() && seeds_.size() < most_samples) seeds_.push_back(seed), new_seeds_ = true;
+    pass_seed(seed);
   }
 
-  std::vector<Keeper> take_keepers() override {
-    std::vector<Keeper> keepers = search_->take_keepers();
-    for (Keeper& keeper : keepers) keeper.input = framing_.wrap(std::move(keeper.input));
-    for (const Keeper& keeper : keepers) {
-      if (!may_infer() || keepers_.size() >= most_keepers) break;
-      keepers_.push_back(keeper);
-      if (std::ranges::count(keepers_for_inference, keepers_.size()) > 0) infer_from(keepers_);
+  std::vector<Case> take_valid() override {
+    std::vector<Case> found = search_->take_valid();
+    for (Case& valid : found) valid.input() = framing_.wrap(std::move(valid.input()));
+    for (const Case& valid : found) {
+      if (!may_infer() || found_.size() >= most_valid) break;
+      found_.push_back(valid);
+      if (std::ranges::count(valid_for_inference, found_.size()) > 0) infer_from(found_);
     }
-    return keepers;
+    return found;
   }
 
   SearchProgress progress() const override { return search_->progress(); }
@@ -142,11 +142,11 @@ class Framed final : public Strategy {
     return options;
   }
 
-  void infer_from(const std::vector<Keeper>& samples) {
+  void infer_from(const std::vector<Case>& samples) {
     if (!may_infer()) return;
     std::vector<Input> inputs;
     inputs.reserve(samples.size());
-    for (const Keeper& sample : samples) inputs.push_back(sample.input);
+    for (const Case& sample : samples) inputs.push_back(sample.input());
     const Framing found = framing_.empty() ? infer_framing(inputs) : with_inferred_length(framing_, inputs);
     if (found == framing_ || !has_room_for(found)) return;
     // What was learned no longer holds. Answers to earlier queries will be ignored.
@@ -154,12 +154,12 @@ class Framed final : public Strategy {
     search_ = make_search_(options_for(framing_));
     pending_.clear();
     ready_.clear();
-    for (const Keeper& seed : seeds_) pass_seed(seed);
-    for (const Keeper& seed : keepers_) pass_seed(seed);
+    for (const Case& seed : seeds_) pass_seed(seed);
+    for (const Case& seed : found_) pass_seed(seed);
   }
 
-  void pass_seed(const Keeper& seed) {
-    search_->add_seed(seed.context, framing_.unwrap(seed.input).value_or(seed.input));
+  void pass_seed(const Case& seed) {
+    search_->add_seed({seed.setup, framing_.unwrap(seed.input()).value_or(seed.input())});
   }
 
   void send(Query query, std::optional<Pending> pending) {
@@ -244,10 +244,10 @@ class Framed final : public Strategy {
 
   /// Valid frames of several sizes show where the length is.
   void note_size(const Query& query, std::size_t index) {
-    const auto size_of = [](const Keeper& keeper) { return keeper.input.size(); };
-    if (keepers_.size() >= most_keepers || std::ranges::count(keepers_, query.input_size(index), size_of) > 0)
+    const auto size_of = [](const Case& valid) { return valid.input().size(); };
+    if (found_.size() >= most_valid || std::ranges::count(found_, query.input_size(index), size_of) > 0)
       return;
-    keepers_.push_back({query.context, query.input(index)});
+    found_.push_back({query.setup, query.input(index)});
     new_size_ = true;
   }
 
@@ -276,7 +276,7 @@ class Framed final : public Strategy {
   Framing framing_;
   std::unique_ptr<Strategy> search_;
 
-  std::vector<Keeper> seeds_, keepers_;
+  std::vector<Case> seeds_, found_;
   bool new_seeds_ = false, new_size_ = false;
 
   std::deque<Query> ready_;
@@ -322,7 +322,7 @@ bool Framed::restore(ByteView saved) {
   if (!search->restore(snapshot.search()->string_view())) return false;
   framing_ = framing;
   search_ = std::move(search);
-  for (const Keeper& seed : seeds_) pass_seed(seed);
+  for (const Case& seed : seeds_) pass_seed(seed);
   return true;
 }
 

@@ -49,19 +49,19 @@ class Guided final : public Strategy {
 
   void take_back(const Query& query) override { search_->exchange.take_back(query); }
 
-  void add_seed(const Context& context, const Input& input) override {
-    const auto id = search_->prober.id_of(context);
+  void add_seed(const Case& seed) override {
+    const auto id = search_->prober.id_of(seed.setup);
     if (!id || search_->seeds.size() >= most_seeds) return;
-    const Input whole = input.starts_with(given_.prefix) ? input : given_.prefix + input;
+    const Input whole = seed.input().starts_with(given_.prefix) ? seed.input() : given_.prefix + seed.input();
     search_->seeds.push_back({*id, whole.substr(0, given_.max_len)});
   }
 
-  std::vector<Keeper> take_keepers() override {
-    std::vector<Keeper> keepers;
+  std::vector<Case> take_valid() override {
+    std::vector<Case> found;
     for (Entry& entry : std::exchange(search_->corpus.unreported, {})) {
-      keepers.push_back({search_->prober.contexts[entry.context], std::move(entry.input)});
+      found.push_back({search_->prober.setups[entry.setup], std::move(entry.input)});
     }
-    return keepers;
+    return found;
   }
 
   SearchProgress progress() const override { return {search_->model.states.size(), search_->latest_prefix}; }
@@ -73,7 +73,7 @@ class Guided final : public Strategy {
     auto restored = fresh_search();
     if (!restore_search(*restored, saved)) return false;
     for (const Seed& seed : search_->seeds) {
-      const auto id = restored->prober.id_of(search_->prober.contexts[seed.context]);
+      const auto id = restored->prober.id_of(search_->prober.setups[seed.setup]);
       if (id) restored->seeds.push_back({*id, seed.input});
     }
     search_ = std::move(restored);

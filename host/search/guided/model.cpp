@@ -10,13 +10,13 @@ constexpr std::size_t most_marks = 1 << 19, most_nodes = 16000;
 constexpr std::size_t most_closers = 8;
 
 std::uint64_t hash_of(const State& state) {
-  std::uint64_t hash = mix(state.context, state.missing);
+  std::uint64_t hash = mix(state.setup, state.missing);
   for (const Mark mark : state.marks) hash = mix(hash, mark);
   return hash;
 }
 
 std::uint64_t shape_of(const State& state) {
-  std::uint64_t shape = mix(state.context, 0);
+  std::uint64_t shape = mix(state.setup, 0);
   for (const Mark mark : state.marks) shape += mix(1, static_cast<unsigned>(kind_of(mark)));
   return shape;
 }
@@ -38,10 +38,10 @@ std::optional<StateId> Model::find(const State& fingerprint) const {
   return found->second;
 }
 
-std::optional<StateId> Model::match(ContextId context, const std::vector<Symbol>& sample,
+std::optional<StateId> Model::match(SetupId setup, const std::vector<Symbol>& sample,
                                     const Readings& readings, StateId likely) const {
   const auto agrees = [&](const State& state) {
-    if (state.context != context || state.missing || state.narrow()) return false;
+    if (state.setup != setup || state.missing || state.narrow()) return false;
     for (std::size_t i = 0; i < sample.size(); ++i) {
       if (state.marks[sample[i]] != readings[i].mark) return false;
     }
@@ -59,7 +59,7 @@ StateId Model::add(State fingerprint) {
   if (const auto known = find(fingerprint); known && (full() || !fingerprint.opener)) return *known;
   if (full()) {
     const auto distance = [&](const State& state) {
-      std::size_t count = state.context == fingerprint.context ? 0 : state.marks.size();
+      std::size_t count = state.setup == fingerprint.setup ? 0 : state.marks.size();
       for (std::size_t i = 0; i < state.marks.size(); ++i) count += state.marks[i] != fingerprint.marks[i];
       return count;
     };
@@ -88,7 +88,7 @@ StateId Model::variant(StateId like, std::uint8_t opener) {
     variants_.emplace(mix(hash_of(state), opener), like);
     return like;
   }
-  return add({.context = state.context, .missing = state.missing, .opener = opener, .marks = state.marks});
+  return add({.setup = state.setup, .missing = state.missing, .opener = opener, .marks = state.marks});
 }
 
 void Model::survey(State& state) {

@@ -45,7 +45,7 @@ inline constexpr std::uint16_t neutral_group = 0;
 
 /// The prefixes that share a fingerprint: a mark for each symbol that may come next.
 struct State {
-  ContextId context = 0;
+  SetupId setup = 0;
   std::uint32_t missing = 0;  ///< bytes short of the device's shortest input
   /// Strings, comments and text all take nearly anything, so they are told apart by the byte that
   /// opened them. Zero for other states.
@@ -93,7 +93,7 @@ class Model {
 
   std::optional<StateId> find(const State& fingerprint) const;
   /// The state that agrees with these marks for a sample of symbols, trying `likely` first.
-  std::optional<StateId> match(ContextId context, const std::vector<Symbol>& sample, const Readings& readings,
+  std::optional<StateId> match(SetupId setup, const std::vector<Symbol>& sample, const Readings& readings,
                                StateId likely) const;
   /// When there is no room for another state, gives the one most like it.
   StateId add(State fingerprint);

@@ -11,7 +11,7 @@ namespace feeler::guided {
 namespace {
 
 std::uint64_t signature_of(const Site& site, const Readings& readings) {
-  std::uint64_t hash = mix(site.context, 0);
+  std::uint64_t hash = mix(site.setup, 0);
   const std::vector<Mark> marks = marks_of(readings);
   for (std::size_t i = 0; i < marks.size(); ++i) {
     if (is_complete(marks[i])) hash = mix(hash, i << 16 | marks[i]);
@@ -90,10 +90,10 @@ Job<bool> sweep(Search& search, const Site& site, bool thorough) {
       if (search.model.classes.members(index).size() <= 10) classes += mix(index, readings[i].mark);
     }
     if (valid.empty()) co_return false;
-    if (!search.corpus.signatures.insert(mix(classes, site.context))) {
+    if (!search.corpus.signatures.insert(mix(classes, site.setup))) {
       const Bytes& symbol = search.alphabet[pick_by_class(search, valid)];
       const bool sure = co_await search.prober.stays_complete(site, symbol);
-      if (sure) search.keep(site.context, site.with(symbol), site.head.size() + symbol.size(), Novelty::none);
+      if (sure) search.keep(site.setup, site.with(symbol), site.head.size() + symbol.size(), Novelty::none);
       co_return true;
     }
   }
@@ -117,7 +117,7 @@ Job<> follow_exceptions(Search& search, const Site& site, const Readings& readin
   Bytes room;
   for (int i = 0; i < 8; ++i) room += filler;
   for (const Symbol symbol : exceptions) {
-    Site after{site.context, site.head + search.alphabet[symbol], site.tail};
+    Site after{site.setup, site.head + search.alphabet[symbol], site.tail};
     co_await sweep(search, after, true);
     after.tail.insert(0, room);
     co_await sweep(search, after, true);
@@ -136,7 +136,7 @@ class Mutation {
     }
     const std::size_t removed = random_.chance(0.45) ? 0 : random_.chance(0.5) ? 1 : span();
     const std::size_t last = std::min(first + removed, cuts.size() - 1);
-    site = {entry.context, entry.input.substr(0, cuts[first]), entry.input.substr(cuts[last])};
+    site = {entry.setup, entry.input.substr(0, cuts[first]), entry.input.substr(cuts[last])};
   }
 
   /// Something to put into the site.
@@ -200,7 +200,7 @@ Entry pick_base(Search& search) {
   if (!search.corpus.empty() && !search.random.chance(0.03)) return search.corpus.pick(search.random);
   Entry entry{.input = search.options.prefix};
   State& state = search.random.pick(search.model.states);
-  if (!state.nodes.empty()) entry = {state.context, search.random.pick(state.nodes).prefix};
+  if (!state.nodes.empty()) entry = {state.setup, search.random.pick(state.nodes).prefix};
   for (std::size_t n = search.random.below(8); n > 0 && entry.input.size() + 1 < search.options.max_len;
        --n) {
     entry.input += random_symbol(search);
@@ -214,7 +214,7 @@ Job<> join(Search& search, Entry& entry) {
   Input other = search.corpus.pick(search.random).input.substr(search.options.prefix.size());
   const auto from = earlier_word(search, other), to = earlier_word(search, entry.input);
   if (from && to && search.random.chance(0.6)) other.replace(other.rfind(*from), from->size(), *to);
-  const Site site{entry.context, entry.input, other};
+  const Site site{entry.setup, entry.input, other};
   Candidates joints(1);
   for (const char* joint : {" ", "\n", ";", ","}) {
     if (search.alphabet.spells(joint)) joints.emplace_back(joint);
@@ -224,7 +224,7 @@ Job<> join(Search& search, Entry& entry) {
   const auto joint = co_await search.prober.find_complete(site, joints, readings);
   if (!joint) co_return;
   entry.input = site.with(*joint);
-  search.keep(entry.context, entry.input, site.head.size(), Novelty::none);
+  search.keep(entry.setup, entry.input, site.head.size(), Novelty::none);
 }
 
 /// Puts each keyword between the entry and another valid input. One that only goes on from a whole phrase
@@ -232,16 +232,16 @@ Job<> join(Search& search, Entry& entry) {
 Job<> link_by_keyword(Search& search, const Entry& entry) {
   Input other = search.corpus.pick(search.random).input.substr(search.options.prefix.size());
   if (!other.empty() && is_word_byte(other.front()) && search.alphabet.spells(" ")) other.insert(0, " ");
-  const Site site{entry.context, entry.input, other};
+  const Site site{entry.setup, entry.input, other};
   const Candidates keywords = keyword_moves(search, entry.input);
   const Wants wants;
   const Readings readings = co_await search.prober.ask(site, keywords, wants);
   for (const Symbol i : completing(readings)) {
-    const std::uint64_t signature = stable_hash(keywords[i], mix(11, site.context));
+    const std::uint64_t signature = stable_hash(keywords[i], mix(11, site.setup));
     if (search.corpus.signatures.contains(signature)) continue;
     const bool sure = co_await search.prober.stays_complete(site, keywords[i]);
     if (sure && search.corpus.signatures.insert(signature))
-      search.keep(site.context, site.with(keywords[i]), site.head.size() + keywords[i].size(), Novelty::pair);
+      search.keep(site.setup, site.with(keywords[i]), site.head.size() + keywords[i].size(), Novelty::pair);
   }
 }
 
@@ -258,7 +258,7 @@ Job<> try_fillings(Search& search, Mutation& mutation) {
   const Bytes& filling = fillings[search.random.pick(valid)];
   const Site& site = mutation.site;
   const bool sure = co_await search.prober.stays_complete(site, filling);
-  if (sure) search.keep(site.context, site.with(filling), site.head.size() + filling.size(), Novelty::none);
+  if (sure) search.keep(site.setup, site.with(filling), site.head.size() + filling.size(), Novelty::none);
 }
 
 }  // namespace
@@ -276,7 +276,7 @@ Job<> review_sweep(Search& search, const Site& site, Readings& readings) {
   if (valid.empty()) co_return;
   const auto keep = [&](Symbol symbol, Novelty novelty) {
     const Bytes& text = search.alphabet[symbol];
-    search.keep(site.context, site.with(text), site.head.size() + text.size(), novelty);
+    search.keep(site.setup, site.with(text), site.head.size() + text.size(), novelty);
   };
   const std::uint64_t signature = signature_of(site, readings);
   const std::uint64_t surroundings = mix(class_before(search, site.head, site.head.size()), signature);
@@ -313,10 +313,10 @@ Job<> vary(Search& search) {
   const bool thorough = entry->novelty != Novelty::triple;
   const std::size_t reach = entry->novelty == Novelty::state ? 4 : 0;
   for (std::size_t i = focus - (focus > 0); i < focus + reach && i + 1 < cuts.size(); ++i) {
-    const Site replaced{entry->context, entry->input.substr(0, cuts[i]), entry->input.substr(cuts[i + 1])};
+    const Site replaced{entry->setup, entry->input.substr(0, cuts[i]), entry->input.substr(cuts[i + 1])};
     co_await sweep(search, replaced, thorough);
   }
-  const Site inserted{entry->context, entry->input.substr(0, cuts[focus]), entry->input.substr(cuts[focus])};
+  const Site inserted{entry->setup, entry->input.substr(0, cuts[focus]), entry->input.substr(cuts[focus])};
   co_await sweep(search, inserted, thorough);
 }
 
@@ -347,7 +347,7 @@ Job<> mutate(Search& search) {
     const Entry valid = random.pick(search.corpus.kept);
     const auto cuts = search.cuts(valid.input);
     const std::size_t from = random.pick(cuts);
-    co_await study(search, valid.context, valid.input, from, from + 4);
+    co_await study(search, valid.setup, valid.input, from, from + 4);
   }
 }
 

@@ -6,7 +6,7 @@
 namespace feeler::guided {
 namespace {
 
-constexpr std::size_t most_contexts = 256;
+constexpr std::size_t most_setups = 256;
 /// Enough to notice 1% of noise 19 times in 20. Later sweeps are audited too.
 constexpr std::size_t calibration_results = 400;
 /// More details than this in one sweep echo the input, and would make every prefix a state.
@@ -88,7 +88,7 @@ Job<Readings> Prober::ask(const Site& site, const Candidates& candidates, Wants 
   std::ranges::copy_if(candidates, std::back_inserter(query.candidates), fits);
   const Answer* answer = nullptr;
   if (!query.candidates.empty()) {
-    query.context = contexts[site.context];
+    query.setup = setups[site.setup];
     query.prefix = site.head;
     query.tail = site.tail;
     query.wants = {wants.offset || trust.end_offset_is_open, trust.details, wants.cycles};
@@ -139,8 +139,8 @@ Job<Readings> Prober::ask_surely(const Site& site, const Candidates& candidates,
   co_return readings;
 }
 
-Job<Reading> Prober::ask_one(ContextId context, const Input& input) {
-  const Site site{context, input, {}};
+Job<Reading> Prober::ask_one(SetupId setup, const Input& input) {
+  const Site site{setup, input, {}};
   const Candidates nothing(1);
   const Wants wants{.offset = true};
   const Readings readings = co_await ask_surely(site, nothing, wants);
@@ -203,12 +203,12 @@ Job<> Prober::calibrate(const Site& site, const Candidates& candidates) {
   trust.end_offset_is_open = offsets_stand_for_open(site, candidates, first);
 }
 
-std::optional<ContextId> Prober::id_of(const Context& context) {
-  const auto found = std::ranges::find(contexts, context);
-  if (found != contexts.end()) return found - contexts.begin();
-  if (contexts.size() == most_contexts) return {};
-  contexts.push_back(context);
-  return contexts.size() - 1;
+std::optional<SetupId> Prober::id_of(const Setup& setup) {
+  const auto found = std::ranges::find(setups, setup);
+  if (found != setups.end()) return found - setups.begin();
+  if (setups.size() == most_setups) return {};
+  setups.push_back(setup);
+  return setups.size() - 1;
 }
 
 }  // namespace feeler::guided

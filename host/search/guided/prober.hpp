@@ -31,12 +31,12 @@ using Candidates = std::vector<Bytes>;
 /// The marks of a sweep, without details if those only echo the input.
 std::vector<Mark> marks_of(const Readings& readings);
 
-/// An index into Prober::contexts. The first is the empty context.
-using ContextId = std::uint16_t;
+/// An index into Prober::setups. The first is the empty set-up.
+using SetupId = std::uint16_t;
 
 /// A gap in an input, for candidates to fill.
 struct Site {
-  ContextId context = 0;
+  SetupId setup = 0;
   Input head;
   Bytes tail;
 
@@ -68,7 +68,7 @@ class Prober {
   Job<> confirm(const Site& site, const Candidates& candidates, Readings& readings);
   /// ask(), and confirm() if the device is noisy.
   Job<Readings> ask_surely(const Site& site, const Candidates& candidates, Wants wants);
-  Job<Reading> ask_one(ContextId context, const Input& input);
+  Job<Reading> ask_one(SetupId setup, const Input& input);
   /// For a candidate that has read as complete: asks again if the device is noisy.
   Job<bool> stays_complete(const Site& site, const Bytes& candidate);
   /// The shortest candidate that read as complete, and that stays so if the device is noisy.
@@ -76,9 +76,9 @@ class Prober {
                                           const Readings& readings);
 
   /// Nothing once there are too many.
-  std::optional<ContextId> id_of(const Context& context);
+  std::optional<SetupId> id_of(const Setup& setup);
 
-  std::vector<Context> contexts{Context()};
+  std::vector<Setup> setups{Setup()};
   Trust trust;
 
  private:

@@ -16,7 +16,7 @@ struct WordSite {
 };
 
 struct Seed {
-  ContextId context = 0;
+  SetupId setup = 0;
   Input input;
   unsigned attempts = 0;  ///< to finish it
 };
@@ -50,8 +50,8 @@ struct Search {
     return candidates;
   }
 
-  void keep(ContextId context, Input input, std::size_t focus, Novelty novelty) {
-    corpus.add({context, std::move(input), static_cast<std::uint32_t>(focus), novelty}, random);
+  void keep(SetupId setup, Input input, std::size_t focus, Novelty novelty) {
+    corpus.add({setup, std::move(input), static_cast<std::uint32_t>(focus), novelty}, random);
   }
 
   void add_word_site(WordSite site) {
@@ -61,10 +61,10 @@ struct Search {
   }
 
   /// A shorter way to a state is a cheaper place to try words.
-  void move_word_site(ContextId context, const Input& from, const Input& to) {
+  void move_word_site(SetupId setup, const Input& from, const Input& to) {
     if (!to.empty() && is_letter(to.back())) return;
     for (WordSite& place : word_sites) {
-      if (place.site.context == context && place.site.head == from && place.site.tail.size() <= 2)
+      if (place.site.setup == setup && place.site.head == from && place.site.tail.size() <= 2)
         place.site.head = to;
     }
   }

@@ -41,32 +41,32 @@ auto pack_state(Builder& b, const State& state) {
     const Edge& edge = state.edges[symbol];
     if (edge.to != no_state) edges.emplace_back(symbol, edge.to, edge.repeats, edge.varies);
   }
-  return saved::CreateState(b, state.context, state.missing, state.opener, b.CreateVector(state.marks),
+  return saved::CreateState(b, state.setup, state.missing, state.opener, b.CreateVector(state.marks),
                             b.CreateVector(state.groups), b.CreateVectorOfStructs(edges),
                             pack_all(b, state.nodes, pack_node), pack_all(b, state.closers, pack_closer),
                             state.visits);
 }
 
 auto pack_entry(Builder& b, const Entry& entry) {
-  return saved::CreateEntry(b, entry.context, b.CreateString(entry.input), entry.focus,
+  return saved::CreateEntry(b, entry.setup, b.CreateString(entry.input), entry.focus,
                             static_cast<std::uint8_t>(entry.novelty), entry.visits);
 }
 
 auto pack_seed(Builder& b, const Seed* seed) {
-  return saved::CreateEntry(b, seed->context, b.CreateString(seed->input));
+  return saved::CreateEntry(b, seed->setup, b.CreateString(seed->input));
 }
 auto pack_token(Builder& b, const Token& token) {
   return saved::CreateToken(b, b.CreateString(token.text), token.keyword);
 }
-auto pack_context(Builder& b, const Context& context) {
-  return saved::CreateContext(b, b.CreateVectorOfStrings(context));
+auto pack_setup(Builder& b, const Setup& setup) {
+  return saved::CreateSetup(b, b.CreateVectorOfStrings(setup));
 }
 
 auto pack_word_site(Builder& b, const WordSite& place) {
   std::vector<std::uint32_t> counts{place.visits, place.hits, place.timed};
   counts.insert(counts.end(), place.done.begin(), place.done.end());
   counts.insert(counts.end(), place.stems.begin(), place.stems.end());
-  return saved::CreateWordSite(b, place.site.context, b.CreateString(place.site.head),
+  return saved::CreateWordSite(b, place.site.setup, b.CreateString(place.site.head),
                                b.CreateString(place.site.tail), place.needs_tail, place.handicap,
                                b.CreateVector(counts));
 }
@@ -79,8 +79,8 @@ std::uint64_t hash_of(const std::vector<Bytes>& words) {
   return hash;
 }
 
-bool fits(const Search& search, ContextId context, const flatbuffers::String& input) {
-  return context < search.prober.contexts.size() && input.size() <= search.options.max_len &&
+bool fits(const Search& search, SetupId setup, const flatbuffers::String& input) {
+  return setup < search.prober.setups.size() && input.size() <= search.options.max_len &&
          input.string_view().starts_with(search.options.prefix);
 }
 
@@ -88,9 +88,9 @@ bool restore_state(Search& search, const saved::State& from, std::size_t state_c
   const std::size_t symbols = search.alphabet.size();
   if (from.marks()->size() != symbols || (from.groups()->size() != 0 && from.groups()->size() != symbols))
     return false;
-  if (from.context() >= search.prober.contexts.size()) return false;
+  if (from.setup() >= search.prober.setups.size()) return false;
   State state{
-      .context = from.context(), .missing = from.missing(), .opener = from.opener(), .visits = from.visits()};
+      .setup = from.setup(), .missing = from.missing(), .opener = from.opener(), .visits = from.visits()};
   state.marks.assign(from.marks()->begin(), from.marks()->end());
   state.groups.assign(from.groups()->begin(), from.groups()->end());
   state.edges.resize(symbols);
@@ -99,8 +99,7 @@ bool restore_state(Search& search, const saved::State& from, std::size_t state_c
     state.edges[edge->symbol()] = {edge->to(), edge->repeats(), edge->varies()};
   }
   for (const saved::Node* node : *from.nodes()) {
-    if (node->trail()->size() != Trail().size() || !fits(search, from.context(), *node->prefix()))
-      return false;
+    if (node->trail()->size() != Trail().size() || !fits(search, from.setup(), *node->prefix())) return false;
     Node& to = state.nodes.emplace_back(
         Node{.prefix = node->prefix()->str(), .visits = node->visits(), .failures = node->failures()});
     std::copy(node->trail()->begin(), node->trail()->end(), to.trail.begin());
@@ -114,15 +113,14 @@ bool restore_state(Search& search, const saved::State& from, std::size_t state_c
 
 bool restore_corpus(Search& search, const saved::Snapshot& from) {
   for (const saved::Entry* entry : *from.kept()) {
-    if (!fits(search, entry->context(), *entry->input()) ||
-        entry->novelty() >= static_cast<int>(Novelty::none))
+    if (!fits(search, entry->setup(), *entry->input()) || entry->novelty() >= static_cast<int>(Novelty::none))
       return false;
-    search.corpus.kept.push_back({entry->context(), entry->input()->str(), entry->focus(),
+    search.corpus.kept.push_back({entry->setup(), entry->input()->str(), entry->focus(),
                                   static_cast<Novelty>(entry->novelty()), entry->visits()});
   }
   for (const saved::Entry* seed : *from.seeds()) {
-    if (!fits(search, seed->context(), *seed->input())) return false;
-    search.seeds.push_back({seed->context(), seed->input()->str()});
+    if (!fits(search, seed->setup(), *seed->input())) return false;
+    search.seeds.push_back({seed->setup(), seed->input()->str()});
   }
   for (const saved::Token* token : *from.tokens()) {
     if (token->text()->size() == 0) return false;
@@ -138,8 +136,8 @@ bool restore_words(Search& search, const saved::Snapshot& from) {
   const bool same_dictionary = hash_of(search.options.dictionary) == from.dictionary_hash();
   for (const saved::WordSite* place : *from.word_sites()) {
     const auto& counts = *place->counts();
-    if (counts.size() != word_site_counts || !fits(search, place->context(), *place->head())) return false;
-    search.word_sites.push_back({.site = {place->context(), place->head()->str(), place->tail()->str()},
+    if (counts.size() != word_site_counts || !fits(search, place->setup(), *place->head())) return false;
+    search.word_sites.push_back({.site = {place->setup(), place->head()->str(), place->tail()->str()},
                                  .needs_tail = place->needs_tail(),
                                  .handicap = place->handicap(),
                                  .visits = same_dictionary ? counts[0] : 0,
@@ -167,7 +165,7 @@ Bytes save_search(const Search& search, const std::list<Seed>& studying, std::si
   Builder b;
   const Trust& trust = search.prober.trust;
   b.Finish(saved::CreateSnapshot(
-      b, search.random.state(), pack_all(b, search.prober.contexts, pack_context),
+      b, search.random.state(), pack_all(b, search.prober.setups, pack_setup),
       pack_all(b, search.model.states, pack_state), pack_all(b, search.corpus.kept, pack_entry),
       pack_all(b, seeds, pack_seed), pack_all(b, search.corpus.tokens, pack_token),
       b.CreateVectorOfStrings(heard), pack_all(b, search.word_sites, pack_word_site),
@@ -187,11 +185,11 @@ bool restore_search(Search& search, ByteView sealed) {
   search.revivals = from.revivals();
   search.prober.trust = {from.compared(), from.differed(), from.details(),
                          from.cycles() && search.options.device.cycles, from.end_offset_is_open()};
-  for (std::size_t id = 1; id < from.contexts()->size(); ++id) {
-    Context& context = search.prober.contexts.emplace_back();
-    const auto* steps = from.contexts()->Get(id)->steps();
+  for (std::size_t id = 1; id < from.setups()->size(); ++id) {
+    Setup& setup = search.prober.setups.emplace_back();
+    const auto* steps = from.setups()->Get(id)->steps();
     if (!steps) return false;
-    for (const flatbuffers::String* step : *steps) context.push_back(step->str());
+    for (const flatbuffers::String* step : *steps) setup.push_back(step->str());
   }
   for (const saved::State* state : *from.states()) {
     if (!restore_state(search, *state, from.states()->size())) return false;
@@ -209,7 +207,7 @@ Learned describe(const Search& search) {
   for (const State& state : search.model.states) {
     const std::size_t id = learned.states.size();
     LearnedState& shown = learned.states.emplace_back();
-    shown.context = search.prober.contexts[state.context];
+    shown.setup = search.prober.setups[state.setup];
     shown.accepted = state.accepted;
     if (!state.nodes.empty()) {
       const Node& example = state.nodes.front();

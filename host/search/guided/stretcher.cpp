@@ -49,12 +49,12 @@ Job<> pump(Search& search, const Entry& entry) {
   const std::size_t most = pump.most(search.options.max_len);
   if (most < 2) co_return;
   const Input twice = pump.with(2);
-  Reading reading = co_await search.prober.ask_one(entry.context, twice);
+  Reading reading = co_await search.prober.ask_one(entry.setup, twice);
   if (!is_complete(reading.mark)) {
     // Nesting that is never closed is a near miss worth sending.
     const Input unclosed = pump.with(most);
     if (is_accepted(reading.mark) && random.chance(0.1))
-      co_await search.prober.ask_one(entry.context, unclosed);
+      co_await search.prober.ask_one(entry.setup, unclosed);
     co_return;
   }
   // Like parts in like places have like limits, so they are taken there only now and then.
@@ -69,7 +69,7 @@ Job<> pump(Search& search, const Entry& entry) {
   const bool to_the_limit = count == most;
   while (count > good) {
     const Input input = pump.with(count);
-    reading = co_await search.prober.ask_one(entry.context, input);
+    reading = co_await search.prober.ask_one(entry.setup, input);
     if (kind_of(reading.mark) == Kind::barred) co_return;
     (is_complete(reading.mark) ? good : bad) = count;
     if (!to_the_limit) break;
@@ -79,10 +79,10 @@ Job<> pump(Search& search, const Entry& entry) {
     // Buffers are mostly powers of two, and mistakes are mostly off by one.
     const std::size_t edge = (8U << random.below(5)) + random.below(3) - 1;
     const Input input = pump.with(edge);
-    if (edge < good) co_await search.prober.ask_one(entry.context, input);
+    if (edge < good) co_await search.prober.ask_one(entry.setup, input);
   }
   const std::size_t modest = std::min(good, 2 + random.below(8));
-  search.keep(entry.context, pump.with(modest), pump.head.size() + modest * pump.open.size(), Novelty::none);
+  search.keep(entry.setup, pump.with(modest), pump.head.size() + modest * pump.open.size(), Novelty::none);
 }
 
 /// A power of two or of ten, or a neighbour of one.
@@ -129,7 +129,7 @@ Job<> try_numbers(Search& search, const Entry& entry) {
     while (begin > start && is_digit(input[begin - 1])) --begin;
     for (end = begin + 1; end < input.size() && is_digit(input[end]);) ++end;
   }
-  const Site site{entry.context, input.substr(0, begin), input.substr(end)};
+  const Site site{entry.setup, input.substr(0, begin), input.substr(end)};
   Candidates numbers;
   for (int i = 0; i < 16; ++i) {
     const std::uint64_t value = i == 0 ? 0 : boundary(random);
@@ -141,7 +141,7 @@ Job<> try_numbers(Search& search, const Entry& entry) {
   if (numbers.empty()) co_return;
   const std::size_t i = random.below(numbers.size());
   if (is_complete(readings[i].mark))
-    search.keep(site.context, site.with(numbers[i]), begin + numbers[i].size(), Novelty::none);
+    search.keep(site.setup, site.with(numbers[i]), begin + numbers[i].size(), Novelty::none);
 }
 
 }  // namespace

@@ -82,7 +82,7 @@ Job<> time_words(Search& search) {
   for (std::size_t sweeps = 0; sweeps < most_sweeps && !stems.empty(); ++sweeps) {
     const Bytes stem = std::move(stems.back());
     stems.pop_back();
-    Site probe{site.context, site.head + stem, site.tail};
+    Site probe{site.setup, site.head + stem, site.tail};
     for (std::size_t size = stem.size() + 1; size < width; ++size) probe.tail.insert(0, filler);
     const std::vector<Lead> leads = co_await unusual_symbols(search, probe);
     const bool textual = !stem.empty() && is_word_byte(stem.back());

@@ -17,7 +17,7 @@ std::uint32_t label_of(StateId state) { return state + 1U; }
 
 Walk::Walk(Search& search, StateId state, const Node& node)
     : search_(search),
-      context_(search.model.states[state].context),
+      setup_(search.model.states[state].setup),
       prefix_(node.prefix),
       state_(state),
       trail_(node.trail),
@@ -26,11 +26,11 @@ Walk::Walk(Search& search, StateId state, const Node& node)
 
 Job<StateId> Walk::sweep_fully() {
   Model& model = search_.model;
-  const Site site{context_, prefix_, {}};
+  const Site site{setup_, prefix_, {}};
   const Wants wants;
   Readings readings = co_await search_.prober.ask(site, search_.alphabet.all(), wants);
   State fingerprint;
-  fingerprint.context = context_;
+  fingerprint.setup = setup_;
   fingerprint.missing = std::max(search_.options.device.min_input, prefix_.size() + 1) - prefix_.size() - 1;
   fingerprint.marks = marks_of(readings);
   if (const auto known = model.find(fingerprint)) co_return *known;
@@ -56,16 +56,16 @@ void Walk::note_new_state(StateId id) {
   if (state.accepted > 0 || prefix_ == search_.options.prefix) {
     const bool free_text = state.wide && prefix_ != search_.options.prefix;
     search_.add_word_site(
-        {.site = {context_, prefix_, {}}, .needs_tail = true, .handicap = free_text ? 6.F : 2.F});
+        {.site = {setup_, prefix_, {}}, .needs_tail = true, .handicap = free_text ? 6.F : 2.F});
   }
-  if (context_ != 0) return;
+  if (setup_ != 0) return;
   // What the device's state forbids here may be allowed after a set-up.
   std::size_t retried = 0;
   for (Symbol symbol = 0; symbol < state.marks.size() && retried < 32; ++symbol) {
     if (kind_of(state.marks[symbol]) != Kind::blocked) continue;
     ++retried;
-    for (const Context& context : search_.options.device.contexts) {
-      const auto other = search_.prober.id_of(context);
+    for (const Setup& setup : search_.options.device.setups) {
+      const auto other = search_.prober.id_of(setup);
       if (other && *other != 0) search_.seeds.push_back({*other, prefix_ + search_.alphabet[symbol]});
     }
   }
@@ -82,13 +82,13 @@ Job<StateId> Walk::identify(StateId likely) {
   if (ratio > 1.5 && !narrow && model.states.size() > 4 && !search_.random.chance(full_chance)) {
     const std::vector<Symbol> sample = model.classes.sample(search_.random);
     const Candidates candidates = search_.spell(sample);
-    const Site site{context_, prefix_, {}};
+    const Site site{setup_, prefix_, {}};
     const Wants wants;
     Readings readings = co_await search_.prober.ask(site, candidates, wants);
-    auto state = model.match(context_, sample, readings, likely);
+    auto state = model.match(setup_, sample, readings, likely);
     if (!state && search_.prober.trust.noisy()) {
       co_await search_.prober.confirm(site, candidates, readings);
-      state = model.match(context_, sample, readings, likely);
+      state = model.match(setup_, sample, readings, likely);
     }
     if (state) co_return *state;
   }
@@ -111,7 +111,7 @@ void Walk::arrive(StateId state) {
   const Novelty novelty = search_.model.visit(trail_);
   const bool shortcut = search_.model.is_shortcut(state, prefix_.size());
   if (novelty == Novelty::none && !shortcut) return;
-  if (shortcut) search_.move_word_site(context_, this->state().nodes.front().prefix, prefix_);
+  if (shortcut) search_.move_word_site(setup_, this->state().nodes.front().prefix, prefix_);
   if (novelty < novelty_) novelty_ = novelty, focus_ = prefix_.size();
   if (this->state().accepted > 0 || this->state().nodes.empty()) {
     search_.model.add_node(state, {.prefix = prefix_, .trail = trail_});
@@ -185,7 +185,7 @@ void Walk::finish(const Bytes& suffix) {
     if (node && (!node->closer || closer.size() < node->closer->size())) node->closer = closer;
   }
   if (novelty_ != Novelty::none) learn_forced_tokens(input);
-  search_.keep(context_, std::move(input), focus_, novelty_);
+  search_.keep(setup_, std::move(input), focus_, novelty_);
 }
 
 void Walk::give_up() {

@@ -13,7 +13,7 @@ class Walk {
   };
 
   /// A walk with no state yet: jump() comes first.
-  Walk(Search& search, ContextId context) : search_(search), context_(context) {}
+  Walk(Search& search, SetupId setup) : search_(search), setup_(setup) {}
   Walk(Search& search, StateId state, const Node& node);
 
   Job<> jump(const Input& prefix);
@@ -30,7 +30,7 @@ class Walk {
   /// No way was found to finish it.
   void give_up();
 
-  ContextId context() const { return context_; }
+  SetupId setup() const { return setup_; }
   const Input& prefix() const { return prefix_; }
   StateId state_id() const { return state_; }
   State& state() const { return search_.model.states[state_]; }
@@ -53,7 +53,7 @@ class Walk {
   Node* node_at(const Stop& stop) const;
 
   Search& search_;
-  ContextId context_;
+  SetupId setup_;
   Input prefix_;
   StateId state_ = no_state;
   Trail trail_{};

@@ -68,7 +68,7 @@ Job<> choose_tail(Search& search, WordSite& place) {
     if (search.alphabet.spells(delimiter)) delimiters.emplace_back(delimiter);
   }
   const Bytes nonsense = search.alphabet.spells("qzx") ? "qzx" : search.alphabet[0] + search.alphabet[0];
-  const Site site{place.site.context, place.site.head + nonsense, {}};
+  const Site site{place.site.setup, place.site.head + nonsense, {}};
   const Wants wants{.offset = true};
   const Readings readings = co_await search.prober.ask_surely(site, delimiters, wants);
   // Best is one after which the parser blames the word, and not the delimiter.
@@ -109,7 +109,7 @@ Job<bool> is_keyword(Search& search, const Site& site, const Bytes& word, std::u
 /// Tries stem + ending for each ending.
 Job<> try_words(Search& search, WordSite& place, const Bytes& stem, const Candidates& endings) {
   const Site site = place.site;
-  const Site stemmed{site.context, site.head + stem, site.tail};
+  const Site stemmed{site.setup, site.head + stem, site.tail};
   const Wants wants{.offset = true};
   const Readings readings = co_await search.prober.ask(stemmed, endings, wants);
   std::map<std::uint32_t, std::size_t> counts;
@@ -157,11 +157,11 @@ Candidates next_words(Search& search, WordSite& place, Source source) {
 Job<> adopt_keyword(Search& search, const Site& site, const Bytes& word) {
   search.corpus.add_token(word, true);
   const Input whole = site.with(word);
-  const Reading reading = co_await search.prober.ask_one(site.context, whole);
+  const Reading reading = co_await search.prober.ask_one(site.setup, whole);
   if (is_complete(reading.mark))
-    search.keep(site.context, whole, site.head.size() + word.size(), Novelty::state);
+    search.keep(site.setup, whole, site.head.size() + word.size(), Novelty::state);
   if (site.head.size() + word.size() >= search.options.max_len) co_return;
-  Walk walk(search, site.context);
+  Walk walk(search, site.setup);
   co_await walk.jump(site.head);
   co_await walk.append(word, true);
   if (walk.state().accepted > 0) co_await close(search, walk, site.tail, 12);

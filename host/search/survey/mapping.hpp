@@ -6,7 +6,7 @@
 namespace feeler::survey {
 
 /// The ECU's negative response code for this very request. A result can also hold the reply that
-/// turned its context down.
+/// turned its set-up down.
 std::optional<std::uint8_t> code_for(ByteView request, const Result& result);
 
 /// The entry that a request belongs to, below its service. Empty if it has none, or several.

@@ -47,14 +47,14 @@ bool exists(Selector selector, ByteView request, const Result& result, std::opti
 Planner::Planner(const SearchOptions& options) : options_(options) {
   plan_.map.protocol = options.device.diagnostics->protocol;
   add_session({});
-  for (std::uint32_t i = 0; i < options.device.contexts.size(); ++i) {
-    if (!options.device.contexts[i].empty()) plan_.first.push_back({.kind = Kind::session, .from = i});
+  for (std::uint32_t i = 0; i < options.device.setups.size(); ++i) {
+    if (!options.device.setups[i].empty()) plan_.first.push_back({.kind = Kind::session, .from = i});
   }
 }
 
-void Planner::add_session(const Context& context) {
+void Planner::add_session(const Setup& setup) {
   const auto session = static_cast<std::uint32_t>(plan_.map.sessions.size());
-  plan_.map.sessions.push_back({.context = context});
+  plan_.map.sessions.push_back({.setup = setup});
   for (const Bytes& opening : options_.device.diagnostics->openings) {
     plan_.first.push_back({Kind::service, session, opening});
   }
@@ -78,12 +78,12 @@ Step Planner::take_from(std::deque<Step>& queue) {
 Query Planner::query_of(const Step& step) const {
   Query query{.wants = {.offset = true, .detail = true}};
   if (step.kind == Kind::session) {
-    query.context = options_.device.contexts[step.from];
-    query.candidates = {query.context.back()};
-    query.context.pop_back();
+    query.setup = options_.device.setups[step.from];
+    query.candidates = {query.setup.back()};
+    query.setup.pop_back();
     return query;
   }
-  query.context = plan_.map.sessions[step.session].context;
+  query.setup = plan_.map.sessions[step.session].setup;
   query.candidates = requests_of(protocol(), step);
   std::erase_if(query.candidates, [&](const Bytes& request) {
     return request.size() > options_.max_len || !request.starts_with(options_.prefix);
@@ -94,12 +94,12 @@ Query Planner::query_of(const Step& step) const {
 void Planner::note(std::uint32_t session, const Bytes& request, const Result& result, bool exists) {
   SessionMap& map = plan_.map.sessions[session];
   if (!record(protocol(), map, request, result, exists)) return;
-  keepers_.push_back({map.context, request});
-  seeds_.push_back({map.context, request});
+  found_.push_back({map.setup, request});
+  seeds_.push_back({map.setup, request});
 }
 
 void Planner::overhear(const Answer& answer) {
-  const auto session = std::ranges::find(plan_.map.sessions, answer.query.context, &SessionMap::context);
+  const auto session = std::ranges::find(plan_.map.sessions, answer.query.setup, &SessionMap::setup);
   if (session == plan_.map.sessions.end()) return;
   for (std::size_t i = 0; i < answer.results.size(); ++i) {
     if (answer.results[i].reply) record(protocol(), *session, answer.query.input(i), answer.results[i]);
@@ -114,7 +114,7 @@ void Planner::learn(const Step& step, const Answer& answer) {
   }
   switch (step.kind) {
     case Kind::session:
-      if (result.outcome == Outcome::complete) add_session(options_.device.contexts[step.from]);
+      if (result.outcome == Outcome::complete) add_session(options_.device.setups[step.from]);
       return;
     case Kind::service:
       return learn_service(step, request, result);
@@ -224,7 +224,7 @@ void Planner::learn_lengths(const Step& step, const Answer& answer) {
     const Bytes& request = answer.query.candidates[i];
     if (!passes_length_check(request, answer.results[i]) || ++passed > most_followed) continue;
     if (answer.results[i].outcome == Outcome::blocked) continue;
-    if (answer.results[i].outcome != Outcome::complete) seeds_.push_back({answer.query.context, request});
+    if (answer.results[i].outcome != Outcome::complete) seeds_.push_back({answer.query.setup, request});
     if (request.size() > first_parameter)
       plan_.later.push_back({Kind::values, step.session, request, first_parameter});
   }

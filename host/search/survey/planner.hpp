@@ -35,12 +35,12 @@ class Planner {
   void overhear(const Answer& answer);
 
   /// Requests that got past a length check, for the general strategy to start from.
-  std::vector<Keeper> take_seeds() { return std::exchange(seeds_, {}); }
-  std::vector<Keeper> take_keepers() { return std::exchange(keepers_, {}); }
+  std::vector<Case> take_seeds() { return std::exchange(seeds_, {}); }
+  std::vector<Case> take_valid() { return std::exchange(found_, {}); }
 
  private:
   Protocol protocol() const { return plan_.map.protocol; }
-  void add_session(const Context& context);
+  void add_session(const Setup& setup);
   void note(std::uint32_t session, const Bytes& request, const Result& result, bool exists = false);
   bool passes_length_check(ByteView request, const Result& result) const;
 
@@ -56,7 +56,7 @@ class Planner {
   SearchOptions options_;
   Plan plan_;
   Bytes absent_identifier_;
-  std::vector<Keeper> seeds_, keepers_;
+  std::vector<Case> seeds_, found_;
 };
 
 }  // namespace feeler::survey

@@ -8,7 +8,7 @@ namespace feeler::survey {
 struct Step {
   /// Stored by number.
   enum class Kind : std::uint8_t {
-    session,      ///< does the ECU enter DeviceInfo::contexts[from]?
+    session,      ///< does the ECU enter DeviceInfo::setups[from]?
     service,      ///< does it know `head`, padded with `from` zeros?
     padding,      ///< do `from` zeros after a sub-function get past the service's length check?
     selectors,    ///< each sub-function or one-byte identifier, padded with `from` zeros

@@ -60,7 +60,7 @@ class Survey final : public Strategy {
     if (const auto step = steps_.extract(answer.query.id)) {
       if (!step.mapped().is_first) lead_ += ran;
       planner_.learn(step.mapped().step, answer);
-      for (const Keeper& seed : planner_.take_seeds()) general_->add_seed(seed.context, seed.input);
+      for (const Case& seed : planner_.take_seeds()) general_->add_seed(seed);
       return;
     }
     // A query that the guard refuses whole still uses a turn.
@@ -78,15 +78,15 @@ class Survey final : public Strategy {
     general_->take_back(own);
   }
 
-  void add_seed(const Context& context, const Input& input) override { general_->add_seed(context, input); }
+  void add_seed(const Case& seed) override { general_->add_seed(seed); }
   void add_token(const Bytes& token) override { general_->add_token(token); }
 
-  std::vector<Keeper> take_keepers() override {
-    std::vector<Keeper> keepers = planner_.take_keepers();
-    std::ranges::move(general_->take_keepers(), std::back_inserter(keepers));
-    std::erase_if(keepers,
-                  [&](const Keeper& keeper) { return !kept_.emplace(keeper.context, keeper.input).second; });
-    return keepers;
+  std::vector<Case> take_valid() override {
+    std::vector<Case> found = planner_.take_valid();
+    std::ranges::move(general_->take_valid(), std::back_inserter(found));
+    std::erase_if(found,
+                  [&](const Case& valid) { return !kept_.emplace(valid.setup, valid.input()).second; });
+    return found;
   }
 
   SearchProgress progress() const override {
@@ -149,7 +149,7 @@ class Survey final : public Strategy {
   void seed_from_map() {
     for (const SessionMap& session : planner_.plan().map.sessions) {
       for (const auto& [key, entry] : session.entries) {
-        if (entry.access == MapEntry::Access::accepted) general_->add_seed(session.context, entry.example);
+        if (entry.access == MapEntry::Access::accepted) general_->add_seed({session.setup, entry.example});
       }
     }
   }
@@ -158,7 +158,7 @@ class Survey final : public Strategy {
   std::string kind() const {
     std::string kind = "survey 1";
     for (const Bytes& opening : options_.device.diagnostics->openings) kind += " " + to_hex(opening);
-    for (const Context& context : options_.device.contexts) kind += " " + title_of({.context = context});
+    for (const Setup& setup : options_.device.setups) kind += " " + title_of({.setup = setup});
     return kind;
   }
 
@@ -168,7 +168,7 @@ class Survey final : public Strategy {
   std::uint64_t next_id_ = 1;
   std::map<std::uint64_t, Asked> steps_;
   std::map<std::uint64_t, std::uint64_t> general_ids_;
-  std::set<std::pair<Context, Input>> kept_;
+  std::set<std::pair<Setup, Input>> kept_;
   /// How many more requests the survey's later steps have had than the general strategy.
   std::ptrdiff_t lead_ = 0;
 };

@@ -56,7 +56,7 @@ Input mutated(Input input, const SearchOptions& search, Random& random) {
 
 std::string run_baseline(Subject& subject, const Run& run) {
   const auto strategy = make_classic(run.search);
-  for (const Input& seed : run.seeds) strategy->add_seed({}, seed);
+  for (const Input& seed : run.seeds) strategy->add_seed({{}, seed});
   Duration now{};
   while (now < run.time) {
     auto query = strategy->next();
@@ -65,7 +65,7 @@ std::string run_baseline(Subject& subject, const Run& run) {
     now += byte_time * static_cast<long>(baseline_framing + input.size()) + 2 * latency +
            execution_time(run.rig, input.size());
     strategy->take({std::move(*query), {result_of(subject.run(input, now))}});
-    strategy->take_keepers();
+    strategy->take_valid();
   }
   return subject.report(now);
 }
@@ -89,7 +89,7 @@ std::string run_guided(Subject& subject, const Run& run) {
     return stations.front().runner.ask(std::move(query));
   });
   const auto strategy = make_guided(options);
-  for (const Input& seed : run.seeds) strategy->add_seed({}, seed);
+  for (const Input& seed : run.seeds) strategy->add_seed({{}, seed});
 
   std::uint64_t queries = 0, kept = 0;
   const auto work = [&](Runner& runner) {
@@ -105,7 +105,7 @@ std::string run_guided(Subject& subject, const Run& run) {
         continue;
       }
       strategy->take(runner.receive());
-      kept += strategy->take_keepers().size();
+      kept += strategy->take_valid().size();
     }
   };
   std::vector<Task> workers;

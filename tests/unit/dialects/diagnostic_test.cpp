@@ -96,8 +96,8 @@ TEST_CASE_METHOD(EcuBench, "long after a stray reply, one that takes a lost repl
 TEST_CASE_METHOD(EcuBench, "a request that the ECU ignores is no finding") {
   ecu.quirk = [](const Bytes& request) { return request == hex("22 00 01"); };
   start();
-  for (const Context& context : {Context{}, extended()}) {
-    const auto results = sweep(context, {hex("22 F1 90"), hex("22 00 01"), hex("22 00 02")});
+  for (const Setup& setup : {Setup{}, extended()}) {
+    const auto results = sweep(setup, {hex("22 F1 90"), hex("22 00 01"), hex("22 00 02")});
     CHECK(results[0].outcome == Outcome::complete);
     CHECK(results[1].outcome == Outcome::unknown);
     CHECK(results[2].outcome == Outcome::incorrect);
@@ -156,13 +156,13 @@ TEST_CASE_METHOD(EcuBench, "an allowed reset is no finding, and the set-up is se
   CHECK(device->stats().resets == 0);
 }
 
-TEST_CASE_METHOD(EcuBench, "a set-up request that the ECU turns down is an error, and a context is blocked") {
+TEST_CASE_METHOD(EcuBench, "a board's set-up that the ECU turns down is an error, and a case's is blocked") {
   SECTION("set-up") {
     config.setup = {hex("22 00 00")};
     start();
     CHECK_THAT(message_of<UsageError>([&] { ask({}, "3E 00"); }), contains("request out of range"));
   }
-  SECTION("context") {
+  SECTION("set-up") {
     start();
     CHECK(ask({hex("22 00 00")}, "19 0A").outcome == Outcome::blocked);
     CHECK(ecu.count(hex("19 0A")) == 0);
@@ -195,9 +195,9 @@ TEST_CASE_METHOD(EcuBench, "a silent reboot is blamed, confirmed and kept with t
   CHECK(results[2].outcome == Outcome::complete);
   REQUIRE(findings.size() == 1);
   CHECK(findings[0].confirmed);
-  CHECK(findings[0].context == extended());
+  CHECK(findings[0].reproducer.setup == extended());
 
-  const Sequence steps = findings[0].steps();
+  const Sequence steps = findings[0].reproducer.messages();
   REQUIRE(steps.size() == 2);
   CHECK(play(to_hex(steps[0])).outcome == Outcome::complete);
   CHECK(play(to_hex(steps[1])).outcome == Outcome::crash);
@@ -211,7 +211,7 @@ TEST_CASE_METHOD(EcuBench, "a quick reboot in the default session is found too")
   start();
   CHECK(ask({}, "22 00 01").outcome == Outcome::crash);
   REQUIRE(findings.size() == 1);
-  CHECK(findings[0].context.empty());
+  CHECK(findings[0].reproducer.setup.empty());
 }
 
 TEST_CASE_METHOD(EcuBench, "a boot counter shows a reboot that follows a normal reply") {
@@ -259,16 +259,15 @@ TEST_CASE_METHOD(EcuBench,
                                 hex("3E 00 00"), hex("23 12 00 00 04"), hex("10 03"),       hex("24 00 00")};
   std::size_t unknown = 0, total = 0;
   for (int query = 0; query < 60; ++query) {
-    const Context context = choices.chance(0.5) ? extended() : Context{};
+    const Setup setup = choices.chance(0.5) ? extended() : Setup{};
     std::vector<Bytes> requests(1 + choices.below(30));
     for (Bytes& request : requests) request = choices.pick(pool);
-    const auto results = sweep(context, requests);
+    const auto results = sweep(setup, requests);
     for (std::size_t i = 0; i < requests.size(); ++i, ++total) {
-      const auto truth = SimulatedEcu::truth(context, requests[i]);
+      const auto truth = SimulatedEcu::truth(setup, requests[i]);
       unknown += results[i].outcome == Outcome::unknown ? 1 : 0;
       if (results[i].outcome == Outcome::unknown) continue;
-      INFO(to_hex(requests[i]) << " in " << context.size() << " got "
-                               << to_hex(results[i].reply.value_or("")));
+      INFO(to_hex(requests[i]) << " in " << setup.size() << " got " << to_hex(results[i].reply.value_or("")));
       REQUIRE(results[i].outcome == (truth ? verdict_of(Protocol::uds, *truth).outcome : Outcome::complete));
       REQUIRE(results[i].reply == truth);
     }
@@ -307,8 +306,8 @@ TEST_CASE_METHOD(EcuBench, "kwp has its own probe, sessions and codes") {
     return true;
   };
   start();
-  const Context session{hex("10 89")};
-  CHECK(device->info().contexts == std::vector<Context>{session, {hex("10 92")}});
+  const Setup session{hex("10 89")};
+  CHECK(device->info().setups == std::vector<Setup>{session, {hex("10 92")}});
   CHECK(ask({}, "1A 90").outcome == Outcome::complete);
   CHECK(ask({}, "21 01").outcome == Outcome::blocked);
   CHECK(ask(session, "21 01").outcome == Outcome::complete);

@@ -44,7 +44,7 @@ struct BoardFiles {
 }  // namespace
 
 // The Device's own hook is not set here, so the dialect alone has to hold.
-TEST_CASE("nothing outside the allow-list reaches the transport, as input, context, probe or retry") {
+TEST_CASE("nothing outside the allow-list reaches the transport, as input, set-up, probe or retry") {
   std::size_t sent = 0, refused = 0;
   CHECK(rc::check([&] {
     EcuBench bench;
@@ -56,7 +56,7 @@ TEST_CASE("nothing outside the allow-list reaches the transport, as input, conte
                   .candidates = *rc::gen::container<std::vector<Bytes>>(12, any_request()),
                   .tail = *rc::gen::oneOf(rc::gen::just(Bytes()), any_request()),
                   .raw = *rc::gen::arbitrary<bool>()};
-      query.context = *rc::gen::element(Context{}, extended(), Context{*any_request()});
+      query.setup = *rc::gen::element(Setup{}, extended(), Setup{*any_request()});
       const Answer answer = bench.runner->ask(query);
       for (std::size_t i = 0; i < answer.results.size(); ++i) {
         if (only_reads(query.input(i))) continue;

@@ -74,7 +74,7 @@ TEST_CASE_METHOD(SurveyBench,
   CHECK(ecu.wire.size() <= 2000);
   CHECK(services(0) == by_default);
   CHECK(services(1) == when_extended);
-  CHECK(map().sessions[1].context == extended());
+  CHECK(map().sessions[1].setup == extended());
   CHECK(map().sessions[1].entries.at(hex("19 17")).lengths == std::set<std::uint32_t>{4});
   CHECK(decode_map(encode_map(map())) == map());
   CHECK_THAT(describe(map()), contains("blocked: sub-function not in this session (0x7e)"));
@@ -94,8 +94,8 @@ TEST_CASE_METHOD(SurveyBench, "identifiers are scanned several to a request, and
   CHECK(ecu.wire.size() < 40'000);
   CHECK(ecu.server.modified == 0);
   REQUIRE(findings.size() == 1);
-  CHECK(findings[0].context == extended());
-  CHECK(findings[0].inputs.at(0).starts_with(hex("19 17")));
+  CHECK(findings[0].reproducer.setup == extended());
+  CHECK(findings[0].reproducer.inputs.at(0).starts_with(hex("19 17")));
 }
 
 TEST_CASE_METHOD(SurveyBench, "identifiers go singly to an ECU that reads only the first of several") {

@@ -75,14 +75,14 @@ class Driver {
         strategy->take_back(answer.query);
         continue;
       }
-      context = answer.query.context;
+      setup = answer.query.setup;
       for (std::size_t i = 0; i < answer.query.candidates.size(); ++i, ++executions) {
         const Input input = answer.query.input(i);
         answer.results.push_back(subject(input));
         found = test(input) || found;
       }
       strategy->take(answer);
-      for (Keeper& keeper : strategy->take_keepers()) kept.push_back(std::move(keeper));
+      for (Case& valid : strategy->take_valid()) kept.push_back(std::move(valid));
     }
     return found;
   }
@@ -106,8 +106,8 @@ class Driver {
   bool shuffled = false;  ///< answers come in any order, and some queries are taken back
   std::vector<Bytes> heard;
 
-  Context context;  ///< of the query that is running
-  std::vector<Keeper> kept;
+  Setup setup;  ///< of the query that is running
+  std::vector<Case> kept;
   std::size_t executions = 0, most_in_flight = 0;
 
  private:

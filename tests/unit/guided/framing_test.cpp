@@ -112,14 +112,14 @@ TEST_CASE("the search gets past a declared checksum, and keeps whole frames") {
   CHECK(driver.runs_valid([](const Input& input) { return input.size() > 10; }));
   CHECK(!driver.runs([&](const Input& input) { return input.size() > with.max_len; }, 20'000));
   REQUIRE(!driver.kept.empty());
-  for (const Keeper& keeper : driver.kept) CHECK(driver.subject(keeper.input).outcome == Outcome::complete);
+  for (const Case& valid : driver.kept) CHECK(driver.subject(valid.input()).outcome == Outcome::complete);
 }
 
 TEST_CASE("seeds that arrive late reveal the checksum, and a resumed search remembers it") {
   Driver driver(options(all_bytes()), receiver(true)), resumed(options(all_bytes()), receiver(true));
   driver.run(5'000);
   for (const char* body : {"7e0142", "7e024207", "7e03420809"})
-    driver.strategy->add_seed({}, modbus().wrap(hex(body)));
+    driver.strategy->add_seed({{}, modbus().wrap(hex(body))});
   const auto is_long = [](const Input& input) { return input.size() > 10; };
   CHECK(driver.runs_valid(is_long, 50'000));
   REQUIRE(resumed.strategy->restore(driver.strategy->save()));

@@ -12,9 +12,9 @@ std::vector<Input> executed(Driver& driver, std::size_t budget) {
   return inputs;
 }
 
-void require_valid_keepers(const Driver& driver) {
+void require_kept_are_valid(const Driver& driver) {
   REQUIRE(!driver.kept.empty());
-  for (const Keeper& keeper : driver.kept) REQUIRE(lists(keeper.input).outcome == Outcome::complete);
+  for (const Case& valid : driver.kept) REQUIRE(lists(valid.input()).outcome == Outcome::complete);
 }
 
 TEST_CASE("guided search spells out a word in a few sweeps for each byte") {
@@ -22,7 +22,7 @@ TEST_CASE("guided search spells out a word in a few sweeps for each byte") {
   CHECK(driver.finds("HELLO\x01\xfe", 15'000));
   driver.run(20'000);
   REQUIRE(driver.kept.size() == 1);
-  CHECK(driver.kept[0].input == "HELLO\x01\xfe");
+  CHECK(driver.kept[0].input() == "HELLO\x01\xfe");
 }
 
 TEST_CASE("letters that leave no choice are learned as a token") {
@@ -34,7 +34,7 @@ TEST_CASE("letters that leave no choice are learned as a token") {
 TEST_CASE("guided search learns a state for each kind of prefix, and keeps only valid inputs") {
   Driver driver(options(), lists);
   driver.run(100'000);
-  require_valid_keepers(driver);
+  require_kept_are_valid(driver);
   const Learned learned = driver.strategy->learned();
   CHECK(learned.states.size() >= 6);
   CHECK(learned.states.size() <= 10);
@@ -64,7 +64,7 @@ TEST_CASE("guided search keeps to the prefix, the lengths and the alphabet") {
                input.find_first_not_of("[],1") != Input::npos;
       },
       30'000));
-  require_valid_keepers(driver);
+  require_kept_are_valid(driver);
 }
 
 TEST_CASE("with an alphabet of tokens, every input is made of them") {
@@ -77,7 +77,7 @@ TEST_CASE("with an alphabet of tokens, every input is made of them") {
         return !input.empty();
       },
       20'000));
-  require_valid_keepers(driver);
+  require_kept_are_valid(driver);
 }
 
 TEST_CASE("a search with no room after its prefix runs the prefix and ends") {
@@ -86,7 +86,7 @@ TEST_CASE("a search with no room after its prefix runs the prefix and ends") {
   full.max_len = 3;
   Driver driver(full, lists);
   CHECK(executed(driver, 100) == std::vector<Input>{"[1]"});
-  require_valid_keepers(driver);
+  require_kept_are_valid(driver);
 }
 
 TEST_CASE("guided search serves a rack: many queries out, answered in any order or taken back") {
@@ -95,7 +95,7 @@ TEST_CASE("guided search serves a rack: many queries out, answered in any order 
   driver.shuffled = true;
   driver.run(200'000);
   CHECK(driver.most_in_flight == 256);
-  require_valid_keepers(driver);
+  require_kept_are_valid(driver);
   CHECK(driver.strategy->progress().states >= 6);
 }
 
@@ -103,25 +103,25 @@ TEST_CASE("a seed is finished, whether cut short or partly wrong") {
   const Input good = Input(20, '[') + "7,\"seed";
   const Input seed = good + GENERATE("", "?]]");
   Driver driver(options(), lists);
-  driver.strategy->add_seed({}, seed);
+  driver.strategy->add_seed({{}, seed});
   CHECK(driver.runs_valid([&](const Input& input) { return input.starts_with(good); }));
 }
 
-TEST_CASE("a seed is mutated in its own context, and blocked inputs are tried in the device's") {
-  const Context session{"\x10\x03"};
+TEST_CASE("a seed is mutated in its own set-up, and blocked inputs are tried in the device's") {
+  const Setup session{"\x10\x03"};
   const bool seeded = GENERATE(true, false);
   SearchOptions with = options();
-  if (!seeded) with.device.contexts = {session};
+  if (!seeded) with.device.setups = {session};
   Driver driver(with, {});
   driver.subject = [&](ByteView input) -> Result {
     if (!input.starts_with('W')) return incorrect_at(0);
-    return driver.context == session ? lists(input.substr(1)) : Result{Outcome::blocked};
+    return driver.setup == session ? lists(input.substr(1)) : Result{Outcome::blocked};
   };
-  if (seeded) driver.strategy->add_seed(session, "W1");
+  if (seeded) driver.strategy->add_seed({session, "W1"});
   CHECK(driver.runs_valid([](const Input& input) { return input.starts_with("W[["); }));
   driver.run(5'000);
   REQUIRE(!driver.kept.empty());
-  for (const Keeper& keeper : driver.kept) CHECK(keeper.context == session);
+  for (const Case& valid : driver.kept) CHECK(valid.setup == session);
 }
 
 TEST_CASE("guided search carries on through every outcome") {
@@ -186,7 +186,7 @@ TEST_CASE("a keyword that only links two valid inputs is used, though no verdict
   });
   driver.run(400'000);
   CHECK(std::ranges::any_of(
-      driver.kept, [](const Keeper& keeper) { return keeper.input.find("otherwise") != Input::npos; }));
+      driver.kept, [](const Case& valid) { return valid.input().find("otherwise") != Input::npos; }));
 }
 
 TEST_CASE("a keyword is read off stable cycle counts, and unstable ones are not asked for") {
@@ -234,7 +234,7 @@ TEST_CASE("noisy verdicts make neither false states nor false valid inputs") {
   driver.run(400'000);
   CHECK(driver.strategy->progress().states <= 12);
   CHECK(driver.kept.size() >= 10);
-  require_valid_keepers(driver);
+  require_kept_are_valid(driver);
 }
 
 TEST_CASE("details that change from run to run are ignored") {
@@ -265,13 +265,12 @@ TEST_CASE("nested inputs are still found when verdicts are poor") {
 TEST_CASE("a restored search knows what the saved one did, and does not report it again") {
   Driver first(options(), lists), second(options(), lists);
   first.run(100'000);
-  first.strategy->add_seed({}, "[\"waiting");
+  first.strategy->add_seed({{}, "[\"waiting"});
   REQUIRE(second.strategy->restore(first.strategy->save()));
   CHECK(to_dot(second.strategy->learned()) == to_dot(first.strategy->learned()));
   CHECK(second.finds("[\"waiting", 1'000));
   second.run(50'000);
-  for (const Keeper& keeper : second.kept)
-    CHECK(std::ranges::count(first.kept, keeper.input, &Keeper::input) == 0);
+  for (const Case& valid : second.kept) CHECK(std::ranges::count(first.kept, valid) == 0);
 }
 
 TEST_CASE("a damaged snapshot, or one with other options, is refused") {

@@ -79,15 +79,14 @@ void share_together(Lab& a, Lab& b, Server& server, Duration time) {
 auto findings_of(const Lab& lab) {
   std::vector<std::tuple<std::string, std::string, Sequence, bool>> all;
   for (const Finding& finding : lab.findings())
-    all.emplace_back(finding.signature, finding.firmware, finding.steps(), finding.confirmed);
+    all.emplace_back(finding.signature, finding.firmware, finding.reproducer.messages(), finding.confirmed);
   return all;
 }
 
-Finding crash_on(const Input& input, const Context& context = {}) {
+Finding crash_on(const Input& input, const Setup& setup = {}) {
   return {.signature = "pc-00001234",
           .fault = {Fault::Cause::exception, bug_pc},
-          .context = context,
-          .inputs = {input},
+          .reproducer = {setup, input},
           .reproduced = 3,
           .attempts = 3,
           .confirmed = true,
@@ -199,7 +198,7 @@ TEST_CASE("a board on another host tells a faulty board from a bug") {
   CHECK(a.files_in("crashes") + b.files_in("crashes") == 0);
 }
 
-TEST_CASE("nothing received passes the guard, as an input, a token, a context or a finding") {
+TEST_CASE("nothing received passes the guard, as an input, a token, a set-up or a finding") {
   SimulatedClock clock;
   Server server;
   Lab lab(clock);
@@ -207,9 +206,9 @@ TEST_CASE("nothing received passes the guard, as an input, a token, a context or
   board.config.allows = [](ByteView input) { return input.find("zap") == ByteView::npos; };
   for (const Kind kind : {Kind::prefix, Kind::valid, Kind::token}) server.post({kind, "v1", {}, "zap"});
   server.post({Kind::valid, "v1", {"zap"}, "qqq"});
-  Finding in_context = crash_on("qqq", {"zap"});
-  in_context.signature = "other";
-  for (const Finding& finding : {crash_on("zap"), in_context})
+  Finding in_setup = crash_on("qqq", {"zap"});
+  in_setup.signature = "other";
+  for (const Finding& finding : {crash_on("zap"), in_setup})
     server.post({.kind = Kind::finding, .content = encode_finding(finding)});
   share_for(lab, server, 3s);
 
@@ -270,7 +269,7 @@ TEST_CASE("accounts of a finding join to the same in any order") {
   do {
     Finding all = accounts[order[0]];
     for (const std::size_t next : order) all = joined(all, accounts[next]);
-    CHECK((all.confirmed && all.inputs == Sequence{"short"} && all.not_on == Sequence{"d", "e"}));
+    CHECK((all.confirmed && all.reproducer.inputs == Sequence{"short"} && all.not_on == Sequence{"d", "e"}));
     results.insert(news_value_of(all));
   } while (std::ranges::next_permutation(order).found);
   CHECK(results.size() == 1);

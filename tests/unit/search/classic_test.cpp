@@ -120,19 +120,19 @@ TEST_CASE("classic looks only a few symbols past replies that give no verdict") 
 
 TEST_CASE("classic finishes a seed that is cut short or partly wrong") {
   const auto classic = make_classic(bytes_with_seed(1));
-  classic->add_seed({}, GENERATE(as<Input>(), "a rare prefi", "a rare prefi???"));
+  classic->add_seed({{}, GENERATE(as<Input>(), "a rare prefi", "a rare prefi???")});
   CHECK(run(*classic, word("a rare prefix"), 260, 1).kept == Inputs{"a rare prefix"});
 }
 
 TEST_CASE("classic has one query outstanding, and loses nothing that is taken back") {
   const auto classic = make_classic({.alphabet = {"a"}});
-  classic->add_seed({"set-up"}, "aa");
+  classic->add_seed({{"set-up"}, "aa"});
   const auto query = classic->next();
   CHECK_FALSE(classic->next());
   classic->take_back(*query);
   const auto again = classic->next();
   CHECK(again->input(0) == "aa");
-  CHECK(again->context == Context{"set-up"});
+  CHECK(again->setup == Setup{"set-up"});
 }
 
 TEST_CASE("a restored classic search carries on as the saved one does") {
@@ -140,7 +140,7 @@ TEST_CASE("a restored classic search carries on as the saved one does") {
   const auto first = make_classic(options);
   const auto second = make_classic(options);
   run(*first, brackets, 2345);
-  first->add_seed({}, "(x(");
+  first->add_seed({{}, "(x("});
   Bytes saved = first->save();
   REQUIRE(second->restore(saved));
   const Run expected = run(*first, brackets, 5000);

@@ -65,16 +65,16 @@ TEST_CASE("exhaustive does not extend an input that faulted or was not run") {
             .executed == std::vector<Input>{"a", "b"});
 }
 
-TEST_CASE("exhaustive tries a blocked input again in each context") {
-  const auto exhaustive = make_exhaustive({.alphabet = {"a", "b"}, .device = {.contexts = {{"x"}, {"y"}}}});
+TEST_CASE("exhaustive tries a blocked input again in each set-up") {
+  const auto exhaustive = make_exhaustive({.alphabet = {"a", "b"}, .device = {.setups = {{"x"}, {"y"}}}});
   while (const auto query = exhaustive->next()) {
     const Subject locked = [](ByteView) { return Result{Outcome::blocked}; };
-    exhaustive->take(answer(*query, query->context == Context{"y"} ? word("ab") : locked));
+    exhaustive->take(answer(*query, query->setup == Setup{"y"} ? word("ab") : locked));
   }
-  const auto keepers = exhaustive->take_keepers();
-  REQUIRE(keepers.size() == 1);
-  CHECK(keepers[0].context == Context{"y"});
-  CHECK(keepers[0].input == "ab");
+  const auto found = exhaustive->take_valid();
+  REQUIRE(found.size() == 1);
+  CHECK(found[0].setup == Setup{"y"});
+  CHECK(found[0].input() == "ab");
 }
 
 TEST_CASE("exhaustive loses nothing to late answers, queries taken back and restarts") {
@@ -103,7 +103,7 @@ TEST_CASE("exhaustive loses nothing to late answers, queries taken back and rest
       REQUIRE(exhaustive->restore(saved));
       outstanding.clear();
     }
-    for (const Keeper& keeper : exhaustive->take_keepers()) kept.push_back(keeper.input);
+    for (const Case& valid : exhaustive->take_valid()) kept.push_back(valid.input());
   }
   CHECK(sorted(kept) == brute_force(options, brackets));
   CHECK_FALSE(make_exhaustive({.max_len = 9, .alphabet = options.alphabet})->restore(exhaustive->save()));

@@ -62,7 +62,7 @@ inline Run run(Strategy& strategy, const Subject& subject, std::size_t budget,
       run.executed.push_back(query->input(index));
     }
     strategy.take(answer(*query, subject));
-    for (const Keeper& keeper : strategy.take_keepers()) run.kept.push_back(keeper.input);
+    for (const Case& valid : strategy.take_valid()) run.kept.push_back(valid.input());
   }
   return run;
 }

@@ -15,7 +15,7 @@ namespace {
 Finding finding_of(const std::string& signature, Sequence inputs, bool confirmed = true) {
   return {.signature = signature,
           .fault = {.cause = Fault::Cause::exception, .pc = 0, .lr = 0x2001},
-          .inputs = std::move(inputs),
+          .reproducer = Case::of_sequence(std::move(inputs)),
           .reproduced = 2,
           .attempts = 3,
           .confirmed = confirmed,
@@ -49,7 +49,7 @@ TEST_CASE("a finding is on the disk as soon as it is stored, as a file or a sequ
 
   const auto read = CampaignReader(folder.path()).findings();
   REQUIRE(read.size() == 2);
-  CHECK(read[1].finding.inputs == Sequence{"first", ""});
+  CHECK(read[1].finding.reproducer.inputs == Sequence{"first", ""});
   CHECK(read[1].finding.fault == finding_of("", {}).fault);
   CHECK(read[1].finding.log == Bytes("log\0\xff", 5));
 }

@@ -67,7 +67,7 @@ TEST_CASE("a crash in the middle of a sweep is blamed on its candidate, confirme
       {.in_flight = static_cast<std::uint8_t>(in_flight), .record = record, .resettable = resettable}, buggy);
   CHECK(inputs_with(top.run(buried({sweep("xyzBO", "Mabc")})), Outcome::crash) == Sequence{"xyzBOOMabc"});
   const Finding finding = only_finding(top);
-  CHECK(finding.inputs == Sequence{"BOOM"});
+  CHECK(finding.reproducer.inputs == Sequence{"BOOM"});
   CHECK(finding.original == Sequence{"xyzBOOMabc"});
   CHECK(finding.fault.pc == (record ? std::optional<std::uint32_t>(0x1234) : std::nullopt));
   CHECK((finding.reproduced == 3 && finding.attempts == 3));
@@ -76,13 +76,13 @@ TEST_CASE("a crash in the middle of a sweep is blamed on its candidate, confirme
 TEST_CASE("a hang is found through a reset") {
   BenchTop top({.record = GENERATE(true, false)}, buggy);
   CHECK(inputs_with(top.run(buried({sweep("..SPI")})), Outcome::hang) == Sequence{"..SPIN"});
-  CHECK(only_finding(top).inputs == Sequence{"SPIN"});
+  CHECK(only_finding(top).reproducer.inputs == Sequence{"SPIN"});
 }
 
 TEST_CASE("a board with only a watchdog is waited for") {
   BenchTop top({.resettable = false, .watchdog = 4s}, buggy);
   CHECK(inputs_with(top.run(buried({sweep("..SPI")})), Outcome::hang) == Sequence{"..SPIN"});
-  CHECK(only_finding(top).inputs == Sequence{"SPIN"});
+  CHECK(only_finding(top).reproducer.inputs == Sequence{"SPIN"});
 }
 
 TEST_CASE("a board that cannot come back is an error, and its last input is kept unconfirmed") {
@@ -90,7 +90,7 @@ TEST_CASE("a board that cannot come back is an error, and its last input is kept
   CHECK_THROWS_WITH(top.run({Query::single("SPIN")}), test::contains("no way to reset"));
   REQUIRE(top.known.all().size() == 1);
   CHECK_FALSE(top.known.all()[0].confirmed);
-  CHECK(top.known.all()[0].inputs == Sequence{"SPIN"});
+  CHECK(top.known.all()[0].reproducer.inputs == Sequence{"SPIN"});
   CHECK(top.runner.abandon().size() == 1);
 }
 
@@ -111,7 +111,7 @@ TEST_CASE("jumps to addresses that the input chose are one finding") {
                  board.crash(address & ~1U);
                }));
   top.run({Query::single("Sabcdefghij"), Query::single("S01234567890123"), Query::single("SZYXWVUTS")});
-  CHECK(only_finding(top).inputs == Sequence{"SAAAAAAAA"});
+  CHECK(only_finding(top).reproducer.inputs == Sequence{"SAAAAAAAA"});
 }
 
 TEST_CASE("a write past the input trips the canary") {
@@ -137,7 +137,7 @@ TEST_CASE("a fault that takes two inputs is minimised to those two") {
   BenchTop top({.resettable = resettable}, target_of(parser, [&] { armed = false; }));
   const auto answers = top.run(buried({sweep("--AR"), sweep("FIR", "!!")}, gap));
   CHECK(inputs_with(answers, Outcome::crash) == Sequence{"FIRE!!"});
-  CHECK(only_finding(top).inputs == Sequence{"ARM", "FIRE"});
+  CHECK(only_finding(top).reproducer.inputs == Sequence{"ARM", "FIRE"});
 }
 
 TEST_CASE("a device that dies late has the earlier input blamed, not the one that was running") {
@@ -148,7 +148,7 @@ TEST_CASE("a device that dies late has the earlier input blamed, not the one tha
   const Sequence blamed = inputs_with(top.run(buried({sweep("a SL", "W death")})), Outcome::crash);
   CHECK(blamed.size() <= 1);
   CHECK(top.culprits == Sequence{"a SLOW death"});
-  CHECK(only_finding(top).inputs == Sequence{"SLOW"});
+  CHECK(only_finding(top).reproducer.inputs == Sequence{"SLOW"});
 
   top.run({Query::single("SLOW, and the last")});
   CHECK(top.culprits.back() == "SLOW, and the last");
@@ -162,7 +162,7 @@ TEST_CASE("a fault that comes only sometimes says how often") {
                }));
   top.run({sweep("")});
   const Finding finding = only_finding(top);
-  CHECK(finding.inputs == Sequence{"?"});
+  CHECK(finding.reproducer.inputs == Sequence{"?"});
   CHECK((finding.reproduced >= 1 && finding.reproduced < finding.attempts));
 }
 
@@ -175,7 +175,7 @@ TEST_CASE("a fault that never repeats is kept, but not as a finding") {
   CHECK(inputs_with(top.run(buried({})), Outcome::crash).empty());
   REQUIRE(top.known.all().size() == 1);
   CHECK_FALSE(top.known.all()[0].confirmed);
-  CHECK(top.known.all()[0].inputs == Sequence{"calm!"});
+  CHECK(top.known.all()[0].reproducer.inputs == Sequence{"calm!"});
 }
 
 TEST_CASE("a very slow input is a hang, even on a board that is never reset") {
@@ -184,7 +184,7 @@ TEST_CASE("a very slow input is a hang, even on a board that is never reset") {
                  return feeler_incomplete();
                }));
   CHECK(inputs_with(top.run(buried({sweep("az")})), Outcome::hang) == Sequence{"azz"});
-  CHECK(only_finding(top).inputs == Sequence{"zz"});
+  CHECK(only_finding(top).reproducer.inputs == Sequence{"zz"});
 }
 
 TEST_CASE("a board that reboots by itself gives no finding") {
@@ -213,7 +213,7 @@ TEST_CASE("a finding holds the bytes that the target got, with their checksum se
   };
   BenchTop top({}, target);
   top.run({sweep("?abcdef", "ghi")});
-  CHECK(only_finding(top).inputs == Sequence{"\x02X"});
+  CHECK(only_finding(top).reproducer.inputs == Sequence{"\x02X"});
 }
 
 TEST_CASE("a known fault is not hit again and again, and does not hide its neighbour") {
