@@ -35,6 +35,7 @@ __attribute__((section(".boot"), used)) static const struct {
     .interrupts = {on_uart, on_uart, on_uart},
 };
 
+/* SysTick never stops: without it, QEMU 7.2's UART may receive nothing after a start or a reset. */
 void cortex_m_start(uint32_t clock_hz, unsigned uart_interrupt) {
   cycles_per_tick = clock_hz / 1000 * TICK_MS;
   SYSTICK_RELOAD = cycles_per_tick - 1;
@@ -51,6 +52,7 @@ void cortex_m_sleep(void) {
   __asm__ volatile("cpsie i" ::: "memory");
 }
 
+/* From SysTick, since the DWT's cycle counter always reads 0 under QEMU 7.2. */
 uint32_t board_cycles(void) {
   uint32_t before, left;
   do {

@@ -10,6 +10,7 @@ PEER = SOURCE / "tests/e2e/isotp_peer.py"
 # Every way to end a frame, the first wrap of the sequence number, and the limits of the length field.
 SOME_SIZES = [*range(1, 22), 61, 62, 63, 64, 111, 112, 118, 119, 125, 126, 255, 256, 4095]
 MANY_SIZES = [*range(1, 131), 255, 256, 257, 2048, 4094, 4095]
+# Every size passes against the kernel, with classic and FD frames, and against scapy, which takes 18 minutes.
 if os.environ.get("FEELER_EVERY_SIZE"):
     MANY_SIZES = range(1, 4096)
 

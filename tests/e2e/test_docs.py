@@ -1,4 +1,8 @@
-"""The examples in the manual work. Hardware and servers that they name are replaced by stand-ins."""
+"""The examples in the manual work. Hardware and servers that they name are replaced by stand-ins.
+
+A command must exit with 0, unless its line ends in "# exit status N". A C block that starts with
+"/* NAME.c:" is a file that the reader saves before compiling.
+"""
 import json
 import os
 import re
@@ -22,8 +26,17 @@ def blocks(page, *languages):
 
 
 def commands_of(page):
+    """Each command, with the exit status that the page states for it."""
     lines = [line.removeprefix("$ ") for block in blocks(page, "", "sh") for line in block.splitlines()]
-    return [re.sub(r" +# .*", "", line) for line in lines if re.match(r"(build/)?feeler |cc ", line)]
+    found = [re.fullmatch(r"((?:(?:build/)?feeler|cc) .*?)(?: +# exit status (\d)| +# .*)?", line)
+             for line in lines]
+    return [(match[1], int(match[2] or 0)) for match in found if match]
+
+
+def save_sources(page, folder):
+    for text in blocks(page, "c"):
+        if named := re.match(r"/\* (\w+\.c):", text):
+            (folder / named[1]).write_text(text)
 
 
 def name_of(page):
@@ -35,7 +48,8 @@ def lab(tmp_path_factory):
     """A folder with a file for each name that the examples use."""
     folder = tmp_path_factory.mktemp("lab")
     feeler("init", folder / "starter")
-    link = f"link.url = {json.dumps(served(build_target(folder, 'if (size > 9) abort();')))}\n"
+    target = build_target(folder, 'if (size > 9 && !memcmp(data, "<<<<<<<<", 8)) abort();')
+    link = f"link.url = {json.dumps(served(target))}\n"
     for name in "board", "left", "right", "shell":
         (folder / f"{name}.toml").write_text(link)
     (folder / "rack.toml").write_text(link + "[[board]]\n[[board]]\n")
@@ -63,20 +77,23 @@ def lab(tmp_path_factory):
     return folder
 
 
-def with_stand_ins(command, folder):
-    command = re.sub(r"'(serial|can):[^']*'|fuzz/board.toml", str(folder / "board.toml"), command)
+def with_stand_ins(command, status, folder):
+    command = re.sub(r"'(serial|can):[^']*'|(?<= )(fuzz/)?board.toml", str(folder / "board.toml"), command)
     command = re.sub(r"nats://[\w:-]+", f"nats://127.0.0.1:{free_port()}", command)
     command = command.replace(":7000", f":{free_port()}").replace("/tmp/board", str(folder / "pty"))
     if re.match(r"\S*feeler fuzz ", command):
-        command = re.sub(r" --time \w+", "", command).replace(" -o ", " --runs 200 -o ", 1)
+        runs = 200 if status == 0 else 1_000_000
+        command = re.sub(r" --time \w+", "", command).replace(" -o ", f" --seed 1 --runs {runs} -o ", 1)
     return re.sub(r"^feeler check ", "feeler check --time 1s ", command)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)], ids=name_of)
 def test_commands_run(page, lab, tmp_path):
     here = folder = shutil.copytree(lab, tmp_path / "lab", symlinks=True)
-    for example in commands_of(page):
-        command, _, then = with_stand_ins(example, folder).partition(" && cd ")
+    for example, status in commands_of(page):
+        command, _, then = with_stand_ins(example, status, folder).partition(" && cd ")
+        if command.startswith("cc "):
+            save_sources(page, here)
         if re.match(r"feeler serve .*--(listen|pty)", command):
             with (open(tmp_path / "log", "w") as log,
                   running(*shlex.split(command), cwd=here, env=ENVIRONMENT, stdout=log, stderr=log)):
@@ -85,7 +102,7 @@ def test_commands_run(page, lab, tmp_path):
             continue
         done = subprocess.run(["bash", "-c", command], cwd=here, env=ENVIRONMENT, capture_output=True,
                               text=True, timeout=240)
-        assert done.returncode == (1 if "reproduced" in done.stdout else 0), f"{example}\n{done.stderr}"
+        assert done.returncode == status, f"{example}\n{done.stdout}\n{done.stderr}"
         here = here / then
 
 
