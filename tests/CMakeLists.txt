@@ -13,6 +13,7 @@ function(feeler_unit_tests name)
 endfunction()
 
 add_subdirectory(support)
+add_subdirectory(sim)
 add_subdirectory(rigs)
 add_subdirectory(unit)
 add_subdirectory(e2e)

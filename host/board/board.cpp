@@ -68,21 +68,20 @@ const Scheme& take_url(BoardDraft& draft) {
   }
   const std::string where = draft.link.where("url");
   const std::size_t colon = url->find(':');
-  draft.scheme = url->substr(0, colon);
-  const auto scheme = std::ranges::find(schemes(), draft.scheme, &Scheme::name);
+  const std::string name = url->substr(0, colon);
+  const auto scheme = std::ranges::find(schemes(), name, &Scheme::name);
   if (scheme == schemes().end() || colon == std::string::npos) {
-    throw UsageError(
-        fmt::format("{}: unknown kind of link {}", where, quote(draft.scheme)),
-        url->starts_with('/') ? "write serial:" + *url : suggest(draft.scheme, names_of(schemes())));
+    throw UsageError(fmt::format("{}: unknown kind of link {}", where, quote(name)),
+                     url->starts_with('/') ? "write serial:" + *url : suggest(name, names_of(schemes())));
   }
 
   std::string_view rest = std::string_view(*url).substr(colon + 1);
   if (rest.starts_with("//")) rest.remove_prefix(2);
   // A command may hold question marks of its own.
-  const std::size_t mark = draft.scheme == "exec" ? rest.size() : std::min(rest.find('?'), rest.size());
+  const std::size_t mark = scheme->is_command ? rest.size() : std::min(rest.find('?'), rest.size());
   draft.address = rest.substr(0, mark);
   if (draft.address.empty()) {
-    throw UsageError(fmt::format("{}: the URL has nothing after \"{}:\"", where, draft.scheme),
+    throw UsageError(fmt::format("{}: the URL has nothing after \"{}:\"", where, name),
                      "add the port, address or command");
   }
   for (rest.remove_prefix(mark); rest.size() > 1;) {
@@ -162,17 +161,16 @@ Board read_board(RealClock& clock, const std::string& spec, const Settings& root
   draft.tap = {options.recording, board.device.name};
   add_served_target(draft, emulator);
   read_timing(draft, options);
-  const Scheme& scheme = take_url(draft);
-  const DialectKind& dialect = choose_dialect(draft, scheme, options);
-  board.dialect = dialect.name;
-  const LinkOpener open = scheme.read(draft);
-  board.device.open_link = [emulator = draft.emulator, tap = draft.tap, lease = read_lease(draft), open] {
-    lease->take();
+  draft.scheme = take_url(draft);
+  board.dialect = choose_dialect(draft, draft.scheme, options);
+  const LinkOpener open = draft.scheme.read(draft);
+  board.device.take_lease = [lease = read_lease(draft)] { lease->take(); };
+  board.device.open_link = [emulator = draft.emulator, tap = draft.tap, open] {
     return tap.if_stream(emulator->open_when_ready(open));
   };
   board.device.find_cause = [emulator = draft.emulator] { emulator->check_alive(200ms); };
   read_guard(draft);
-  board.device.make_dialect = dialect.read(draft);
+  board.device.make_dialect = board.dialect.read(draft);
   read_reset(draft);
   board.framing = read_framing(root);
   read_recovery(draft);

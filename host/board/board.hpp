@@ -11,6 +11,20 @@
 namespace feeler {
 
 class PcapngWriter;
+struct BoardDraft;
+
+/// A dialect: one row of dialects().
+struct DialectKind {
+  std::string name;
+  /// Called once board.device.open_link is set, which it may wrap.
+  DialectMaker (*read)(BoardDraft& draft);
+  /// The user's adapter or patterns give the verdicts, and not the protocol.
+  bool has_adapter = false;
+  /// The user's own code gives them, so `check` fails on a flaw in them.
+  bool strict_verdicts = false;
+  /// Printed with such a flaw.
+  std::string verdict_help;
+};
 
 /// From the command line. These outrank the board file.
 struct BoardOptions {
@@ -22,7 +36,7 @@ struct BoardOptions {
 struct Board {
   /// What names this board in a command, from any folder: the URL, or the file's absolute path.
   std::string spec;
-  std::string dialect;
+  DialectKind dialect;
   /// The flags that a command needs, besides `spec`, to drive the board in the same way.
   std::vector<std::string> flags;
   /// Firmware images, for turning addresses into names.

@@ -17,8 +17,12 @@ DialectMaker read_shim(BoardDraft& draft) {
 
 const std::vector<DialectKind>& dialects() {
   static const std::vector<DialectKind> all{
-      {"shim", read_shim},           {"uds", read_uds}, {"kwp", read_kwp}, {"console", read_console},
-      {"exit-code", read_exit_code},
+      {"shim", read_shim, /*has_adapter=*/true, /*strict_verdicts=*/true},
+      {"uds", read_uds},
+      {"kwp", read_kwp},
+      {"console", read_console, /*has_adapter=*/true},
+      {"exit-code", read_exit_code, /*has_adapter=*/true, /*strict_verdicts=*/true,
+       "A program gives its verdict by its status: 0 complete, 255 incomplete, 1 incorrect."},
   };
   return all;
 }

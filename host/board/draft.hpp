@@ -9,6 +9,20 @@
 
 namespace feeler {
 
+/// A kind of link: one row of schemes().
+struct Scheme {
+  std::string name;
+  /// Empty if the user must choose.
+  std::string default_dialect;
+  LinkOpener (*read)(BoardDraft& draft);
+  /// The address is a program, which each opening starts. It has no query, terminal or other user.
+  bool is_command = false;
+  /// The address is a path, unless it is "usb=" and a serial number.
+  bool is_path = false;
+  /// Nothing else keeps a second feeler off it, as a serial port's own lock does.
+  bool needs_lock = false;
+};
+
 struct BoardDraft {
   RealClock& clock;
   Settings root;
@@ -16,7 +30,7 @@ struct BoardDraft {
   Settings link;
   /// Of the board file, where relative paths start and commands run. Empty for a URL.
   Path folder;
-  std::string scheme;
+  Scheme scheme;
   /// The URL without its scheme, its "//" and its query.
   std::string address;
   /// Never null; it may have nothing to start.
@@ -28,19 +42,6 @@ struct BoardDraft {
 
   /// Gives the address as a path when the link is opened, by which time {pty} is known.
   std::function<std::string()> late_path() const;
-};
-
-struct Scheme {
-  std::string name;
-  /// Empty if the user must choose.
-  std::string default_dialect;
-  LinkOpener (*read)(BoardDraft& draft);
-};
-
-struct DialectKind {
-  std::string name;
-  /// Called once board.device.open_link is set, which it may wrap.
-  DialectMaker (*read)(BoardDraft& draft);
 };
 
 const std::vector<Scheme>& schemes();

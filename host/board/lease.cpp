@@ -15,14 +15,13 @@ namespace {
 /// A serial port has a lock of its own, but only while it is open, and not during a power cycle. A
 /// terminal server's port has none.
 std::string lock_name_of(const BoardDraft& draft) {
-  const bool is_private = draft.scheme == "exec" || draft.address.find('{') != std::string::npos;
-  const bool can_disturb = draft.root.has("power") || draft.root.has("flash") || draft.scheme == "rfc2217";
+  const bool is_private = draft.scheme.is_command || draft.address.find('{') != std::string::npos;
+  const bool can_disturb = draft.root.has("power") || draft.root.has("flash") || draft.scheme.needs_lock;
   if (is_private || !can_disturb) return "";
-  const bool is_path =
-      (draft.scheme == "serial" && !draft.address.starts_with("usb=")) || draft.scheme == "unix";
+  const bool is_path = draft.scheme.is_path && !draft.address.starts_with("usb=");
   // ECUs on one bus differ by their address on it.
   const auto& ecu = draft.board.log_addresses;
-  return fmt::format("{}:{}:{}:{}", draft.scheme, is_path ? draft.late_path()() : draft.address,
+  return fmt::format("{}:{}:{}:{}", draft.scheme.name, is_path ? draft.late_path()() : draft.address,
                      ecu.can_id ? ecu.can_id->value : 0, ecu.doip_target.value_or(0));
 }
 

@@ -23,7 +23,7 @@ LinkOpener read_exec(BoardDraft& draft) {
   if (command.empty()) draft.link.reject("url", "names no program", "write it like exec:./program");
   add_served_target(draft, command);
   // A new connection is a new process.
-  draft.board.device.reset = [](std::unique_ptr<Link>& link) { link.reset(); };
+  draft.board.device.reset = {[](Link*) {}, Reset::Effect::breaks_link};
   return
       [&clock = draft.clock, command, folder = draft.folder] { return open_process(clock, command, folder); };
 }
@@ -32,10 +32,16 @@ LinkOpener read_exec(BoardDraft& draft) {
 
 const std::vector<Scheme>& schemes() {
   static const std::vector<Scheme> all{
-      {"serial", "shim", read_serial}, {"tcp", "shim", read_tcp},         {"unix", "shim", read_unix},
-      {"exec", "shim", read_exec},     {"rfc2217", "shim", read_rfc2217}, {"can", "", read_can},
-      {"slcan", "", read_slcan},       {"doip", "uds", read_doip},        {"kline", "kwp", read_kline},
-      {"elm327", "uds", read_elm327},
+      {.name = "serial", .default_dialect = "shim", .read = read_serial, .is_path = true},
+      {.name = "tcp", .default_dialect = "shim", .read = read_tcp},
+      {.name = "unix", .default_dialect = "shim", .read = read_unix, .is_path = true},
+      {.name = "exec", .default_dialect = "shim", .read = read_exec, .is_command = true},
+      {.name = "rfc2217", .default_dialect = "shim", .read = read_rfc2217, .needs_lock = true},
+      {.name = "can", .read = read_can},
+      {.name = "slcan", .read = read_slcan},
+      {.name = "doip", .default_dialect = "uds", .read = read_doip},
+      {.name = "kline", .default_dialect = "kwp", .read = read_kline},
+      {.name = "elm327", .default_dialect = "uds", .read = read_elm327},
   };
   return all;
 }

@@ -88,10 +88,10 @@ std::vector<Board> load_rack(RealClock& clock, const std::vector<std::string>& s
       const std::string stem = board.device.name;
       for (int copy = 2; !names.insert(board.device.name).second; ++copy)
         board.device.name = fmt::format("{}-{}", stem, copy);
-      if (!rack.empty() && board.dialect != rack.front().dialect) {
+      if (!rack.empty() && board.dialect.name != rack.front().dialect.name) {
         throw UsageError(
             fmt::format("{} speaks {}, and {} speaks {}", printable_name(rack.front().device.name),
-                        rack.front().dialect, printable_name(board.device.name), board.dialect),
+                        rack.front().dialect.name, printable_name(board.device.name), board.dialect.name),
             "give each dialect a run of its own");
       }
       rack.push_back(std::move(board));

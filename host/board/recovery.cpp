@@ -44,22 +44,10 @@ std::function<void()> read_action(const BoardDraft& draft, const Settings& table
 
 void read_recovery(BoardDraft& draft) {
   DeviceConfig& device = draft.board.device;
-  if (const auto cycle = read_power_cycle(draft)) {
-    if (device.reset || draft.root.table("reset").has("method")) {
-      device.ladder.push_back({"power cycle", cycle});
-    } else {
-      // Triage needs a fresh board for each trial, and this is the only way to one.
-      device.reset = [cycle](std::unique_ptr<Link>& link) {
-        link.reset();
-        cycle();
-      };
-    }
-  }
+  device.power_cycle = read_power_cycle(draft);
   const Settings flash = draft.root.table("flash");
-  const Duration rest = flash.duration("rest").value_or(1h);
-  if (const auto reflash = read_action(draft, flash, "command", "flash", 5min)) {
-    device.ladder.push_back({"reflash", reflash, rest});
-  }
+  device.reflash_rest = flash.duration("rest").value_or(device.reflash_rest);
+  device.reflash = read_action(draft, flash, "command", "flash", 5min);
 
   const Settings recovery = draft.root.table("recovery");
   device.retry = recovery.duration("retry").value_or(device.retry);

@@ -7,17 +7,15 @@
 namespace feeler {
 namespace {
 
-ResetAction read_command(BoardDraft& draft, const Settings& table) {
+Reset read_command(BoardDraft& draft, const Settings& table) {
   const auto action = read_action(draft, table, "command", "reset", 30s);
   if (!action) table.reject("command", "is missing", R"(add command = ["program", "argument"])");
-  return [action](std::unique_ptr<Link>&) { action(); };
+  return {[action](Link*) { action(); }};
 }
 
-ResetAction read_line(BoardDraft& draft, const Settings& table, Line line) {
-  return [&clock = draft.clock, open = draft.board.device.open_link, line,
-          active = !table.boolean("inverted").value_or(false),
-          pulse = table.duration("pulse").value_or(100ms)](std::unique_ptr<Link>& link) {
-    if (!link) link = open();
+Reset read_line(BoardDraft& draft, const Settings& table, Line line) {
+  const auto give_pulse = [&clock = draft.clock, line, active = !table.boolean("inverted").value_or(false),
+                           pulse = table.duration("pulse").value_or(100ms)](Link* link) {
     // Opening a port asserts both lines, and many boards reset only on an edge.
     for (const bool level : {!active, active, !active}) {
       if (!link->set_line(line, level)) {
@@ -27,6 +25,7 @@ ResetAction read_line(BoardDraft& draft, const Settings& table, Line line) {
       clock.sleep_for(level == active ? pulse : 5ms);
     }
   };
+  return {give_pulse, Reset::Effect::uses_link};
 }
 
 /// Unlike a restart of QEMU, this keeps the RAM in which the shim's record lies.
@@ -40,24 +39,24 @@ void reset_by_qmp(RealClock& clock, const std::string& path) {
   }
 }
 
-ResetAction read_emulator_reset(BoardDraft& draft, const Settings& table, bool by_qmp) {
+Reset read_emulator_reset(BoardDraft& draft, const Settings& table, bool by_qmp) {
   if (!by_qmp && !draft.emulator->is_configured()) {
     table.reject("method", "has no emulator to restart", "add an [emulator] table with its command");
   }
   const auto socket = by_qmp ? table.text("socket") : std::nullopt;
   if (by_qmp && !socket)
     table.reject("socket", "is missing", "give the path in QEMU's -qmp unix:PATH option");
-  return [&clock = draft.clock, emulator = draft.emulator, folder = draft.folder,
-          socket](std::unique_ptr<Link>& link) {
+  const auto restart = [&clock = draft.clock, emulator = draft.emulator, folder = draft.folder,
+                        socket](Link*) {
     try {
       if (socket) return reset_by_qmp(clock, folder / emulator->expand(*socket));
     } catch (const LinkError&) {
       // A CPU lock-up ends QEMU itself.
       if (!emulator->is_configured()) throw;
     }
-    link.reset();
     emulator->stop();
   };
+  return {restart, by_qmp ? Reset::Effect::leaves_link : Reset::Effect::breaks_link};
 }
 
 }  // namespace
@@ -77,7 +76,8 @@ void read_reset(BoardDraft& draft) {
   }
   if (method == "emulator" || method == "qmp")
     device.reset = read_emulator_reset(draft, table, method == "qmp");
-  if (method == "watchdog") device.reset = nullptr;
+  device.resets_itself = method == "watchdog";
+  if (device.resets_itself) device.reset = {};
 
   if (draft.emulator->is_configured()) device.contact_time = device.boot_time;
   if (const auto boot_time = table.duration("boot_time")) device.contact_time = device.boot_time = *boot_time;

@@ -72,7 +72,7 @@ DialectMaker read_console(BoardDraft& draft) {
   const Settings table = draft.root.table("console");
   ConsoleConfig config{.denied = draft.denied};
   // No terminal stands before a program's input to turn Enter into a newline, or Ctrl-C into a signal.
-  if (draft.scheme == "exec") {
+  if (draft.scheme.is_command) {
     config.line_ending = "\n";
     config.interrupt.clear();
   }
@@ -98,9 +98,10 @@ DialectMaker read_console(BoardDraft& draft) {
 }
 
 DialectMaker read_exit_code(BoardDraft& draft) {
-  if (draft.scheme != "exec") {
-    throw UsageError(fmt::format("the exit-code dialect runs a program, and {}: names none", draft.scheme),
-                     "write the board as exec:./program");
+  if (!draft.scheme.is_command) {
+    throw UsageError(
+        fmt::format("the exit-code dialect runs a program, and {}: names none", draft.scheme.name),
+        "write the board as exec:./program");
   }
   if (draft.tap.file) throw UsageError("the exit-code dialect has no link to record", "leave --record out");
   const Settings table = draft.root.table("exit_code");

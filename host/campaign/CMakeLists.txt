@@ -1,1 +1,1 @@
-feeler_library(campaign feeler_search feeler_store feeler_triage)
+feeler_library(campaign feeler_pool feeler_search feeler_store feeler_triage)

@@ -16,84 +16,83 @@ constexpr Duration supervision_interval = 100ms;
 }  // namespace
 
 Campaign::Campaign(Clock& clock, CampaignStore& store, CampaignOptions options)
-    : rack_(clock, store, std::move(options)), roster_(read_roster(store)) {}
-
-void Campaign::add_board(DeviceConfig config) { rack_.stations.emplace_back(rack_, std::move(config)); }
-
-void Campaign::stop() {
-  rack_.is_stopped = true;
-  rack_.work_changed.notify();
-  rack_.boards_changed.notify();
+    : clock_(clock), store_(store), options_(std::move(options)), roster_(read_roster(store)) {
+  options_.search.merge_with(store);
 }
 
 void Campaign::run() {
   std::exception_ptr failure;
-  std::vector<Task> tasks;
-  const auto close = [&] {
-    tasks.clear();
-    rack_.casebook.review(/*closing=*/true);
-    checkpoint();
-  };
+  pool_.start(rack_);
   try {
-    for (Station& station : rack_.stations) {
-      tasks.push_back(rack_.clock.spawn([&] {
-        try {
-          station.run();
-        } catch (const std::exception&) {
-          if (!failure) failure = std::current_exception();
-          station.retire();
-          stop();
-        }
-      }));
-    }
     supervise();
   } catch (...) {
-    close();
-    throw;
+    failure = std::current_exception();
   }
-  close();
+  pool_.cancel();
+  close_findings();
+  checkpoint();
+  if (!failure) failure = pool_.failure();
   if (failure) std::rethrow_exception(failure);
 }
 
+void Campaign::share(const std::function<void(const std::string&, const Case&)>& take) {
+  const auto take_queue = [&](const FirmwareSearch& firmware) {
+    for (const QueueEntry& entry : store_.queue(firmware.queue_folder()))
+      take(firmware.identity, entry.content);
+  };
+  if (const auto identity = store_.get(key::firmware)) take_queue({.identity = *identity, .is_main = true});
+  for (const std::string& identity : store_.get(key::other_firmware)) take_queue({.identity = identity});
+  options_.on_queued = take;
+  options_.is_shared = true;
+}
+
+std::map<std::string, Strategy*> Campaign::searches() const {
+  std::map<std::string, Strategy*> started;
+  for (const FirmwareSearch& firmware : rack_.firmwares()) {
+    if (firmware.strategy) started[firmware.identity] = firmware.strategy.get();
+  }
+  return started;
+}
+
 void Campaign::supervise() {
-  Clock& clock = rack_.clock;
-  Time next_checkpoint = clock.now();
-  Time last_had_board = clock.now();
-  for (;; rack_.boards_changed.wait_until(clock.now() + supervision_interval)) {
-    rack_.casebook.review();
-    const Time now = clock.now();
+  Time next_checkpoint = clock_.now();
+  Time last_had_board = clock_.now();
+  for (;; rack_.wait_for_board_change(clock_.now() + supervision_interval)) {
+    if (pool_.failure()) stop();
+    rack_.findings().review();
+    const Time now = clock_.now();
     if (rack_.has_useful_board()) last_had_board = now;
     const bool is_over = rack_.is_ending() || now - last_had_board > rack_.patience() || rack_.has_failed();
     if (is_over && is_at_rest()) break;
-    if (strategy() != nullptr && clock.now() >= next_checkpoint) {
+    if (strategy() != nullptr && clock_.now() >= next_checkpoint) {
       checkpoint();
-      next_checkpoint = clock.now() + checkpoint_interval;
+      next_checkpoint = clock_.now() + checkpoint_interval;
     }
   }
   const bool has_no_board = std::ranges::all_of(
-      rack_.stations, [](const Station& station) { return station.trouble().has_value(); });
+      rack_.workers(), [](const BoardWorker& worker) { return worker.trouble().has_value(); });
   if (has_no_board || !rack_.is_ending()) fail_without_boards();
 }
 
 bool Campaign::is_at_rest() {
-  return std::ranges::none_of(rack_.stations, [&](const Station& station) {
-    if (station.is_in_recovery_step()) return true;
-    if (!station.is_up() || !rack_.is_ending()) return false;
-    return station.state() == Station::State::working ||
-           rack_.casebook.case_for(station.firmware()->identity, station.name()) != nullptr;
+  return std::ranges::none_of(rack_.workers(), [&](const BoardWorker& worker) {
+    if (worker.is_in_recovery_step()) return true;
+    if (!worker.is_up() || !rack_.is_ending()) return false;
+    return worker.state() == BoardWorker::State::working ||
+           rack_.findings().next_for(worker.firmware()->identity, worker.name()) != nullptr;
   });
 }
 
 void Campaign::fail_without_boards() const {
-  const auto& stations = rack_.stations;
+  const auto& workers = rack_.workers();
   const auto troubled =
-      std::ranges::find_if(stations, [](const Station& station) { return station.trouble().has_value(); });
-  if (troubled == stations.end()) return;  // those that had anything to search have finished
-  const Station& first = *troubled;
-  std::string text = stations.size() == 1 ? first.trouble()->what() : "no board is left:";
-  for (const Station& station : stations) {
-    if (stations.size() > 1 && station.trouble())
-      text += fmt::format("\n  {}: {}", printable_name(station.name()), station.trouble()->what());
+      std::ranges::find_if(workers, [](const BoardWorker& worker) { return worker.trouble().has_value(); });
+  if (troubled == workers.end()) return;  // those that had anything to search have finished
+  const BoardWorker& first = *troubled;
+  std::string text = workers.size() == 1 ? first.trouble()->what() : "no board is left:";
+  for (const BoardWorker& worker : workers) {
+    if (workers.size() > 1 && worker.trouble())
+      text += fmt::format("\n  {}: {}", printable_name(worker.name()), worker.trouble()->what());
   }
   if (first.trouble()->status() == ExitStatus::usage) throw UsageError(text, "");
   throw LinkError(text, "");
@@ -101,7 +100,7 @@ void Campaign::fail_without_boards() const {
 
 const Strategy* Campaign::strategy() const {
   const Strategy* chosen = nullptr;
-  for (const Firmware& firmware : rack_.firmwares) {
+  for (const FirmwareSearch& firmware : rack_.firmwares()) {
     if (firmware.strategy && (chosen == nullptr || firmware.is_main)) chosen = firmware.strategy.get();
   }
   return chosen;
@@ -111,26 +110,25 @@ bool Campaign::is_current(const std::string& firmware) const {
   const auto runs_elsewhere = [&](const BoardRecord& board) {
     return !board.host.empty() && board.firmware == firmware;
   };
-  return std::ranges::count(rack_.firmwares, firmware, &Firmware::identity) != 0 ||
-         (rack_.options.is_shared && std::ranges::any_of(roster_, runs_elsewhere));
+  return std::ranges::count(rack_.firmwares(), firmware, &FirmwareSearch::identity) != 0 ||
+         (options_.is_shared && std::ranges::any_of(roster_, runs_elsewhere));
 }
 
 CampaignStatus Campaign::status() const {
-  const Ledger& ledger = rack_.ledger;
-  CampaignStatus status{.run_time = ledger.run_time(), .run_executions = ledger.run_executions()};
-  for (const Station& station : rack_.stations) status.boards.push_back(station.status());
-  status.totals = ledger.totals(status.boards);
-  for (const Firmware& firmware : rack_.firmwares) {
+  CampaignStatus status{.run_time = stats_.run_time(), .run_executions = stats_.run_executions()};
+  for (const BoardWorker& worker : rack_.workers()) status.boards.push_back(worker.status());
+  status.totals = stats_.totals(status.boards);
+  for (const FirmwareSearch& firmware : rack_.firmwares()) {
     if (firmware.strategy) status.totals.states += firmware.strategy->progress().states;
   }
-  for (const Casebook::Entry& known : rack_.casebook.cases()) {
+  for (const FindingRegistry::Entry& known : rack_.findings().entries()) {
     const Finding& finding = known.finding;
     if (!finding.confirmed || known.is_pending || !is_current(finding.firmware)) continue;
     ++(finding.fault.outcome() == Outcome::hang ? status.totals.hangs : status.totals.crashes);
   }
   if (strategy() != nullptr) status.prefix = strategy()->progress().prefix;
-  status.last_valid = ledger.last_valid();
-  const CampaignLimits& limits = rack_.options.limits;
+  status.last_valid = stats_.last_valid();
+  const CampaignLimits& limits = options_.limits;
   if (limits.time) status.time_left = std::max<Duration>(*limits.time - status.run_time, 0s);
   if (limits.runs) status.runs_left = *limits.runs - std::min(*limits.runs, status.run_executions);
   return status;
@@ -140,13 +138,13 @@ Roster Campaign::own_boards() const {
   Roster boards;
   std::ranges::copy_if(roster_, std::back_inserter(boards),
                        [](const BoardRecord& board) { return board.host.empty(); });
-  for (const Station& station : rack_.stations) {
-    const BoardStatus now = station.status();
+  for (const BoardWorker& worker : rack_.workers()) {
+    const BoardStatus now = worker.status();
     const auto earlier = std::ranges::find(boards, now.name, &BoardRecord::name);
     BoardRecord& board =
         earlier != boards.end() ? *earlier : boards.emplace_back(BoardRecord{.name = now.name});
     if (now.is_up || now.executions != 0) board.firmware = now.firmware;
-    board.trouble = station.trouble() ? station.trouble()->what() : "";
+    board.trouble = worker.trouble() ? worker.trouble()->what() : "";
     board.executions += now.executions;
     board.resets += now.device.resets;
     board.recoveries += now.recoveries;
@@ -162,30 +160,28 @@ void Campaign::set_boards_of(const std::string& host, const Roster& boards) {
 
 void Campaign::checkpoint() {
   if (strategy() == nullptr) return;
-  CampaignStore& store = rack_.store;
-  const bool was_full = store.is_full_of_valid();
-  for (const Firmware& firmware : rack_.firmwares) {
+  const bool was_full = store_.is_full_of_valid();
+  for (const FirmwareSearch& firmware : rack_.firmwares()) {
     if (!firmware.strategy) continue;
-    store.set_value(firmware.search_key(), firmware.strategy->save());
-    store.set_value("learned" + firmware.suffix(), encode_learned(firmware.strategy->learned()));
+    store_.set(key::search(firmware.suffix()), firmware.strategy->save());
+    store_.set(key::learned(firmware.suffix()), encode_learned(firmware.strategy->learned()));
     if (const auto* map = firmware.strategy->diagnostic_map())
-      store.set_value("diagnostic-map" + firmware.suffix(), encode_map(*map));
-    if (firmware.is_main) store.set_value("firmware", firmware.identity);
+      store_.set(key::diagnostic_map(firmware.suffix()), encode_map(*map));
+    if (firmware.is_main) store_.set(key::firmware, firmware.identity);
   }
   Roster roster = own_boards();
   std::ranges::copy_if(roster_, std::back_inserter(roster),
                        [](const BoardRecord& board) { return !board.host.empty(); });
-  store.set_value("roster", encode_roster(roster));
+  store_.set(key::roster, encode_roster(roster));
   std::set<std::string> in_use;
   for (const BoardRecord& board : roster) {
     if (is_current(board.firmware)) in_use.insert(board.firmware);
   }
-  store.set_list("firmware-in-use", {in_use.begin(), in_use.end()});
-  rack_.casebook.save_hits();
-  rack_.ledger.checkpoint(status().totals);
-  if (!was_full && store.is_full_of_valid()) {
-    rack_.options.on_note(
-        "valid inputs fill 1 GiB of campaign.db; from now on only those for the queue are kept");
+  store_.set(key::firmware_in_use, {in_use.begin(), in_use.end()});
+  rack_.findings().save_hits();
+  stats_.checkpoint(status().totals);
+  if (!was_full && store_.is_full_of_valid()) {
+    note("valid inputs fill 1 GiB of campaign.db; from now on only those for the queue are kept");
   }
 }
 

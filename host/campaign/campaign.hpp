@@ -12,7 +12,7 @@ class Campaign {
   Campaign(Clock& clock, CampaignStore& store, CampaignOptions options);
 
   /// Before run(). Names must differ.
-  void add_board(DeviceConfig config);
+  void add_board(DeviceConfig config) { rack_.add_board(pool_.add(std::move(config))); }
   /// At any time. Every firmware gets it.
   void add_seed(const Case& seed) { rack_.add_seed(seed); }
 
@@ -20,7 +20,7 @@ class Campaign {
   /// has been saved: LinkError means that no board is left.
   void run();
   /// Asks run() to finish what is in flight, and return. Does not wait.
-  void stop();
+  void stop() { rack_.stop(); }
 
   CampaignStatus status() const;
   /// The main firmware's, if a board runs it. Null until the first board has answered.
@@ -32,7 +32,19 @@ class Campaign {
 
   // For sharing with other hosts.
 
-  Rack& rack() { return rack_; }
+  Clock& clock() const { return clock_; }
+  CampaignStore& store() const { return store_; }
+  void note(const std::string& text) const { rack_.note(text); }
+  Duration run_time() const { return stats_.run_time(); }
+  bool is_ending() const { return rack_.is_ending(); }
+  /// Before run(). `take` gets every firmware's queue, and then each case that joins one.
+  void share(const std::function<void(const std::string& firmware, const Case&)>& take);
+  /// The searches that have started, by firmware.
+  std::map<std::string, Strategy*> searches() const;
+  const FindingRegistry& findings() const { return rack_.findings(); }
+  void add_finding(const Finding& finding) { rack_.add_finding(finding); }
+  /// Decides the findings that wait for another board's opinion.
+  void close_findings() { rack_.findings().review(/*closing=*/true); }
   Roster own_boards() const;
   /// Replaces what is known of that host's boards.
   void set_boards_of(const std::string& host, const Roster& boards);
@@ -43,7 +55,12 @@ class Campaign {
   bool is_at_rest();
   void fail_without_boards() const;
 
-  Rack rack_;
+  Clock& clock_;
+  CampaignStore& store_;
+  CampaignOptions options_;
+  CampaignStats stats_{clock_, store_};
+  BoardPool pool_{clock_};
+  Rack rack_{clock_, store_, options_, stats_};
   Roster roster_;  ///< our boards as earlier runs left them, and those of other hosts
 };
 

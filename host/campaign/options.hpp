@@ -20,6 +20,8 @@ struct CampaignOptions {
   /// Called with the search's options before each firmware's strategy is made, to add to them.
   std::function<void(SearchOptions&)> adjust = [](SearchOptions&) {};
   std::function<void(const std::string&)> on_note = [](const std::string&) {};
+  /// A case that has joined this firmware's queue.
+  std::function<void(const std::string&, const Case&)> on_queued = [](const std::string&, const Case&) {};
   /// A finding that is new, or has been proved or disproved, once it is safely on the disk.
   std::function<void(const StoredFinding&)> on_finding = [](const StoredFinding&) {};
 };

@@ -1,31 +1,58 @@
 // What the boards of one campaign share, and the rules that concern more than one of them.
 #pragma once
 
-#include "host/campaign/ledger.hpp"
-#include "host/campaign/station.hpp"
+#include "host/campaign/board_worker.hpp"
+#include "host/campaign/campaign_stats.hpp"
 
 namespace feeler {
 
-class Rack {
+class Rack final : public WorkSource {
  public:
-  Rack(Clock& time, CampaignStore& folder, CampaignOptions given);
+  /// All four outlive it.
+  Rack(Clock& clock, CampaignStore& store, const CampaignOptions& options, CampaignStats& stats);
+
+  void add_board(PooledBoard& board) { workers_.emplace_back(*this, findings_, board); }
+  void work(PooledBoard& board) override { workers_[board.index()].run(); }
+  bool give_back(PooledBoard& board, bool is_news) override;
+
+  const std::deque<BoardWorker>& workers() const { return workers_; }
+  const std::list<FirmwareSearch>& firmwares() const { return firmwares_; }
+  FindingRegistry& findings() { return findings_; }
+  const FindingRegistry& findings() const { return findings_; }
+  const SearchSettings& settings() const { return options_.search; }
+  void note(const std::string& text) const { options_.on_note(text); }
+
+  void note_new_work() { work_changed_.notify(); }
+  void wait_for_work();
+  void note_board_change() { boards_changed_.notify(); }
+  void wait_for_board_change(Time deadline) { boards_changed_.wait_until(deadline); }
 
   /// The work that a connected board is to join. The first boards may wait a moment here for others,
   /// so that which firmware is the main one does not depend on who answers first.
-  Firmware& firmware_of(const Station& station);
-  void start_search(Firmware& firmware, SearchOptions search);
+  FirmwareSearch& firmware_of(const BoardWorker& worker);
+  void start_search(FirmwareSearch& firmware, SearchOptions search);
   /// Whether the main firmware is not that of the last run.
   bool has_new_firmware() const { return has_new_firmware_; }
   void add_seed(const Case& seed);
-  void took_answer(Firmware& firmware, const Answer& answer);
+  /// Counts an answer, and returns how many of its candidates ran.
+  std::size_t record(const Answer& answer, bool keeps_valid) { return stats_.record(answer, keeps_valid); }
+  void took_answer(FirmwareSearch& firmware, const Answer& answer);
   /// Takes queries from a stalled board, for one that has nothing to do. False if there are none.
-  bool recall_stalled(Firmware& firmware);
+  bool recall_stalled(FirmwareSearch& firmware);
 
   void add_finding(const Finding& finding);
   /// Whether another board with this one's firmware is up.
-  bool has_another_board(const Station& station) const;
+  bool has_another_board(const BoardWorker& worker) const;
 
+  /// How many executions --runs has left, less those that boards have reserved.
   std::uint64_t runs_available() const;
+  void reserve_runs(std::uint64_t count) { reserved_runs_ += count; }
+  void release_runs(std::uint64_t count) { reserved_runs_ -= count; }
+
+  void stop();
+  bool is_stopped() const { return is_stopped_; }
+  /// Whether triage should stop making a finding smaller.
+  bool must_hurry() const;
   bool is_exhausted() const;
   bool is_ending() const;
   /// Whether a board is up that still has something to search.
@@ -35,28 +62,25 @@ class Rack {
   /// How long the campaign waits for a board once it has none.
   Duration patience() const;
 
-  Clock& clock;
-  CampaignStore& store;
-  CampaignOptions options;
-  Ledger ledger;
-  Casebook casebook;
-  std::list<Firmware> firmwares;
-  Signal work_changed;    ///< there may be work for an idle board
-  Signal boards_changed;  ///< a board has changed its state
-  std::uint64_t candidates_out = 0;
-  bool is_stopped = false;
-  std::function<void(const Firmware&, const Case&)> on_queued = [](const Firmware&, const Case&) {};
-  std::list<Station> stations;
-
  private:
-  Firmware* find_firmware(const std::string& identity);
-  bool becomes_main(const Station& station);
-  bool is_first_in_line(const Station& station) const;
-  void resume_search(Firmware& firmware);
-  bool has_witness(const Casebook::Entry& open) const;
+  FirmwareSearch* find_firmware(const std::string& identity);
+  bool becomes_main(const BoardWorker& worker);
+  bool is_first_in_line(const BoardWorker& worker) const;
+  void resume_search(FirmwareSearch& firmware);
+  bool has_other_board(const FindingRegistry::Entry& open) const;
   void apply(const Finding& finding);
   void announce(const StoredFinding& found);
 
+  Clock& clock_;
+  CampaignStore& store_;
+  const CampaignOptions& options_;
+  CampaignStats& stats_;
+  FindingRegistry findings_;
+  std::list<FirmwareSearch> firmwares_;
+  Signal work_changed_{clock_}, boards_changed_{clock_};
+  std::deque<BoardWorker> workers_;
+  std::uint64_t reserved_runs_ = 0;
+  bool is_stopped_ = false;
   std::optional<std::string> main_identity_;  ///< the last run's, until this one has its own
   std::vector<std::string> other_identities_;
   bool has_new_firmware_ = false;

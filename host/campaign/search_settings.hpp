@@ -6,6 +6,17 @@
 
 namespace feeler {
 
+/// A strategy: one row of the table in search_settings.cpp.
+struct StrategyKind {
+  std::string name;
+  std::unique_ptr<Strategy> (*make)(const SearchOptions& options);
+  /// It plans by the device's costs, uses declared framing, and maps an ECU first. The others promise to
+  /// run nothing but their own inputs.
+  bool is_adaptive = false;
+  /// It promises to run every input, so it needs --max-len and takes no skip rules.
+  bool is_exhaustive = false;
+};
+
 struct SearchSettings {
   std::optional<std::string> strategy;
   std::optional<std::string> alphabet;
@@ -17,11 +28,12 @@ struct SearchSettings {
   /// Fills in what is missing from the campaign, or else from the defaults, and stores the result.
   void merge_with(CampaignStore& store);
 
+  /// After merge_with().
+  const StrategyKind& kind() const;
   /// After merge_with(). Throws UsageError if the settings do not fit the device.
   SearchOptions options_for(const DeviceInfo& device) const;
 };
 
 std::vector<std::string> strategy_names();
-std::unique_ptr<Strategy> make_strategy(const std::string& name, const SearchOptions& options);
 
 }  // namespace feeler

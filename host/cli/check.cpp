@@ -44,14 +44,16 @@ std::vector<Input> read_samples(const std::vector<std::string>& paths) {
   if (paths.empty()) return samples;
   const auto corpus = open_corpus({paths.begin(), paths.end()}, {});
   for (auto entry = corpus->next(); entry && samples.size() < most_samples; entry = corpus->next()) {
-    samples.insert(samples.end(), entry->inputs.begin(), entry->inputs.end());
+    samples.insert(samples.end(), entry->content.inputs.begin(), entry->content.inputs.end());
   }
   return samples;
 }
 
-void print_device(const Board& board, const DeviceInfo& info) {
-  row("board", fmt::format("{}{}, dialect {}", printable_name(board.device.name),
-                           info.identity.empty() ? "" : ", firmware " + quote(info.identity), board.dialect));
+void print_device(const Board& board, const Device& device) {
+  const DeviceInfo& info = device.info();
+  row("board",
+      fmt::format("{}{}, dialect {}", printable_name(board.device.name),
+                  info.identity.empty() ? "" : ", firmware " + quote(info.identity), board.dialect.name));
   std::string abilities =
       fmt::format("up to {}, {} in flight, {}", count_of(info.max_input, "byte"), info.in_flight,
                   info.sweeps ? "sweeps" : "one input for each round trip");
@@ -60,7 +62,7 @@ void print_device(const Board& board, const DeviceInfo& info) {
   if (info.cycles) abilities += ", cycle counts";
   row("inputs", abilities);
   row("reset",
-      board.device.reset ? "by feeler" : "only by the board's own watchdog; a board file can add a way");
+      device.config().reset ? "by feeler" : "only by the board's own watchdog; a board file can add a way");
 }
 
 void print_link(const Device& device, std::uint64_t executions, Duration elapsed) {
@@ -127,7 +129,7 @@ class Check {
 
   ExitStatus run() {
     device_.connect();
-    print_device(board_, device_.info());
+    print_device(board_, device_);
     clock_.on_interrupt([stop = stop_] { *stop = true; });
     Runner runner(device_, known_,
                   {.avoid = true,
@@ -148,9 +150,7 @@ class Check {
       return ExitStatus::found;
     }
     if (bad_adapter) {
-      if (board_.dialect == "exit-code") {
-        fmt::print("\nA program gives its verdict by its status: 0 complete, 255 incomplete, 1 incorrect.\n");
-      }
+      if (!board_.dialect.verdict_help.empty()) fmt::print("\n{}\n", board_.dialect.verdict_help);
       fmt::print("\nMend the adapter, and check again.\n");
       return ExitStatus::usage;
     }
@@ -162,9 +162,8 @@ class Check {
 
  private:
   bool examine(Runner& runner) {
-    // Elsewhere the verdicts are the device's own, and the user cannot mend them.
-    const bool strict = board_.dialect == "shim" || board_.dialect == "exit-code";
-    plan_.has_adapter = strict || board_.dialect == "console";
+    const bool strict = board_.dialect.strict_verdicts;
+    plan_.has_adapter = board_.dialect.has_adapter;
     const Time began = clock_.now();
     plan_.is_enough = [this, until = began + time_ * 3 / 4](std::uint64_t executions) {
       return faults_ >= faults_for_survey || executions >= most_executions ||

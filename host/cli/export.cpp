@@ -30,7 +30,7 @@ void export_valid(const CampaignReader& campaign, const Path& folder, std::uint6
     written.insert(hash);
     write_file(folder / fmt::format("{:016x}", hash), input);
   };
-  for (const QueueEntry& entry : campaign.queue()) write(entry.input);
+  for (const QueueEntry& entry : campaign.queue()) write(entry.content.input());
   campaign.for_each_valid(write);
   fmt::print(stderr, "wrote {} to {}{}\n", count_of(written.size(), "valid input"),
              printable_name(folder.native()), more ? "; the campaign has more" : "");

@@ -32,19 +32,30 @@ struct FuzzArguments {
   bool dry_run = false;
 };
 
+/// A set-up is sent again whenever the search turns to it.
+constexpr std::size_t longest_seed_sequence = 64;
+
 void add_seeds(Campaign& campaign, EntrySource& corpus) {
   // A bus log holds the same few requests over and over.
   std::unordered_set<std::uint64_t> seen;
+  const auto add = [&](const Case& seed) {
+    if (seen.insert(seed.hash(0)).second) campaign.add_seed(seed);
+  };
   while (const auto entry = corpus.next()) {
-    for (const Input& input : entry->inputs) {
-      if (seen.insert(stable_hash(input)).second) campaign.add_seed({{}, input});
+    const Sequence& inputs = entry->content.inputs;
+    for (const Input& input : inputs) add({{}, input});
+    if (inputs.size() > longest_seed_sequence) {
+      campaign.note(fmt::format("{} has more than {} steps, so each is a seed by itself",
+                                printable_name(entry->source), longest_seed_sequence));
+    } else if (inputs.size() > 1) {
+      add(entry->content.ending_at(inputs.size() - 1));
     }
   }
 }
 
 ExitStatus show_guards(const std::vector<Board>& boards) {
   for (const Board& board : boards) {
-    fmt::print("{} ({})\n", printable_name(board.device.name), board.dialect);
+    fmt::print("{} ({})\n", printable_name(board.device.name), board.dialect.name);
     for (const std::string& line : board.guard_lines) fmt::print("  {}\n", line);
     if (board.guard_lines.empty()) fmt::print("  no guard: any input may be sent\n");
   }

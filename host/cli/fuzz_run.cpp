@@ -23,10 +23,10 @@ void remember_boards(CampaignStore& store, const std::vector<Board>& boards) {
   std::vector<std::string> names;
   names.reserve(boards.size());
   for (const Board& board : boards) names.push_back(board.device.name);
-  store.set_list("boards", names);
-  store.set_list("board-words", words_for(boards.front()));
-  store.set_list("elf", {boards.front().elf.begin(), boards.front().elf.end()});
-  store.set_value("dialect", boards.front().dialect);
+  store.set(key::boards, names);
+  store.set(key::board_words, words_for(boards.front()));
+  store.set(key::elf, {boards.front().elf.begin(), boards.front().elf.end()});
+  store.set(key::dialect, boards.front().dialect.name);
 }
 
 /// Tells of findings, each with the symbols and the board that go with its firmware.
@@ -43,7 +43,7 @@ class FindingTeller {
     const FaultSite site = site_of(found.finding, status);
     store_site(store_, found.finding, site);
     if (const Board* board = board_for(found.finding, status)) {
-      store_.set_list("board-words-" + to_hex(found.finding.firmware), words_for(*board));
+      store_.set(key::board_words_of(found.finding.firmware), words_for(*board));
     }
     return fmt::format("new {}\n  saved   {}", describe_finding(found.finding, site),
                        printable_name((store_.folder() / found.entry).native()));
@@ -119,10 +119,12 @@ ExitStatus run_fuzz(RealClock& clock, FuzzRun run) {
   StatusScreen screen(stdout);
   run.options.on_note = [&](const std::string& note) { screen.say(note); };
   FindingTeller teller(run, store);
-  Campaign campaign(clock, store, run.options);
-  campaign.rack().options.on_finding = [&](const StoredFinding& found) {
-    screen.say(teller.announcement(found, campaign.status()));
+  const Campaign* announcing = nullptr;
+  run.options.on_finding = [&](const StoredFinding& found) {
+    screen.say(teller.announcement(found, announcing->status()));
   };
+  Campaign campaign(clock, store, run.options);
+  announcing = &campaign;
   for (const Board& board : run.boards) campaign.add_board(board.device);
   std::optional<Sharing> sharing;
   if (run.share) sharing.emplace(campaign, make_nats_journal(clock, *run.share), machine_name());

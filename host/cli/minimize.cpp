@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <array>
+
 #include "host/cli/board_arguments.hpp"
 #include "host/cli/commands.hpp"
 #include "host/cli/corpus_arguments.hpp"
@@ -26,7 +28,7 @@ Sequence read_steps(const std::string& path, const CorpusOptions& options) {
   const auto corpus = open_corpus({path}, options);
   Sequence steps;
   while (const auto entry = corpus->next()) {
-    steps.insert(steps.end(), entry->inputs.begin(), entry->inputs.end());
+    steps.insert(steps.end(), entry->content.inputs.begin(), entry->content.inputs.end());
     if (steps.size() > most_steps) {
       throw UsageError(fmt::format("{} holds more than {} inputs", path, format_count(most_steps)),
                        "find the ones that matter with `feeler replay` first");
@@ -44,14 +46,29 @@ void check_sendable(const Device& device, const Sequence& steps) {
                                    device.info().max_input),
                        "give the shim more memory");
     }
-    if (device.config().allows && !device.config().allows(input)) {
+    if (!device.gate().allows(input)) {
       fmt::print(stderr, "the guard refuses {}, so it is left out\n", quote(input));
     }
   }
 }
 
+/// Where one input would go, and where several would: only the name tells a sequence from a corpus.
+std::array<Path, 2> choose_outputs(const std::string& given) {
+  const Path file = (Path(given) / "").parent_path();
+  std::array outputs{file, file.extension() == ".seq" ? file : Path(file.native() + ".seq")};
+  for (const Path& output : outputs) {
+    if (std::filesystem::is_directory(output) && !std::filesystem::is_empty(output)) {
+      throw UsageError(fmt::format("{} is a folder that is not empty", output.string()),
+                       "choose another path with -o");
+    }
+  }
+  if (file.has_parent_path()) make_folders(file.parent_path());
+  return outputs;
+}
+
 ExitStatus minimize(RealClock& clock, const MinimizeArguments& arguments) {
   keep_recording_apart(arguments.board_options, {arguments.input});
+  const auto outputs = choose_outputs(arguments.output);
   const Board board = load_board(clock, arguments.board, arguments.board_options);
   const Sequence steps =
       read_steps(arguments.input, corpus_options_for(board.log_addresses, arguments.corpus));
@@ -76,14 +93,7 @@ ExitStatus minimize(RealClock& clock, const MinimizeArguments& arguments) {
     return ExitStatus::nothing_found;
   }
 
-  // Only the name tells a sequence from a corpus.
-  Path output = (Path(arguments.output) / "").parent_path();
-  if (finding.reproducer.inputs.size() != 1 && output.extension() != ".seq") output += ".seq";
-  if (std::filesystem::is_directory(output) && !std::filesystem::is_empty(output)) {
-    throw UsageError(fmt::format("{} is a folder that is not empty", output.string()),
-                     "choose another path with -o");
-  }
-  if (output.has_parent_path()) make_folders(output.parent_path());
+  const Path& output = outputs[finding.reproducer.inputs.size() == 1 ? 0 : 1];
   write_entry(output, finding.reproducer.inputs, output.string() + fmt::format(".{}.tmp", ::getpid()));
   fmt::print("{}\n  saved   {}\n", describe_finding(finding, locate(symbols, finding.fault)),
              printable_name(output.native()));

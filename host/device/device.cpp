@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/scoped_value.hpp"
 #include "transports/busy_error.hpp"
 
 namespace feeler {
@@ -25,13 +26,21 @@ Device::Device(Clock& clock, DeviceConfig config) : clock_(clock), config_(std::
     log_ += text;
     if (log_.size() > kept_log) log_.erase(0, log_.size() - kept_log);
   };
-  dialect_ = config_.make_dialect({clock_, config_.timeout, log, totals_.link.faults, config_.spacing});
+  dialect_ = config_.make_dialect({clock_, config_.timeout, log, totals_.link.faults, gate_,
+                                   [this](const Setup& setup) { return require_setup(setup); }});
+  if (config_.power_cycle && !config_.reset && !config_.resets_itself) {
+    // Triage needs a fresh board for each trial, and this is the only way to one.
+    config_.reset = {[this](Link*) { config_.power_cycle(); }, Reset::Effect::breaks_link};
+  } else if (config_.power_cycle) {
+    recovery_.push_back({"power cycle", config_.power_cycle});
+  }
+  if (config_.reflash) recovery_.push_back({"reflash", config_.reflash, config_.reflash_rest});
 }
 
 void Device::connect() {
   std::exception_ptr failure;
   try {
-    return climbing([&] { make_contact(); }, nullptr);
+    return with_recovery([&] { make_contact(); }, nullptr);
   } catch (const LinkError&) {
     failure = std::current_exception();
   }
@@ -43,7 +52,7 @@ void Device::make_contact() {
   close_link();
   entries_.clear();
   history_ = {};
-  link_ = config_.open_link();
+  open_link();
   auto info = dialect_->open(*link_, clock_.now() + config_.contact_time, nullptr);
   if (!info && config_.reset) {
     // An earlier run may have left the board hung.
@@ -66,12 +75,14 @@ DeviceStats Device::stats() const {
 bool Device::has_room() const {
   if (config_.spacing != 0s && !entries_.empty()) return false;
   // Queries that were refused whole take no room in the dialect.
-  return !broken_ && dialect_->has_room() && entries_.size() < 2 * info_.in_flight;
+  const bool waits_for_setup =
+      !entries_.empty() && !entries_.back().is_sent && !entries_.back().indexes.empty();
+  return !broken_ && !waits_for_setup && dialect_->has_room() && entries_.size() < 2 * info_.in_flight;
 }
 
 Outcome Device::screen(const Query& query, std::size_t index) const {
   const std::size_t size = query.input_size(index);
-  if (config_.allows && !config_.allows(query.input(index))) return Outcome::refused;
+  if (!gate_.allows_everything() && !gate_.allows(query.input(index))) return Outcome::refused;
   if (size > info_.max_input) return Outcome::too_long;
   return size < info_.min_input ? Outcome::refused : Outcome::pending;
 }
@@ -82,7 +93,7 @@ void Device::submit(Answer answer) {
   entry.answer.results.resize(query.candidates.size());
   entry.indexes.reserve(query.candidates.size());
   // A set-up may come from another host, or from an earlier run with another guard.
-  const bool may_set_up = !config_.allows || std::ranges::all_of(query.setup, config_.allows);
+  const bool may_set_up = gate_.allows_all(query.setup);
   for (std::size_t i = 0; i < query.candidates.size(); ++i) {
     Outcome& outcome = entry.answer.results[i].outcome;
     if (outcome == Outcome::pending) outcome = may_set_up ? screen(query, i) : Outcome::refused;
@@ -92,12 +103,46 @@ void Device::submit(Answer answer) {
   entry.sent = query.subset(entry.indexes);
   if (!info_.cycles) entry.sent.wants.cycles = false;
   fresh_ = false;
-  if (info_.sweeps) rate_.wait(entry.indexes.size());
   try {
-    if (!broken_) dialect_->send(entry.sent);
+    if (!broken_) send_waiting();
   } catch (const LinkError& error) {
     broken_ = error;
   }
+}
+
+void Device::send(Entry& entry) {
+  entry.is_sent = true;
+  if (info_.sweeps) gate_.wait(entry.indexes.size());
+  dialect_->send(entry.sent);
+}
+
+/// Sends the entries in order, as far as the first whose set-up has to run.
+void Device::send_waiting() {
+  for (Entry& entry : entries_) {
+    if (entry.is_sent || entry.indexes.empty()) continue;
+    if (entry.sent.setup != setup_ || dialect_->setup_has_lapsed() || !dialect_->has_room()) return;
+    send(entry);
+  }
+}
+
+SetupResult Device::require_setup(const Setup& setup) {
+  if (setup == setup_ && !dialect_->setup_has_lapsed()) return {};
+  setup_ = setup;
+  return dialect_->run_setup(setup);
+}
+
+std::optional<Incident> Device::run(Entry& entry, Answer& part) {
+  if (!entry.is_sent) {
+    const auto [fault, refusal] = require_setup(entry.sent.setup);
+    if (fault) return Incident{*fault};
+    if (refusal) {
+      std::ranges::fill(part.results, *refusal);
+      return std::nullopt;
+    }
+    send(entry);
+  }
+  send_waiting();
+  return dialect_->receive(part);
 }
 
 std::variant<Answer, Interruption> Device::receive() {
@@ -110,7 +155,7 @@ std::variant<Answer, Interruption> Device::receive() {
     Answer part{.query = entry.sent, .results = std::vector<Result>(entry.indexes.size())};
     std::optional<Incident> incident;
     try {
-      incident = dialect_->receive(part);
+      incident = run(entry, part);
     } catch (const LinkError& error) {
       broken_ = error;
     }
@@ -186,24 +231,28 @@ Interruption Device::recover(Incident incident) {
   return interruption;
 }
 
-/// Makes the attempt, and if that fails, takes the steps of the ladder until the device answers.
-void Device::climbing(const std::function<void()>& attempt, Incident* incident) {
+/// Makes the attempt, and if that fails, cycles the power and reflashes until the device answers.
+void Device::with_recovery(const std::function<void()>& attempt, Incident* incident) {
   std::string story;
   try {
     return attempt();
   } catch (const BusyError&) {
     throw;
   } catch (const LinkError& error) {
-    if (config_.ladder.empty()) throw;
+    if (recovery_.empty()) throw;
     story = error.what();
   }
-  for (const RecoveryStep& step : config_.ladder) {
-    if (clock_.now() < resting_until_[step.name]) continue;
-    resting_until_[step.name] = clock_.now() + step.rest;
+  for (RecoveryStep& step : recovery_) {
+    if (clock_.now() < step.resting_until) continue;
+    on_recovery_(step.name);
+    step.resting_until = clock_.now() + step.rest;
     close_link();
     std::string outcome;
     try {
-      step.run();
+      {
+        const ScopedValue running(recovery_step_, step.name);
+        step.run();
+      }
       outcome = fmt::format("a {} did not help", step.name);
       return reopen(clock_.now() + config_.boot_time, incident);
     } catch (const BusyError&) {
@@ -216,7 +265,7 @@ void Device::climbing(const std::function<void()>& attempt, Incident* incident) 
 }
 
 void Device::bring_up(bool with_reset, Incident* incident) {
-  climbing([&] { restart(with_reset, incident); }, incident);
+  with_recovery([&] { restart(with_reset, incident); }, incident);
 }
 
 void Device::restart(bool with_reset, Incident* incident) {
@@ -237,7 +286,7 @@ void Device::restart(bool with_reset, Incident* incident) {
 void Device::reopen(Time deadline, Incident* incident) {
   for (Duration pause = 10ms;; pause = std::min<Duration>(2 * pause, 250ms)) {
     try {
-      if (!link_) link_ = config_.open_link();
+      open_link();
       auto info = dialect_->open(*link_, deadline, incident);
       if (!info) throw dialect_->explain_silence();
       adopt(std::move(*info));
@@ -258,15 +307,23 @@ void Device::adopt(DeviceInfo info) {
   }
   info_ = std::move(info);
   if (config_.firmware) info_.identity = *config_.firmware;
-  resting_until_.clear();
+  for (RecoveryStep& step : recovery_) step.resting_until = {};
 }
 
 void Device::run_reset() {
   dialect_->close();
   ++totals_.resets;
-  const LinkStats before = link_ ? link_->stats() : LinkStats{};
-  config_.reset(link_);
-  if (!link_) add_to(totals_.link, before);
+  if (config_.reset.effect == Reset::Effect::uses_link) open_link();
+  if (config_.reset.effect == Reset::Effect::breaks_link) close_link();
+  config_.reset.run(link_.get());
+}
+
+/// Whoever opens the link, or uses it anew, knows of no set-up.
+void Device::open_link() {
+  setup_.clear();
+  if (link_) return;
+  if (config_.take_lease) config_.take_lease();
+  link_ = config_.open_link();
 }
 
 void Device::close_link() {

@@ -7,36 +7,41 @@
 #include <variant>
 
 #include "host/device/dialect.hpp"
-#include "host/device/guard/rate_limit.hpp"
 #include "host/device/history.hpp"
 
 namespace feeler {
 
-/// Restarts the board. It may close the link, which is null if it is closed already.
-using ResetAction = std::function<void(std::unique_ptr<Link>& link)>;
+/// A way to restart the board.
+struct Reset {
+  enum class Effect {
+    leaves_link,
+    uses_link,    ///< the Device opens the link first
+    breaks_link,  ///< the Device closes the link first
+  };
+  std::function<void(Link* link)> run;  ///< throws LinkError
+  Effect effect = Effect::leaves_link;
 
-/// A stronger remedy than a reset, such as a power cycle. The link is closed while it runs.
-struct RecoveryStep {
-  std::string name;
-  std::function<void()> run;  ///< throws LinkError
-  /// If it did not bring the board back, it is left out for this long. Flash wears out.
-  Duration rest{};
+  explicit operator bool() const { return run != nullptr; }
 };
 
 struct DeviceConfig {
   std::string name;
   LinkOpener open_link;
   DialectMaker make_dialect;
-  /// Without one, a hung board comes back only through its own watchdog.
-  ResetAction reset;
-  /// Tried in order when neither a new connection nor a reset helps.
-  std::vector<RecoveryStep> ladder;
+  /// Called before each opening of the link. Throws BusyError if someone else has the board.
+  std::function<void()> take_lease;
+  /// Without one, the power cycle serves, unless the board is to come back through its own watchdog.
+  Reset reset;
+  bool resets_itself = false;
+  /// Tried in this order when neither a new connection nor a reset helps. They throw LinkError.
+  std::function<void()> power_cycle, reflash;
+  Duration reflash_rest = 1h;  ///< after one that did not help, since flash wears out
   /// Called when contact fails. It throws LinkError if it knows a better cause than the link does.
   std::function<void()> find_cause;
   /// Stands in for the identity that the device gives, if it gives any.
   std::optional<std::string> firmware;
   /// The guard. An input that it does not allow is refused, and never reaches the dialect.
-  std::function<bool(ByteView)> allows;
+  Gate::Rule allows;
   /// Set if the guard must see the final bytes, which a fix_up hook would change behind its back.
   bool forbids_fix_up = false;
   Duration spacing{};  ///< the rate limit: the least time from one input to the next
@@ -85,11 +90,17 @@ class Device {
   Clock& clock() const { return clock_; }
   const DeviceConfig& config() const { return config_; }
   const DeviceInfo& info() const { return info_; }
+  const Gate& gate() const { return gate_; }
   DeviceStats stats() const;
   /// The end of what the device has printed.
   const std::string& log() const { return log_; }
   /// Why the link last broke, if it has.
   const std::string& last_break() const { return last_break_; }
+
+  /// Called before a power cycle or a reflash, with its name. It may throw BusyError to forbid it.
+  void on_recovery(std::function<void(const std::string&)> hook) { on_recovery_ = std::move(hook); }
+  /// The power cycle or reflash that is running, which should not be cut short. Empty if there is none.
+  const std::string& recovery_step() const { return recovery_step_; }
 
   bool has_room() const;
   std::size_t outstanding() const { return entries_.size(); }
@@ -118,15 +129,27 @@ class Device {
     /// The part that went to the dialect, and where its candidates stand in the whole.
     Query sent;
     std::vector<std::size_t> indexes;
+    bool is_sent = false;  ///< false while it waits for its set-up
+  };
+  struct RecoveryStep {
+    std::string name;
+    std::function<void()> run;
+    Duration rest{};  ///< it is left out for this long after it has not helped
+    Time resting_until;
   };
 
   Outcome screen(const Query& query, std::size_t index) const;
+  void send(Entry& entry);
+  void send_waiting();
+  SetupResult require_setup(const Setup& setup);
+  std::optional<Incident> run(Entry& entry, Answer& part);
+  void open_link();
   Interruption recover(Incident incident);
   Incident note_broken_link();
   void make_contact();
   void bring_up(bool with_reset, Incident* incident);
   void restart(bool with_reset, Incident* incident);
-  void climbing(const std::function<void()>& attempt, Incident* incident);
+  void with_recovery(const std::function<void()>& attempt, Incident* incident);
   void reopen(Time deadline, Incident* incident);
   void adopt(DeviceInfo info);
   void run_reset();
@@ -134,19 +157,22 @@ class Device {
 
   Clock& clock_;
   DeviceConfig config_;
-  RateLimit rate_{clock_, config_.spacing};
+  Gate gate_{clock_, config_.allows, config_.spacing};
+  std::vector<RecoveryStep> recovery_;
+  std::function<void(const std::string&)> on_recovery_ = [](const std::string&) {};
+  std::string recovery_step_;
   DeviceStats totals_;
   std::string log_;
   std::unique_ptr<Link> link_;
   std::unique_ptr<Dialect> dialect_;
   DeviceInfo info_;
   std::deque<Entry> entries_;
+  Setup setup_;  ///< the last that was run since the link was opened
   History history_;
   std::optional<LinkError> broken_;  ///< the link has failed, and nothing has recovered it yet
   std::string last_break_;
   bool fresh_ = false;
   Time waiting_since_;
-  std::map<std::string, Time> resting_until_;  ///< steps of the ladder
 };
 
 }  // namespace feeler

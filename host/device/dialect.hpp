@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "host/core/device_info.hpp"
 #include "host/core/finding.hpp"
+#include "host/device/guard/gate.hpp"
 #include "transports/link.hpp"
 
 namespace feeler {
@@ -25,6 +26,12 @@ struct Incident {
   bool link_only = false;      ///< it turned out that the device never went down
 };
 
+/// How a set-up went. With neither part, it is in effect or will be tried again.
+struct SetupResult {
+  std::optional<Fault> fault;     ///< the device went down
+  std::optional<Result> refusal;  ///< the device turned it down; this is the result of every input under it
+};
+
 /// What a Device lends to its dialect.
 struct DialectServices {
   Clock& clock;
@@ -33,8 +40,11 @@ struct DialectServices {
   /// Takes what the device prints outside the protocol.
   std::function<void(ByteView)> log;
   FaultCounts& faults;
-  /// The least time from one input to the next. The Device sees to it where there are sweeps.
-  Duration spacing{};
+  /// The Device sees to the rate where there are sweeps. Other dialects pass each message through it.
+  Gate& gate;
+  /// Has the Device run this set-up unless it is in effect. For a dialect whose set-up may lapse between
+  /// two candidates of a query.
+  std::function<SetupResult(const Setup&)> require_setup;
 };
 
 class Dialect {
@@ -51,6 +61,11 @@ class Dialect {
 
   /// The cause and the remedy, after open() got no answer.
   virtual LinkError explain_silence() const = 0;
+
+  /// Sends a case's set-up. The Device calls it with nothing outstanding, when the set-up differs from
+  /// the last, or has lapsed. By default its messages run as inputs whose results are dropped.
+  virtual SetupResult run_setup(const Setup& setup);
+  virtual bool setup_has_lapsed() const { return false; }
 
   /// Whether another query can be sent without waiting.
   virtual bool has_room() const = 0;

@@ -1,1 +1,1 @@
-feeler_library(replay feeler_formats feeler_store feeler_triage nlohmann_json::nlohmann_json)
+feeler_library(replay feeler_formats feeler_pool feeler_store feeler_triage nlohmann_json::nlohmann_json)

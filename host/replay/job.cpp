@@ -69,11 +69,11 @@ class Job {
     output_.start(std::nullopt);
     read_all([&](Entry& entry) {
       ReplayedEntry listed;
-      for (std::size_t i = 0; i < entry.inputs.size(); ++i) {
-        const bool refused = board_.allows && !board_.allows(entry.inputs[i]);
+      for (std::size_t i = 0; i < entry.content.inputs.size(); ++i) {
+        const bool refused = board_.allows && !board_.allows(entry.content.inputs[i]);
         listed.inputs.push_back({.source = entry.source_of(i),
                                  .board = board_.name,
-                                 .input = std::move(entry.inputs[i]),
+                                 .input = std::move(entry.content.inputs[i]),
                                  .result = {.outcome = refused ? Outcome::refused : Outcome::pending}});
       }
       output_.add(std::move(listed));
@@ -91,7 +91,7 @@ class Job {
     std::uint64_t count = 0;
     bool timed = false;
     read_all([&](const Entry& entry) {
-      count += entry.inputs.size();
+      count += entry.content.inputs.size();
       timed = timed || entry.time;
     });
     if (job_.options.keep_timing && !timed)
@@ -107,28 +107,16 @@ class Job {
         .on_stray_fault = [this](const std::string& text) { output_.add_stray_fault(text); },
         .note = [this](const std::string& text) { output_.note(text); },
         .should_stop = job_.should_stop};
-    if (rack_.size() > 1) {
-      RackReplay rack(clock_, rack_, job_, hooks);
-      rack.connect();
-      run_rounds(rack, total ? std::optional(*total * rack.copies()) : total);
-      return rack.check_complete();
-    }
-    Device device(clock_, board_);
-    device.connect();
-    KnownFaults known;
-    Replayer replayer(device, known, job_.options, hooks);
-    run_rounds(replayer, total);
-  }
-
-  template <class AnyReplayer>
-  void run_rounds(AnyReplayer& replayer, std::optional<std::uint64_t> total) {
+    RackReplay replayer(clock_, rack_, job_, hooks);
+    replayer.connect();
     began_ = clock_.now();
-    output_.start(total);
+    output_.start(total ? std::optional(*total * replayer.copies()) : total);
     const Task bar = clock_.spawn([&] {
       for (;; clock_.sleep_for(progress_interval))
         output_.show_progress(replayer.answered(), clock_.now() - began_);
     });
     for (std::uint64_t round = 0; round < job_.repeat && !job_.should_stop(); ++round) replayer.run(*open());
+    replayer.check_complete();
   }
 
   /// A gate that tested nothing must not pass.

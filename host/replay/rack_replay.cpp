@@ -36,53 +36,38 @@ void mark_differences(ReplayedEntry& entry, const ReplayedEntry& reference, Comp
 }  // namespace
 
 struct RackReplay::Worker final : EntrySource {
-  Worker(RackReplay& owner, const DeviceConfig& config, std::size_t place)
-      : rack(owner), device(owner.clock_, config), index(place) {}
+  Worker(RackReplay& owner, PooledBoard& pooled) : rack(owner), board(pooled) {}
 
   std::optional<Entry> next() override { return rack.next_for(*this); }
-  std::string name() const { return escape(device.config().name); }
+  std::string name() const { return escape(board.name()); }
 
   RackReplay& rack;
-  Device device;
-  std::size_t index;
+  PooledBoard& board;
+  Device& device = board.device();
   KnownFaults known;
   std::optional<Replayer> replayer;
   std::deque<std::uint64_t> running;  ///< the numbers of its entries, oldest first
   std::uint64_t next_entry = 0;       ///< if it runs them all
   bool is_in_use = true;
-  std::optional<LinkError> loss;
 };
 
 RackReplay::RackReplay(Clock& clock, const std::vector<DeviceConfig>& boards, const ReplayJob& job,
                        ReplayHooks hooks)
-    : clock_(clock), job_(job), hooks_(std::move(hooks)), changed_(clock) {
+    : clock_(clock), job_(job), hooks_(std::move(hooks)) {
   for (const DeviceConfig& board : boards)
-    workers_.push_back(std::make_unique<Worker>(*this, board, workers_.size()));
+    workers_.push_back(std::make_unique<Worker>(*this, pool_.add(board)));
 }
 
 RackReplay::~RackReplay() = default;
 
-void RackReplay::in_parallel(const std::function<void(Worker&)>& body) {
-  std::vector<Task> tasks;
-  for (const auto& worker : workers_) {
-    if (!worker->is_in_use) continue;
-    tasks.push_back(clock_.spawn([&] {
-      try {
-        body(*worker);
-      } catch (const LinkError& error) {
-        lose(*worker, error);
-      } catch (const std::exception&) {
-        failure_ = std::current_exception();
-      }
-      changed_.notify();
-    }));
-  }
-  for (Task& task : tasks) task.join();
-  if (failure_) std::rethrow_exception(failure_);
-}
-
 void RackReplay::connect() {
-  in_parallel([](Worker& worker) { worker.device.connect(); });
+  // With no replayer yet, a board's work ends once it is connected.
+  pool_.start(*this);
+  pool_.join();
+  if (Worker& only = *workers_.front(); workers_.size() == 1) {
+    only.replayer.emplace(only.device, only.known, job_.options, hooks_);
+    return;
+  }
   const Device& first = (*std::ranges::find_if(workers_, &Worker::is_in_use))->device;
   for (const auto& worker : workers_) {
     if (!worker->is_in_use) continue;
@@ -102,23 +87,27 @@ void RackReplay::connect() {
             .on_entry = [this, &board = *worker](ReplayedEntry entry) { take(board, std::move(entry)); },
             .on_stray_fault = named(hooks_.on_stray_fault),
             .note = named(hooks_.note),
-            .should_stop = [this] { return failure_ || hooks_.should_stop(); }});
+            .should_stop = [this] { return pool_.failure() || hooks_.should_stop(); }});
   }
 }
 
 void RackReplay::run(EntrySource& source) {
   source_ = &source;
-  in_parallel([this](Worker& worker) { work(worker); });
+  pool_.start(*this);
+  pool_.join();
 }
 
-void RackReplay::work(Worker& worker) {
+void RackReplay::work(PooledBoard& board) {
+  Worker& worker = *workers_[board.index()];
+  if (!worker.replayer || !worker.is_in_use) return;
+  if (workers_.size() == 1) return worker.replayer->run(*source_);
   // A board with nothing to do stays, since another may be lost and leave it work.
   for (worker.replayer->run(worker); !is_finished(); worker.replayer->run(worker))
     changed_.wait_until(clock_.now() + rack_stop_check);
 }
 
 bool RackReplay::is_finished() const {
-  return failure_ || hooks_.should_stop() || (source_ == nullptr && window_.empty());
+  return pool_.failure() || hooks_.should_stop() || (source_ == nullptr && window_.empty());
 }
 
 std::optional<Entry> RackReplay::next_for(Worker& worker) {
@@ -155,35 +144,39 @@ bool RackReplay::read_ahead() {
 void RackReplay::take(Worker& worker, ReplayedEntry result) {
   Slot& slot = window_[worker.running.front() - first_];
   // A board that is being lost hands over what it has, which may be part of an entry, or a later one.
-  if (!std::ranges::equal(result.inputs, slot.entry.inputs, {}, &Replayed::input)) return;
+  if (!std::ranges::equal(result.inputs, slot.entry.content.inputs, {}, &Replayed::input)) return;
   worker.running.pop_front();
-  slot.results[job_.on_each_board ? worker.index : 0] = std::move(result);
+  slot.results[job_.on_each_board ? worker.board.index() : 0] = std::move(result);
   release();
 }
 
-void RackReplay::lose(Worker& worker, const LinkError& error) {
+bool RackReplay::give_back(PooledBoard& board, bool /*is_news*/) {
+  Worker& worker = *workers_[board.index()];
+  const Error& error = *board.trouble();
+  if (error.status() != ExitStatus::link) throw UsageError(error.what(), "");
+  if (workers_.size() == 1) throw LinkError(error.what(), "");
   worker.is_in_use = false;
-  worker.loss = error;
   // One entry must not take the whole rack down, board after board.
   const bool is_second_loss = !job_.on_each_board && !worker.running.empty() &&
                               std::exchange(window_[worker.running.front() - first_].has_lost_a_board, true);
   if (is_second_loss || std::ranges::none_of(workers_, &Worker::is_in_use)) {
     const char* why = is_second_loss ? "a second board was lost at the same input" : "no board is left";
-    failure_ =
-        std::make_exception_ptr(LinkError(fmt::format("{}: {}: {}", why, worker.name(), error.what()), ""));
-    return;
+    throw LinkError(fmt::format("{}: {}: {}", why, worker.name(), error.what()), "");
   }
   hooks_.note(fmt::format("going on without {}: {}", worker.name(), error.what()));
   if (!job_.on_each_board)
     to_run_again_.insert(to_run_again_.end(), worker.running.begin(), worker.running.end());
   release();
+  changed_.notify();
+  return false;
 }
 
 void RackReplay::release() {
   const auto is_done = [&](const Slot& slot) {
     if (!job_.on_each_board) return slot.results[0].has_value();
-    return std::ranges::all_of(
-        workers_, [&](const auto& worker) { return !worker->is_in_use || slot.results[worker->index]; });
+    return std::ranges::all_of(workers_, [&](const auto& worker) {
+      return !worker->is_in_use || slot.results[worker->board.index()];
+    });
   };
   while (!window_.empty() && is_done(window_.front())) {
     auto results = std::move(window_.front().results);
@@ -199,8 +192,9 @@ void RackReplay::release() {
 
 void RackReplay::check_complete() const {
   for (const auto& worker : workers_) {
-    if (job_.on_each_board && worker->loss)
-      throw LinkError(fmt::format("{} did not run everything: {}", worker->name(), worker->loss->what()), "");
+    if (job_.on_each_board && worker->board.trouble())
+      throw LinkError(
+          fmt::format("{} did not run everything: {}", worker->name(), worker->board.trouble()->what()), "");
   }
 }
 

@@ -1,17 +1,18 @@
-// Replays on several boards at once, each in a task of its own, and hands the results on in the
+// Replays on one board or several at once, and hands the results on in the
 // order of the corpus. Either each entry runs on one board, or every entry on each.
 #pragma once
 
+#include "host/pool/board_pool.hpp"
 #include "host/replay/job.hpp"
 
 namespace feeler {
 
-class RackReplay {
+class RackReplay final : WorkSource {
  public:
   /// With job.on_each_board, `hooks.on_entry` gets each entry once for each board, and a result that
   /// is not the first board's has a `change`.
   RackReplay(Clock& clock, const std::vector<DeviceConfig>& boards, const ReplayJob& job, ReplayHooks hooks);
-  ~RackReplay();
+  ~RackReplay() override;
 
   /// Boards that do not answer are left out. Throws LinkError if none does.
   void connect();
@@ -32,12 +33,11 @@ class RackReplay {
     bool has_lost_a_board = false;
   };
 
-  void in_parallel(const std::function<void(Worker&)>& body);
-  void work(Worker& worker);
+  void work(PooledBoard& board) override;
+  bool give_back(PooledBoard& board, bool is_news) override;
   std::optional<Entry> next_for(Worker& worker);
   bool read_ahead();
   void take(Worker& worker, ReplayedEntry result);
-  void lose(Worker& worker, const LinkError& error);
   void release();
   bool is_finished() const;
 
@@ -45,13 +45,13 @@ class RackReplay {
   const ReplayJob& job_;
   ReplayHooks hooks_;
   std::vector<std::unique_ptr<Worker>> workers_;
-  Signal changed_;
+  Signal changed_{clock_};
 
   EntrySource* source_ = nullptr;  ///< null once it is used up
   std::deque<Slot> window_;
   std::uint64_t first_ = 0;                 ///< the number of the window's first entry
   std::deque<std::uint64_t> to_run_again_;  ///< entries of boards that were lost
-  std::exception_ptr failure_;
+  BoardPool pool_{clock_};
 };
 
 }  // namespace feeler

@@ -86,12 +86,12 @@ void Replayer::play(Entry entry) {
   if (hooks_.should_stop()) return;
 
   Held& held = held_.emplace_back(Held{.first_id = next_id_});
-  for (std::size_t i = 0; i < entry.inputs.size(); ++i) {
+  for (std::size_t i = 0; i < entry.content.inputs.size(); ++i) {
     held.entry.inputs.push_back(
-        {.source = entry.source_of(i), .board = device_.config().name, .input = entry.inputs[i]});
+        {.source = entry.source_of(i), .board = device_.config().name, .input = entry.content.inputs[i]});
   }
   held_bytes_ += footprint(held.entry);
-  for (Input& input : entry.inputs) {
+  for (Input& input : entry.content.inputs) {
     Query query = Query::single(std::move(input), {.offset = true, .detail = true});
     query.id = next_id_++;
     query.raw = !options_.fix_up;

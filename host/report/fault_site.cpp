@@ -63,11 +63,6 @@ std::span<const Meaning> meanings_for(Machine machine) {
   return {};
 }
 
-std::string key_of(const Finding& finding) {
-  return fmt::format("site-{:016x}-{:x}-{:x}", stable_hash(finding.firmware), finding.fault.pc.value_or(0),
-                     finding.fault.lr.value_or(0));
-}
-
 constexpr std::size_t place_fields = 4;
 
 std::optional<CodePlace> place_from(std::span<const Bytes> fields) {
@@ -105,11 +100,11 @@ void store_site(CampaignStore& store, const Finding& finding, const FaultSite& s
   for (const CodePlace& place : {site.at.value_or(CodePlace{}), site.link.value_or(CodePlace{})}) {
     fields.insert(fields.end(), {place.function, place.inlined_in, place.file, std::to_string(place.line)});
   }
-  store.set_list(key_of(finding), fields);
+  store.set(key::site_of(finding), fields);
 }
 
 std::optional<FaultSite> stored_site(const CampaignReader& campaign, const Finding& finding) {
-  const std::vector<Bytes> fields = campaign.list(key_of(finding));
+  const std::vector<Bytes> fields = campaign.get(key::site_of(finding));
   if (fields.size() < 1 + 2 * place_fields || fields[0].size() != 1) return std::nullopt;
   return FaultSite{static_cast<Machine>(fields[0][0]), place_from(std::span(fields).subspan(1)),
                    place_from(std::span(fields).subspan(1 + place_fields))};

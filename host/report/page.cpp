@@ -89,13 +89,14 @@ Html draw_samples(const Report& report) {
   Html rows;
   for (const QueueEntry& sample : report.samples) {
     Html set_up;
-    for (const Input& step : sample.setup) set_up.add(" <small>after {}</small>", to_hex(step, " "));
+    for (const Input& step : sample.content.setup) set_up.add(" <small>after {}</small>", to_hex(step, " "));
     rows.add(R"(<tr><td class="number">{}</td><td class="number">{}</td><td><code>{}</code>{}</td>)"
              R"(<td><code class="dim">{}{}</code></td></tr>)",
-             format_duration(sample.found_after), sample.input.size(),
-             escape(sample.input.substr(0, most_text)) + (sample.input.size() > most_text ? " ..." : ""),
-             set_up, to_hex(sample.input.substr(0, most_hex), " "),
-             sample.input.size() > most_hex ? " ..." : "");
+             format_duration(sample.found_after), sample.content.input().size(),
+             escape(sample.content.input().substr(0, most_text)) +
+                 (sample.content.input().size() > most_text ? " ..." : ""),
+             set_up, to_hex(sample.content.input().substr(0, most_hex), " "),
+             sample.content.input().size() > most_hex ? " ..." : "");
   }
   return html(
       R"(<p class="dim">{} of the {} in queue/.</p><table class="samples"><tr><th class="number">Found</th>)"

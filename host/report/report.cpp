@@ -24,11 +24,13 @@ std::string date_of(const Path& file) {
 
 std::vector<std::pair<std::string, Bytes>> settings_of(const CampaignReader& campaign) {
   std::vector<std::pair<std::string, Bytes>> settings;
-  for (const char* name : {"strategy", "alphabet", "prefix", "max-len", "overapprox", "seed"}) {
-    if (const auto value = campaign.value(name); value && !value->empty())
-      settings.emplace_back(name, *value);
+  for (const key::Text& key : {key::strategy, key::alphabet, key::prefix}) {
+    if (const auto text = campaign.get(key); text && !text->empty()) settings.emplace_back(key.name, *text);
   }
-  if (const std::size_t words = campaign.list("dictionary").size(); words != 0)
+  for (const key::Number& key : {key::max_len, key::overapprox, key::seed}) {
+    if (const auto number = campaign.get(key)) settings.emplace_back(key.name, std::to_string(*number));
+  }
+  if (const std::size_t words = campaign.get(key::dictionary).size(); words != 0)
     settings.emplace_back("dict", count_of(words, "token"));
   return settings;
 }
@@ -45,19 +47,19 @@ std::vector<ReportedFinding> findings_of(const CampaignReader& campaign, const s
       if (!is_main || (!finding.fault.pc && !finding.fault.lr)) return FaultSite{};
     }
     if (!symbols) {
-      const std::vector<Bytes> files = campaign.list("elf");
+      const std::vector<Bytes> files = campaign.get(key::elf);
       symbols = load_symbols({files.begin(), files.end()}, note);
     }
     return locate(*symbols, finding.fault);
   };
 
-  const CommandLine board = campaign.list("board-words");
-  const auto firmware = campaign.value("firmware");
-  const std::vector<Bytes> in_use = campaign.list("firmware-in-use");
+  const CommandLine board = campaign.get(key::board_words);
+  const auto firmware = campaign.get(key::firmware);
+  const std::vector<Bytes> in_use = campaign.get(key::firmware_in_use);
   std::vector<ReportedFinding> all;
   for (const auto& [finding, entry] : campaign.findings()) {
     const bool is_current = finding.firmware == firmware || std::ranges::count(in_use, finding.firmware) != 0;
-    const CommandLine finder = campaign.list("board-words-" + to_hex(finding.firmware));
+    const CommandLine finder = campaign.get(key::board_words_of(finding.firmware));
     all.push_back({finding, entry, site_of(finding, finding.firmware == firmware),
                    replay_command(is_current && in_use.size() > 1 && !finder.empty() ? finder : board,
                                   campaign.folder() / entry, "feeler"),
@@ -83,13 +85,13 @@ Report read_report(const Path& folder, const std::vector<Path>& elf, const Note&
   std::error_code missing;
   const Path whole = std::filesystem::canonical(folder, missing);
   const CampaignReader campaign(missing ? folder : whole);
-  const auto map = campaign.value("diagnostic-map");
+  const auto map = campaign.get(key::diagnostic_map());
   return {.name = whole.filename(),
           .saved = date_of(whole / "fuzzer_stats"),
-          .boards = campaign.list("boards"),
+          .boards = campaign.get(key::boards),
           .rack = read_roster(campaign),
-          .dialect = campaign.value("dialect").value_or(""),
-          .firmware = campaign.value("firmware").value_or(""),
+          .dialect = campaign.get(key::dialect).value_or(""),
+          .firmware = campaign.get(key::firmware).value_or(""),
           .settings = settings_of(campaign),
           .totals = campaign.totals(),
           .progress = campaign.progress(),

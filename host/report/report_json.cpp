@@ -90,8 +90,8 @@ Json finding_json(const ReportedFinding& reported) {
 Json sample_json(const QueueEntry& sample) {
   return {{"entry", name_json(sample.entry)},
           {"seconds", to_seconds(sample.found_after)},
-          {"context", list_of(sample.setup, bytes_json)},
-          {"input", bytes_json(sample.input)}};
+          {"context", list_of(sample.content.setup, bytes_json)},
+          {"input", bytes_json(sample.content.input())}};
 }
 
 Json map_json(const DiagnosticMap& map) {

@@ -27,6 +27,8 @@ struct SharedItem {
   Setup setup;
   Bytes content;
 
+  /// Of a prefix or a valid input.
+  Case as_case() const { return {setup, content}; }
   std::uint64_t hash() const;
   /// At least what it adds to a message.
   std::size_t weight() const;

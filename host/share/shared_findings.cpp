@@ -60,8 +60,8 @@ std::optional<Finding> unpack_finding(const SharedItem& item, const std::string&
   return joined(*finding, *finding);
 }
 
-Finding for_this_host(Finding finding, const Casebook& casebook, const std::string& host) {
-  const Casebook::Entry* ours = casebook.find(finding);
+Finding for_this_host(Finding finding, const FindingRegistry& findings, const std::string& host) {
+  const FindingRegistry::Entry* ours = findings.find(finding);
   const std::string suffix = std::string(at) + host;
   rename_boards(finding, [&](std::string& board) {
     if (ours == nullptr || !board.ends_with(suffix)) return;

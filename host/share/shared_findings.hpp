@@ -1,7 +1,7 @@
 // Findings on their way between hosts. Away from home a board is called "NAME @ HOST".
 #pragma once
 
-#include "host/campaign/casebook.hpp"
+#include "host/campaign/finding_registry.hpp"
 #include "host/share/message.hpp"
 #include "host/store/roster.hpp"
 
@@ -18,6 +18,6 @@ std::optional<Finding> unpack_finding(const SharedItem& item, const std::string&
 
 /// Gives our boards their short names back, but only those that our own account of it names: no
 /// other host can say what our boards did.
-Finding for_this_host(Finding finding, const Casebook& casebook, const std::string& host);
+Finding for_this_host(Finding finding, const FindingRegistry& findings, const std::string& host);
 
 }  // namespace feeler

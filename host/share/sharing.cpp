@@ -23,11 +23,11 @@ constexpr std::size_t most_inbox_weight = 64 << 20, most_findings = 10'000, most
 
 /// Such as "lab1-3fa29c". The random part tells apart campaigns on one machine, and cloned machines.
 std::string host_name_of(CampaignStore& store, const std::string& machine) {
-  if (auto stored = store.value("host"); stored && is_plain_name(*stored)) return *stored;
+  if (auto stored = store.get(key::host); stored && is_plain_name(*stored)) return *stored;
   const std::string stem = machine.substr(0, std::min<std::size_t>(machine.find('.'), 32));
   std::string name =
       fmt::format("{}-{:06x}", is_plain_name(stem) ? stem : "host", std::random_device()() & 0xffffff);
-  store.set_value("host", name);
+  store.set(key::host, name);
   return name;
 }
 
@@ -53,30 +53,18 @@ std::unordered_set<std::uint64_t> unpack(ByteView packed) {
 
 Sharing::Sharing(Campaign& campaign, std::unique_ptr<Journal> journal, const std::string& machine)
     : campaign_(campaign),
-      rack_(campaign.rack()),
       journal_(std::move(journal)),
-      host_(host_name_of(rack_.store, machine)),
-      wake_(rack_.clock),
-      known_(unpack(rack_.store.value("shared-items").value_or(""))) {
-  const auto add_valid = [this](const Firmware& firmware, const Case& valid) {
-    known_.insert(
-        valid_.emplace_back(SharedItem{Kind::valid, firmware.identity, valid.setup, valid.input()}).hash());
-  };
-  const auto add_queue = [&](const Firmware& firmware) {
-    for (const QueueEntry& entry : rack_.store.queue(firmware.queue_folder()))
-      add_valid(firmware, {entry.setup, entry.input});
-  };
-  if (const auto identity = rack_.store.value("firmware"))
-    add_queue({.identity = *identity, .is_main = true});
-  for (const std::string& identity : rack_.store.list("other-firmware")) add_queue({.identity = identity});
-  rack_.on_queued = add_valid;
-  rack_.options.is_shared = true;
+      host_(host_name_of(campaign.store(), machine)),
+      known_(unpack(campaign.store().get(key::shared_items).value_or(""))) {
+  campaign.share([this](const std::string& firmware, const Case& valid) {
+    known_.insert(valid_.emplace_back(SharedItem{Kind::valid, firmware, valid.setup, valid.input()}).hash());
+  });
 }
 
 void Sharing::run() {
   while (!is_finishing_) {
     try_exchange();
-    if (!is_finishing_) wake_.wait_until(rack_.clock.now() + exchange_interval);
+    if (!is_finishing_) wake_.wait_until(clock_.now() + exchange_interval);
   }
   wind_up();
 }
@@ -87,13 +75,13 @@ void Sharing::finish() {
 }
 
 void Sharing::wind_up() {
-  const Time start = rack_.clock.now();
+  const Time start = clock_.now();
   while (try_exchange()) {
     const Duration wait = hosts_that_are(Kind::ending) != 0   ? wait_for_ending
                           : hosts_that_are(Kind::boards) != 0 ? wait_for_running
                                                               : 0s;
-    if (rack_.clock.now() - start >= wait) break;
-    rack_.clock.sleep_for(200ms);
+    if (clock_.now() - start >= wait) break;
+    clock_.sleep_for(200ms);
   }
   campaign_.checkpoint();
   if (trouble_) note("not everything has been shared; the same command with --time 0 catches up");
@@ -131,7 +119,7 @@ bool Sharing::try_exchange() {
   if (trouble_ || is_first) note(fmt::format("sharing through {} as {}", journal_->name(), host_));
   trouble_.reset();
   if (std::exchange(known_saved_, known_.size()) != known_.size())
-    rack_.store.set_value("shared-items", pack(known_));
+    campaign_.store().set(key::shared_items, pack(known_));
   return true;
 }
 
@@ -159,7 +147,7 @@ void Sharing::take(const Journal::Page& page) {
   }
   deliver();
   // The campaign has ended, so no board is going to try them.
-  if (is_finishing_) rack_.casebook.review(/*closing=*/true);
+  if (is_finishing_) campaign_.close_findings();
 }
 
 bool Sharing::take(const SharedItem& item, const std::string& sender) {
@@ -177,10 +165,11 @@ bool Sharing::take_finding(const SharedItem& item, const std::string& sender) {
   auto finding = unpack_finding(item, sender);
   if (!finding) return false;
   if (!posted_.insert(news_value_of(*finding)).second) return true;
-  if (rack_.casebook.find(*finding) == nullptr && rack_.casebook.cases().size() >= most_findings)
+  if (campaign_.findings().find(*finding) == nullptr &&
+      campaign_.findings().entries().size() >= most_findings)
     return false;
   received_ += sender != host_ ? 1 : 0;
-  rack_.add_finding(for_this_host(std::move(*finding), rack_.casebook, host_));
+  campaign_.add_finding(for_this_host(std::move(*finding), campaign_.findings(), host_));
   return true;
 }
 
@@ -196,18 +185,17 @@ bool Sharing::take_boards(const SharedItem& item, const std::string& sender) {
 
 /// A search takes them as seeds, so nothing counts until one of our own boards has said so.
 void Sharing::deliver() {
-  for (Firmware& firmware : rack_.firmwares) {
-    const auto waiting =
-        firmware.strategy ? inbox_.extract(firmware.identity) : decltype(inbox_)::node_type();
+  for (const auto& [firmware, search] : campaign_.searches()) {
+    const auto waiting = inbox_.extract(firmware);
     if (!waiting) continue;
     for (const SharedItem& item : waiting.mapped()) {
       inbox_weight_ -= item.weight();
       if (!known_.insert(item.hash()).second) continue;
       ++received_;
       if (item.kind == Kind::token) {
-        firmware.strategy->add_token(item.content);
+        search->add_token(item.content);
       } else {
-        firmware.strategy->add_seed({item.setup, item.content});
+        search->add_seed(item.as_case());
       }
     }
   }
@@ -217,9 +205,9 @@ std::vector<Sharing::Outgoing> Sharing::collect() {
   std::vector<Outgoing> news;
   // Until a board has answered, this host has nothing new to say.
   if (campaign_.strategy() == nullptr) return news;
-  const Time now = rack_.clock.now();
+  const Time now = clock_.now();
   const Roster boards = campaign_.own_boards();
-  const Kind phase = is_finishing_ ? Kind::farewell : rack_.is_ending() ? Kind::ending : Kind::boards;
+  const Kind phase = is_finishing_ ? Kind::farewell : campaign_.is_ending() ? Kind::ending : Kind::boards;
   auto state = static_cast<std::uint64_t>(phase) << 8;
   for (const BoardRecord& board : boards)
     state = stable_hash(board.firmware, state + (board.trouble.empty() ? 0 : 1));
@@ -228,7 +216,7 @@ std::vector<Sharing::Outgoing> Sharing::collect() {
     next_boards_ = now + boards_interval;
     if (is_finishing_) next_search_news_ = {};
   }
-  for (const Casebook::Entry& known : rack_.casebook.cases()) {
+  for (const FindingRegistry::Entry& known : campaign_.findings().entries()) {
     if (known.is_pending) continue;
     const Finding finding = for_other_hosts(known.finding, boards, host_);
     const std::uint64_t key = news_value_of(finding);
@@ -243,18 +231,17 @@ std::vector<Sharing::Outgoing> Sharing::collect() {
 
 void Sharing::collect_search(std::vector<Outgoing>& news) {
   // Ever fewer and larger messages keep the journal quick to read for a host that joins late.
-  next_search_news_ = rack_.clock.now() + std::min<Duration>(rack_.ledger.run_time() / 20, 1min);
+  next_search_news_ = clock_.now() + std::min<Duration>(campaign_.run_time() / 20, 1min);
   const auto offer = [&](const SharedItem& item) {
     const std::uint64_t key = item.hash();
     known_.insert(key);
     if (is_news(key) && !item.content.empty()) news.push_back({item, key});
   };
-  for (const Firmware& firmware : rack_.firmwares) {
-    if (!firmware.strategy) continue;
-    const Learned learned = firmware.strategy->learned();
-    for (const Bytes& token : learned.tokens) offer({Kind::token, firmware.identity, {}, token});
+  for (const auto& [firmware, search] : campaign_.searches()) {
+    const Learned learned = search->learned();
+    for (const Bytes& token : learned.tokens) offer({Kind::token, firmware, {}, token});
     for (const LearnedState& state : learned.states)
-      offer({Kind::prefix, firmware.identity, state.setup, state.example});
+      offer({Kind::prefix, firmware, state.setup, state.example});
   }
   std::ranges::for_each(valid_, offer);
 }

@@ -49,13 +49,13 @@ class Sharing {
   void send(const std::vector<Outgoing>& news);
   void wind_up();
   std::size_t hosts_that_are(SharedItem::Kind state) const;
-  void note(const std::string& text) { rack_.options.on_note(text); }
+  void note(const std::string& text) { campaign_.note(text); }
 
   Campaign& campaign_;
-  Rack& rack_;
+  Clock& clock_ = campaign_.clock();
   std::unique_ptr<Journal> journal_;
   std::string host_;
-  Signal wake_;
+  Signal wake_{clock_};
 
   std::unordered_set<std::uint64_t> posted_;     ///< items that have been read from the journal
   std::unordered_set<std::uint64_t> sent_keys_;  ///< items appended since the server was last away

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/words.hpp"
 #include "host/store/records.hpp"
 
 namespace feeler {
@@ -44,6 +45,11 @@ Totals totals_of(const Row& row) {
 
 }  // namespace
 
+key::List key::site_of(const Finding& finding) {
+  return {fmt::format("site-{:016x}-{:x}-{:x}", stable_hash(finding.firmware), finding.fault.pc.value_or(0),
+                      finding.fault.lr.value_or(0))};
+}
+
 CampaignReader::CampaignReader(const Path& folder) : CampaignReader(folder, open_existing(folder)) {
   check_format();
 }
@@ -63,15 +69,19 @@ void CampaignReader::check_format() const {
   }
 }
 
-std::optional<Bytes> CampaignReader::value(const std::string& name) const {
+std::optional<Bytes> CampaignReader::get(const key::Text& key) const {
   std::optional<Bytes> value;
-  database_.run("SELECT value FROM named WHERE name = CAST(? AS TEXT)", {name},
+  database_.run("SELECT value FROM named WHERE name = CAST(? AS TEXT)", {key.name},
                 [&](const Row& row) { value = row.bytes(0); });
   return value;
 }
 
-std::vector<Input> CampaignReader::list(const std::string& name) const {
-  const auto bytes = value(name);
+std::optional<std::uint64_t> CampaignReader::get(const key::Number& key) const {
+  return parse_integer(get(key::Text{key.name}).value_or(""));
+}
+
+std::vector<Bytes> CampaignReader::get(const key::List& key) const {
+  const auto bytes = get(key::Text{key.name});
   return bytes ? intact(decode_inputs(*bytes), folder_) : std::vector<Input>{};
 }
 
@@ -104,8 +114,9 @@ std::vector<QueueEntry> CampaignReader::queue(const std::string& folder) const {
   database_.run("SELECT context, input, found_after_ms, entry FROM queue ORDER BY id", {},
                 [&](const Row& row) {
                   if (!folder.empty() && !row.bytes(3).starts_with(folder + "/")) return;
-                  all.push_back({intact(decode_inputs(row.bytes(0)), folder_), row.bytes(1),
-                                 std::chrono::milliseconds(row.integer(2)), row.bytes(3)});
+                  all.push_back({{intact(decode_inputs(row.bytes(0)), folder_), row.bytes(1)},
+                                 std::chrono::milliseconds(row.integer(2)),
+                                 row.bytes(3)});
                 });
   return all;
 }

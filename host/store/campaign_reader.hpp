@@ -3,6 +3,7 @@
 
 #include "host/core/finding.hpp"
 #include "host/store/database.hpp"
+#include "host/store/keys.hpp"
 #include "host/store/totals.hpp"
 
 namespace feeler {
@@ -16,8 +17,7 @@ struct StoredFinding {
 };
 
 struct QueueEntry {
-  Setup setup;
-  Input input;
+  Case content;
   Duration found_after{};
   Path entry;
 };
@@ -28,9 +28,9 @@ class CampaignReader {
 
   const Path& folder() const { return folder_; }
 
-  /// Named values: the settings and the saved search. docs/campaigns.md lists them.
-  std::optional<Bytes> value(const std::string& name) const;
-  std::vector<Input> list(const std::string& name) const;
+  std::optional<Bytes> get(const key::Text& key) const;
+  std::optional<std::uint64_t> get(const key::Number& key) const;
+  std::vector<Bytes> get(const key::List& key) const;
 
   Totals totals() const;
   /// Oldest first. Each has no counters.

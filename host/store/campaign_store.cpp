@@ -15,12 +15,15 @@ namespace fs = std::filesystem;
 constexpr std::uint64_t most_valid_bytes = 1 << 30;
 constexpr std::size_t valid_record_weight = 8 << 20;
 
+constexpr const char* set_named = "INSERT OR REPLACE INTO named VALUES (CAST(? AS TEXT), ?)";
+
 std::int64_t number(std::uint64_t value) { return static_cast<std::int64_t>(value); }
 
-std::uint64_t hash_of(const std::string& folder, const Setup& setup, const Input& input) {
-  std::uint64_t hash = stable_hash(input, stable_hash(folder));
-  for (const Input& step : setup) hash = stable_hash(step, hash);
-  return hash;
+/// queue/ holds raw files, as AFL++ expects, so an entry with a set-up is kept whole in sequences/ too.
+Path sequence_of(const Path& entry) {
+  const std::string suffix = entry.parent_path().native().substr(
+      std::min(entry.parent_path().native().size(), std::size("queue") - 1));
+  return Path("sequences" + suffix) / (entry.filename().native() + ".seq");
 }
 
 const char* folder_for(const Finding& finding) {
@@ -94,10 +97,22 @@ void CampaignStore::restore_files() {
   };
   for (const StoredFinding& stored : findings()) restore(stored.entry, stored.finding.reproducer.messages());
   for (const QueueEntry& entry : queue("")) {
-    queued_.insert(hash_of(entry.entry.parent_path(), entry.setup, entry.input));
+    queued_.insert(entry.content.hash(stable_hash(entry.entry.parent_path().native())));
     ++queue_sizes_[entry.entry.parent_path()];
-    restore(entry.entry, {entry.input});
+    restore(entry.entry, entry.content.inputs);
+    if (!entry.content.setup.empty()) restore(sequence_of(entry.entry), entry.content.messages());
   }
+}
+
+/// No id is used twice, even after its finding has moved. Older campaigns have no counter.
+std::uint64_t CampaignStore::take_finding_id(const std::string& kind) {
+  const std::uint64_t after_highest = database_.integer(
+      "SELECT max(CAST(substr(entry, instr(entry, 'id:') + 3) AS INTEGER)) + 1 FROM findings "
+      "WHERE entry LIKE CAST(? AS TEXT)",
+      {kind + "/%"});
+  const std::uint64_t id = std::max(get(key::next_id(kind)).value_or(0), after_highest);
+  database_.run(set_named, {key::next_id(kind).name, std::to_string(id + 1)});
+  return id;
 }
 
 Path CampaignStore::put_finding(const Finding& finding, std::uint64_t executions) {
@@ -116,10 +131,9 @@ Path CampaignStore::put_finding(const Finding& finding, std::uint64_t executions
   if (stays_in_folder && moves && before.filename().native().starts_with("id:")) {
     entry.replace_extension(steps.size() == 1 ? "" : ".seq");
   } else if (moves) {
-    const auto id =
-        database_.integer("SELECT count(*) FROM findings WHERE entry LIKE CAST(? AS TEXT)", {kind + "/%"});
-    entry = fmt::format("{}/id:{:06},sig:{},time:{},execs:{}{}", kind, id, finding.signature,
-                        finding.found_after / 1ms, executions, steps.size() == 1 ? "" : ".seq");
+    entry =
+        fmt::format("{}/id:{:06},sig:{},time:{},execs:{}{}", kind, take_finding_id(kind), finding.signature,
+                    finding.found_after / 1ms, executions, steps.size() == 1 ? "" : ".seq");
   }
   database_.run(
       "INSERT INTO findings (signature, firmware, entry, record) VALUES (CAST(? AS TEXT), ?, CAST(? AS "
@@ -139,13 +153,12 @@ Path CampaignStore::put_finding(const Finding& finding, std::uint64_t executions
   return entry;
 }
 
-bool CampaignStore::add_to_queue(const Setup& setup, const Input& input, const Totals& now,
-                                 const std::string& folder) {
-  if (!queued_.insert(hash_of(folder, setup, input)).second) return false;
+bool CampaignStore::add_to_queue(const Case& valid, const Totals& now, const std::string& folder) {
+  if (!queued_.insert(valid.hash(stable_hash(folder))).second) return false;
   const std::size_t id = queue_sizes_[folder]++;
   if (id == 0) make_folders(folder_ / folder);
   new_entries_.push_back(
-      {setup, input, now.elapsed,
+      {valid, now.elapsed,
        fmt::format("{}/id:{:06},time:{},execs:{}", folder, id, now.elapsed / 1ms, now.executions)});
   return true;
 }
@@ -164,12 +177,13 @@ void CampaignStore::checkpoint(const Totals& totals) {
   const bool is_sample = !last_sample_ || totals.elapsed - *last_sample_ >= totals.elapsed / 500;
   database_.transaction([&] {
     for (const auto& [name, value] : values_) {
-      database_.run("INSERT OR REPLACE INTO named VALUES (CAST(? AS TEXT), ?)", {name, value});
+      database_.run(set_named, {name, value});
     }
     for (const QueueEntry& entry : new_entries_) {
       database_.run(
           "INSERT INTO queue (entry, context, input, found_after_ms) VALUES (CAST(? AS TEXT), ?, ?, ?)",
-          {entry.entry.native(), encode_inputs(entry.setup), entry.input, entry.found_after / 1ms});
+          {entry.entry.native(), encode_inputs(entry.content.setup), entry.content.input(),
+           entry.found_after / 1ms});
     }
     for (const Bytes& record : valid_records_)
       database_.run("INSERT INTO valid (record) VALUES (?)", {record});
@@ -182,7 +196,11 @@ void CampaignStore::checkpoint(const Totals& totals) {
 
   // Not flushed one by one, which would hold the search up: the database has them.
   for (const QueueEntry& entry : std::exchange(new_entries_, {})) {
-    write_file(staging(), entry.input);
+    if (!entry.content.setup.empty()) {
+      make_folders((folder_ / sequence_of(entry.entry)).parent_path());
+      write_entry(folder_ / sequence_of(entry.entry), entry.content.messages(), staging());
+    }
+    write_file(staging(), entry.content.input());
     fs::rename(staging(), folder_ / entry.entry);
   }
   afl_stats_.write(totals, is_sample);

@@ -25,13 +25,11 @@ class CampaignStore : public CampaignReader {
 
   // These reach the disk with the next checkpoint.
 
-  void set_value(const std::string& name, Bytes value) { values_[name] = std::move(value); }
-  void set_list(const std::string& name, const std::vector<Input>& list) {
-    set_value(name, encode_inputs(list));
-  }
+  void set(const key::Text& key, Bytes value) { values_[key.name] = std::move(value); }
+  void set(const key::Number& key, std::uint64_t value) { values_[key.name] = std::to_string(value); }
+  void set(const key::List& key, const std::vector<Bytes>& list) { values_[key.name] = encode_inputs(list); }
   /// False if the queue has it already.
-  bool add_to_queue(const Setup& setup, const Input& input, const Totals& now,
-                    const std::string& folder = "queue");
+  bool add_to_queue(const Case& valid, const Totals& now, const std::string& folder = "queue");
   void add_valid(ByteView input);
 
   void checkpoint(const Totals& totals);
@@ -46,6 +44,7 @@ class CampaignStore : public CampaignReader {
   static Opened lock_and_open(const Path& folder);
   void create_tables();
   void restore_files();
+  std::uint64_t take_finding_id(const std::string& kind);
   void write_progress(const Totals& totals);
   Path staging() const { return folder_ / ".staging"; }
 

@@ -29,7 +29,7 @@ Bytes encode_learned(const Learned& learned) {
 }
 
 Learned read_learned(const CampaignReader& campaign) {
-  const auto stored = unpacked<stored_learned::Learned>(campaign.value("learned").value_or(""));
+  const auto stored = unpacked<stored_learned::Learned>(campaign.get(key::learned()).value_or(""));
   if (!stored) return {};
   Learned learned{.tokens = stored->tokens, .framing = stored->framing};
   for (const auto& state : stored->states) {

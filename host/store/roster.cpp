@@ -40,7 +40,7 @@ std::optional<Roster> decode_roster(ByteView bytes) {
 }
 
 Roster read_roster(const CampaignReader& campaign) {
-  return decode_roster(campaign.value("roster").value_or("")).value_or(Roster{});
+  return decode_roster(campaign.get(key::roster).value_or("")).value_or(Roster{});
 }
 
 }  // namespace feeler

@@ -37,28 +37,28 @@ Investigation::Investigation(Device& device, const Incident& incident, TriageLim
 }
 
 bool Investigation::reproduces(const Steps& steps, Reset reset) {
-  auto downfall =
+  auto failure =
       reset == Reset::always ? trials_.run_fresh(steps, settle_) : trials_.run_lazily(steps, settle_);
-  if (!downfall || !counts(*downfall)) return false;
-  const Fault& seen = downfall->incident.fault;
+  if (!failure || !counts(*failure)) return false;
+  const Fault& seen = failure->incident.fault;
   // Trouble from outside strikes at any point of a long run. A real fault comes where it came before.
-  if (!seen.self_reported() && (downfall->sent < steps.size() || last_->incident.fault.self_reported()))
+  if (!seen.self_reported() && (failure->sent < steps.size() || last_->incident.fault.self_reported()))
     return false;
   // Until the cause is known any other fault will do, since a damaged device can fail in many ways.
   if (located_ && !resembles(finding_.fault, finding_.original, seen, inputs_of(steps))) return false;
-  last_ = std::move(downfall);
+  last_ = std::move(failure);
   return true;
 }
 
 /// A link that broke says nothing about an input. Silence that ends by itself may: a very slow input.
-bool Investigation::counts(const Downfall& downfall) const {
-  const Incident& seen = downfall.incident;
+bool Investigation::counts(const TrialFailure& failure) const {
+  const Incident& seen = failure.incident;
   return !seen.link_only || (incident_.link_only && seen.fault.cause == Fault::Cause::silence);
 }
 
 bool Investigation::fails_by_itself(Duration within) {
-  const auto downfall = trials_.run_fresh({}, within);
-  return downfall && downfall->incident.fault.cause == last_->incident.fault.cause;
+  const auto failure = trials_.run_fresh({}, within);
+  return failure && failure->incident.fault.cause == last_->incident.fault.cause;
 }
 
 Investigation::Evidence Investigation::try_as_cause(Steps steps) {

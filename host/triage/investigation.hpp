@@ -47,7 +47,7 @@ class Investigation {
   enum class Evidence { none, cause, not_the_inputs };
 
   bool reproduces(const Steps& steps, Reset reset);
-  bool counts(const Downfall& downfall) const;
+  bool counts(const TrialFailure& failure) const;
   Evidence try_as_cause(Steps steps);
   bool fails_by_itself(Duration within);
   void narrow(Steps& steps);
@@ -65,7 +65,7 @@ class Investigation {
   bool located_ = false;
   bool prompt_ = false;
   Duration settle_;
-  std::optional<Downfall> last_;
+  std::optional<TrialFailure> last_;
   Time budget_ends_;
   std::size_t budget_trials_ = 0, sure_trials_ = 0;
 };

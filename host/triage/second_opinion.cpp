@@ -16,9 +16,8 @@ unsigned attempts_for(const Finding& finding) {
 }
 
 bool can_run(const Device& device, const Input& input) {
-  const auto& allows = device.config().allows;
   return input.size() >= device.info().min_input && input.size() <= device.info().max_input &&
-         (!allows || allows(input));
+         device.gate().allows(input);
 }
 
 }  // namespace
@@ -32,10 +31,10 @@ std::optional<bool> second_opinion(Device& device, const Finding& finding) {
   const Duration settle = device.config().settle;
   const Steps steps = steps_of(finding.reproducer);
   for (unsigned left = attempts_for(finding); left > 0; --left) {
-    const auto downfall = trials.run_fresh(steps, settle);
-    if (!downfall) continue;
-    const Fault& seen = downfall->incident.fault;
-    if (downfall->incident.link_only && seen.cause != Fault::Cause::silence) continue;
+    const auto failure = trials.run_fresh(steps, settle);
+    if (!failure) continue;
+    const Fault& seen = failure->incident.fault;
+    if (failure->incident.link_only && seen.cause != Fault::Cause::silence) continue;
     if (!seen.self_reported() && trials.run_fresh({}, settle)) return std::nullopt;
     // A smashed stack need not end in the same way twice, so any fault that a board reports will do.
     if (seen.self_reported() ||

@@ -3,7 +3,7 @@
 namespace feeler {
 namespace {
 
-Downfall downfall_of(Interruption interruption, Time start, std::size_t sent, bool prompt) {
+TrialFailure failure_of(Interruption interruption, Time start, std::size_t sent, bool prompt) {
   if (interruption.lost) throw LinkError(*interruption.lost);
   return {interruption.incident, std::move(interruption.log), interruption.noticed - start, sent, prompt};
 }
@@ -30,7 +30,7 @@ Sequence inputs_of(const Steps& steps) {
 Trials::Trials(Device& device) : device_(device) { device_.set_patience(2); }
 Trials::~Trials() { device_.set_patience(1); }
 
-std::optional<Downfall> Trials::run(const Steps& steps, Duration settle) {
+std::optional<TrialFailure> Trials::run(const Steps& steps, Duration settle) {
   ++count_;
   const Time start = device_.clock().now();
   for (auto next = steps.begin(); next != steps.end() || device_.outstanding() != 0;) {
@@ -39,24 +39,24 @@ std::optional<Downfall> Trials::run(const Steps& steps, Duration settle) {
     }
     auto received = device_.receive();
     if (auto* interruption = std::get_if<Interruption>(&received)) {
-      return downfall_of(std::move(*interruption), start, static_cast<std::size_t>(next - steps.begin()),
-                         true);
+      return failure_of(std::move(*interruption), start, static_cast<std::size_t>(next - steps.begin()),
+                        true);
     }
   }
   auto late = device_.settle(settle);
   if (!late) return std::nullopt;
-  return downfall_of(std::move(*late), start, steps.size(), false);
+  return failure_of(std::move(*late), start, steps.size(), false);
 }
 
-std::optional<Downfall> Trials::run_fresh(const Steps& steps, Duration settle) {
+std::optional<TrialFailure> Trials::run_fresh(const Steps& steps, Duration settle) {
   device_.reset();
   return run_lazily(steps, settle);
 }
 
-std::optional<Downfall> Trials::run_lazily(const Steps& steps, Duration settle) {
+std::optional<TrialFailure> Trials::run_lazily(const Steps& steps, Duration settle) {
   const bool fresh = device_.is_fresh();
-  auto downfall = run(steps, settle);
-  if (fresh || !downfall || !device_.is_fresh()) return downfall;
+  auto failure = run(steps, settle);
+  if (fresh || !failure || !device_.is_fresh()) return failure;
   return run(steps, settle);
 }
 

@@ -12,7 +12,7 @@ Steps steps_of(const Case& whole);
 Sequence inputs_of(const Steps& steps);
 
 /// How a trial ended, if the device went down.
-struct Downfall {
+struct TrialFailure {
   Incident incident;
   std::string log;
   Duration after{};  ///< from the first step until it was noticed
@@ -34,15 +34,15 @@ class Trials {
 
   /// Runs the steps on the device as it is, and waits `settle` for a late death. Throws LinkError
   /// if the device is lost.
-  std::optional<Downfall> run(const Steps& steps, Duration settle);
+  std::optional<TrialFailure> run(const Steps& steps, Duration settle);
 
   /// The same on a device that has just booted. One that cannot be reset may still hold state from
   /// earlier, so if it goes down, which reboots it, the steps are run again.
-  std::optional<Downfall> run_fresh(const Steps& steps, Duration settle);
+  std::optional<TrialFailure> run_fresh(const Steps& steps, Duration settle);
 
   /// As run_fresh(), but with no reset unless the device goes down. Quicker when most trials pass,
   /// though state left from earlier can hide a fault.
-  std::optional<Downfall> run_lazily(const Steps& steps, Duration settle);
+  std::optional<TrialFailure> run_lazily(const Steps& steps, Duration settle);
 
  private:
   Device& device_;

@@ -11,6 +11,6 @@ void feeler::fuzz::read(ByteView content) {
   if (content.size() % 7 != 0) options.addresses = {.can_id = CanId::of(0x7e0), .doip_target = 0x1001};
   const auto entries = open_file("input", ByteReader::of_bytes(content), options);
   while (const auto entry = entries->next()) {
-    if (entry->inputs.size() != 1) std::abort();
+    if (entry->content.inputs.size() != 1) std::abort();
   }
 }

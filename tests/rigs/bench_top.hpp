@@ -1,8 +1,8 @@
 // A simulated board with a device and a runner on it, for tests of everything above the link.
 #pragma once
 
-#include "host/sim/simulated_board.hpp"
 #include "host/triage/runner.hpp"
+#include "tests/sim/simulated_board.hpp"
 
 namespace feeler::test {
 

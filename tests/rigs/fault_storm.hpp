@@ -1,7 +1,7 @@
 // Runs queries on a simulated device while everything goes wrong around it, and checks what comes of it.
 #pragma once
 
-#include "host/sim/simulated_board.hpp"
+#include "tests/sim/simulated_board.hpp"
 
 namespace feeler::test {
 

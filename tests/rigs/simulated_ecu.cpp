@@ -102,6 +102,7 @@ std::optional<Bytes> SimulatedEcu::truth(const Setup& setup, const Bytes& reques
 
 void EcuBench::start(bool avoid) {
   device_config.open_link = [this] { return ecu.connect(); };
+  device_config.allows = [this](ByteView request) { return config.allowed.allows(request); };
   device_config.make_dialect = [this](const DialectServices& services) {
     return make_diagnostic_dialect(services, config);
   };

@@ -60,7 +60,7 @@ struct EcuBench {
   SimulatedClock clock;
   SimulatedEcu ecu{clock};
   DiagnosticConfig config{.allowed = AllowList(Protocol::uds), .sessions = {extended()}};
-  DeviceConfig device_config{.name = "ecu", .reset = [this](std::unique_ptr<Link>&) { ecu.reboot(); }};
+  DeviceConfig device_config{.name = "ecu", .reset = {[this](Link*) { ecu.reboot(); }}};
   KnownFaults known;
   std::vector<Finding> findings;
   std::optional<Device> device;

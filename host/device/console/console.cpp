@@ -6,7 +6,6 @@
 #include <set>
 
 #include "host/device/console/terminal.hpp"
-#include "host/device/guard/rate_limit.hpp"
 #include "host/device/sequential.hpp"
 
 namespace feeler {
@@ -41,7 +40,6 @@ class ConsoleDialect final : public SequentialDialect {
     drop_outstanding();
     link_name_ = link.name();
     terminal_.attach(link);
-    setup_.clear();
     while (!answers()) {
       if (services_.clock.now() >= deadline) return std::nullopt;
     }
@@ -49,7 +47,7 @@ class ConsoleDialect final : public SequentialDialect {
     for (const Input& line : config_.setup) {
       Result result;
       if (run_line(line, result)) return std::nullopt;
-      if (result.outcome == Outcome::incorrect || result.outcome == Outcome::refused) {
+      if (result.outcome == Outcome::incorrect) {
         throw UsageError(fmt::format("the set-up line {} is {}: {}", quote(line), name_of(result.outcome),
                                      quote(result.reply.value_or(""))),
                          "correct \"setup\" in the board file");
@@ -102,13 +100,6 @@ class ConsoleDialect final : public SequentialDialect {
 
   std::optional<Incident> run(Answer& answer, std::size_t index) override {
     if (const auto fault = fault_of(terminal_.listen())) return Incident{*fault};
-    if (answer.query.setup != setup_) {
-      setup_ = answer.query.setup;
-      for (const Input& line : setup_) {
-        Result unused;
-        if (const auto fault = run_line(line, unused)) return Incident{*fault};
-      }
-    }
     const Input input = answer.query.input(index);
     Result result;
     if (const auto fault = run_line(input, result)) return Incident{*fault, Place{0, index}};
@@ -123,13 +114,11 @@ class ConsoleDialect final : public SequentialDialect {
   // Replies carry no checksum. Once an echo has shown that the line damages bytes, a verdict has to
   // come twice.
   std::optional<Fault> run_line(ByteView input, Result& result) {
-    result = {.outcome = Outcome::refused};
-    if (!config_.allows(input)) return std::nullopt;
     const ByteView line = line_of(input);
     if (suspect_for_ > 0) --suspect_for_;
     std::optional<Result> earlier;
     for (int tries = 0; tries < most_line_tries; ++tries) {
-      rate_.wait();
+      services_.gate.pass(input);
       const Terminal::Reply reply = terminal_.type(line, timeout());
       if (auto fault = fault_of(reply)) return fault;
       if (auto fault = reply.end == End::prompt ? std::nullopt : recover()) return fault;
@@ -169,10 +158,8 @@ class ConsoleDialect final : public SequentialDialect {
   DialectServices services_;
   ConsoleConfig config_;
   Terminal terminal_;
-  RateLimit rate_{services_.clock, services_.spacing};
   std::string link_name_;
   std::optional<Duration> round_trip_;
-  Setup setup_;
   std::set<Bytes> tokens_;
   bool ignored_probe_ = false;
   unsigned suspect_for_ = 0;  ///< lines

@@ -6,9 +6,9 @@
 #include "host/device/diagnostic/diagnostic.hpp"
 
 #include <algorithm>
-#include <bitset>
 #include <utility>
 
+#include "base/scoped_value.hpp"
 #include "host/device/diagnostic/replies.hpp"
 #include "host/device/diagnostic/session.hpp"
 #include "host/device/sequential.hpp"
@@ -21,14 +21,15 @@ constexpr int most_rounds_for_one = 10;
 constexpr std::uint8_t kwp_stop_session = 0x20, kwp_stop_communication = 0x82;
 
 struct Round {
-  std::vector<Bytes> replies;    ///< to the first requests
-  bool silent = false;           ///< the request after those got none
-  std::optional<Bytes> refusal;  ///< of the set-up, so nothing ran
-  bool crossed = false;          ///< a reply was left over, so others may be misplaced
+  std::vector<Bytes> replies;     ///< to the first requests
+  bool silent = false;            ///< the request after those got none
+  bool is_set_up = true;          ///< if not, nothing ran
+  std::optional<Result> refusal;  ///< of the set-up
+  bool crossed = false;           ///< a reply was left over, so others may be misplaced
   Health health = Health::steady;
 
   bool counts() const {
-    return !refusal && !crossed && (health == Health::steady || health == Health::stalled);
+    return is_set_up && !crossed && (health == Health::steady || health == Health::stalled);
   }
   /// Drops the replies from the first that differs.
   void keep_those_in(const std::vector<Bytes>& other) {
@@ -48,7 +49,7 @@ class DiagnosticDialect final : public SequentialDialect {
  public:
   DiagnosticDialect(const DialectServices& services, DiagnosticConfig config)
       : clock_(services.clock),
-        spacing_(services.spacing),
+        services_(services),
         config_(std::move(config)),
         tester_(services, config_),
         session_(clock_, config_, tester_),
@@ -64,11 +65,12 @@ class DiagnosticDialect final : public SequentialDialect {
     // Triage also waits with no input, to see whether the ECU reboots by itself. That has to show.
     if (patience() > 1) enter_watched_session();
     keep_alive_ = clock_.spawn([this] { keep_session_alive(); });
-    return DeviceInfo{.max_input = tester_.channel().max_message(),
-                      .min_input = 1,
-                      .setups = config_.sessions,
-                      .costs = sequential_costs(std::max(tester_.round_trip(), spacing_), link.byte_time()),
-                      .diagnostics = DiagnosticInfo{protocol(), config_.allowed.openings()}};
+    return DeviceInfo{
+        .max_input = tester_.channel().max_message(),
+        .min_input = 1,
+        .setups = config_.sessions,
+        .costs = sequential_costs(std::max(tester_.round_trip(), services_.gate.spacing()), link.byte_time()),
+        .diagnostics = DiagnosticInfo{protocol(), config_.allowed.openings()}};
   }
 
   void close() override { keep_alive_ = Task(); }
@@ -84,16 +86,35 @@ class DiagnosticDialect final : public SequentialDialect {
     return fault ? std::optional(Incident{*fault}) : std::nullopt;
   }
 
+  SetupResult run_setup(const Setup& setup) override {
+    const Turn turn(*this);
+    const auto reply = session_.enter(setup);
+    failed_setup_ = {.is_set_up = !reply};
+    if (!reply) return {};
+    if (!reply->empty())
+      failed_setup_.refusal = {.outcome = Outcome::blocked, .detail = code_of(*reply), .reply = reply};
+    failed_setup_.health = session_.check();
+    return {fault_of(failed_setup_.health), failed_setup_.refusal};
+  }
+
+  bool setup_has_lapsed() const override { return session_.has_lapsed(); }
+
  private:
+  bool enter(const Setup& setup) {
+    failed_setup_ = {};
+    services_.require_setup(setup);
+    return failed_setup_.is_set_up;
+  }
+
   /// Sole use of the link, among the caller and the keep-alive task.
   struct Turn {
     explicit Turn(DiagnosticDialect& dialect) : owner(dialect) {
-      while (owner.link_in_use_) owner.link_free_.wait_until(never);
-      owner.link_in_use_ = true;
+      while (owner.is_keeping_alive_) owner.link_free_.wait_until(never);
+      ++owner.turns_;
       owner.tester_.set_patience(owner.patience());
     }
     ~Turn() {
-      owner.link_in_use_ = false;
+      --owner.turns_;
       owner.link_free_.notify();
     }
     DiagnosticDialect& owner;
@@ -103,7 +124,9 @@ class DiagnosticDialect final : public SequentialDialect {
   void keep_session_alive() {
     for (;;) {
       clock_.sleep_for(session_.keep_alive_due());
+      while (turns_ != 0) link_free_.wait_until(never);
       const Turn turn(*this);
+      const ScopedValue keeping_alive(is_keeping_alive_, true);
       if (session_.keep_alive_due() == 0s) session_.keep_alive();
     }
   }
@@ -123,10 +146,7 @@ class DiagnosticDialect final : public SequentialDialect {
   static bool is_obd(ByteView request) { return byte_at(request, 0) < sid::session_control; }
 
   bool is_refused(const Query& query, ByteView request) const {
-    const auto allows = [&](ByteView step) {
-      return config_.allowed.allows(step) && !locked_[byte_at(step, 0)];
-    };
-    return !allows(request) || !std::ranges::all_of(query.setup, allows);
+    return !services_.gate.allows(request) || !services_.gate.allows_all(query.setup);
   }
 
   /// The requests from `index` on that can share a round.
@@ -176,17 +196,14 @@ class DiagnosticDialect final : public SequentialDialect {
   }
 
   Round run_round(const Setup& setup, const Sequence& requests, bool keep_change) {
-    Round round{.refusal = session_.enter(setup)};
-    if (round.refusal) {
-      round.health = session_.check();
-      return round;
-    }
+    if (!enter(setup)) return failed_setup_;
+    Round round;
     tester_.start_afresh();
     for (const Bytes& request : requests) {
       auto reply = tester_.ask(request);
       round.silent = !reply;
       if (round.silent) break;
-      if (warns_of_lockout(*reply)) locked_.set(byte_at(request, 0));
+      if (warns_of_lockout(*reply)) services_.gate.close_for(request.substr(0, 1));
       round.replies.push_back(std::move(*reply));
     }
     round.health = check_after(requests.front(), round, keep_change);
@@ -222,9 +239,8 @@ class DiagnosticDialect final : public SequentialDialect {
       const Round round = run_round(query.setup, {request}, query.raw);
       const bool cleared = round.health == Health::was_away && try_watched(request) == Health::stalled;
       if (const auto fault = fault_of(round.health); fault && !cleared) return fault;
-      if (round.refusal) {
-        if (round.refusal->empty()) break;
-        result = {.outcome = Outcome::blocked, .detail = code_of(*round.refusal), .reply = round.refusal};
+      if (!round.is_set_up) {
+        result = round.refusal.value_or(Result{.outcome = Outcome::unknown});
         return std::nullopt;
       }
       if (round.health == Health::lapsed && (round.silent || !is_obd(request))) {
@@ -279,7 +295,7 @@ class DiagnosticDialect final : public SequentialDialect {
   const Setup* enter_watched_session() {
     if (!session_.has_witnesses()) return nullptr;
     for (const Setup& setup : config_.sessions) {
-      if (!session_.enter(setup) && session_.is_watched()) return &setup;
+      if (enter(setup) && session_.is_watched()) return &setup;
     }
     return nullptr;
   }
@@ -294,13 +310,14 @@ class DiagnosticDialect final : public SequentialDialect {
   }
 
   Clock& clock_;
-  Duration spacing_;
+  DialectServices services_;
   DiagnosticConfig config_;
   Tester tester_;
   Session session_;
   std::string link_name_;
-  std::bitset<256> locked_;  ///< services that have warned of a lockout
-  bool link_in_use_ = false;
+  unsigned turns_ = 0;  ///< of the caller, whose calls may nest
+  bool is_keeping_alive_ = false;
+  Round failed_setup_;
   Signal link_free_;
   Task keep_alive_;
 };

@@ -116,11 +116,13 @@ void Session::choose_witness() {
   if (known != known_witnesses_.end()) std::tie(witness_, usual_reply_) = known->second;
 }
 
+bool Session::has_lapsed() const {
+  return !entered_ ||
+         (current_ != default_request() && tester_.idle_time() >= config_.session_timeout * 4 / 5);
+}
+
 std::optional<Bytes> Session::enter(const Setup& setup) {
   if (setup != setup_) changes_.clear();
-  const bool may_have_lapsed =
-      current_ != default_request() && tester_.idle_time() >= config_.session_timeout * 4 / 5;
-  if (entered_ && setup == setup_ && !may_have_lapsed) return std::nullopt;
   setup_ = setup;
   if (config_.reboot_check && !boot_mark_) {
     boot_mark_ = ask_until_sure(*config_.reboot_check);

@@ -27,8 +27,10 @@ class Session {
   /// Waits for the ECU to answer, and assumes nothing about its state. False at the deadline.
   bool make_contact(Time deadline);
 
-  /// Sends the set-up and the set-up, unless they are in effect. Returns the reply that turned the
-  /// set-up down, which is empty for silence. Throws UsageError if the set-up is turned down.
+  /// Whether the last set-up may no longer be in effect.
+  bool has_lapsed() const;
+  /// Sends the board's set-up and then the case's. Returns the reply that turned the case's down, which
+  /// is empty for silence. Throws UsageError if the board's is turned down.
   std::optional<Bytes> enter(const Setup& setup);
   /// An input has changed the session. If `keep`, it stays so while the set-up does.
   void note_change(const Bytes& request, bool keep);

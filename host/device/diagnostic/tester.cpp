@@ -17,15 +17,14 @@ constexpr std::size_t most_strays = 256;
 }  // namespace
 
 Tester::Tester(const DialectServices& services, const DiagnosticConfig& config)
-    : services_(services), config_(config), rate_(services.clock, services.spacing) {}
+    : services_(services), config_(config) {}
 
 void Tester::attach(Link& link) {
-  auto* const channel = dynamic_cast<Channel*>(&link);
-  if (channel == nullptr) {
+  channel_ = dynamic_cast<Channel*>(&link);
+  if (channel_ == nullptr) {
     throw UsageError(link.name() + " carries bytes, and diagnostics need whole messages",
                      "use a can:, slcan:, doip:, kline: or elm327: link");
   }
-  channel_.emplace(*channel, config_.allowed, rate_);
   last_sent_ = services_.clock.now();
 }
 
@@ -54,6 +53,7 @@ std::optional<Bytes> Tester::ask(ByteView request, const Expected& expected) {
 
 bool Tester::send(ByteView request) {
   for (int tries = 0; tries < send_tries; ++tries) {
+    services_.gate.pass(request);
     const bool taken = channel_->send(request);
     longest_pause_ = std::max(longest_pause_, idle_time());
     last_sent_ = services_.clock.now();

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "host/device/diagnostic/diagnostic.hpp"
-#include "host/device/guard/guarded_channel.hpp"
 
 namespace feeler {
 
@@ -53,8 +52,7 @@ class Tester {
 
   DialectServices services_;
   const DiagnosticConfig& config_;
-  RateLimit rate_;
-  std::optional<GuardedChannel> channel_;
+  Channel* channel_ = nullptr;
 
   std::vector<Bytes> strays_;
   unsigned suspect_for_ = 0, strays_for_ = 0;  ///< requests

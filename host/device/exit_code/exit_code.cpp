@@ -2,7 +2,6 @@
 
 #include <csignal>
 
-#include "host/device/guard/rate_limit.hpp"
 #include "host/device/sequential.hpp"
 
 namespace feeler {
@@ -57,7 +56,7 @@ class ExitCodeDialect final : public SequentialDialect {
   std::optional<Incident> run(Answer& answer, std::size_t index) override {
     const Input input = answer.query.input(index);
     const Duration timeout = services_.timeout.value_or(usual_run_timeout * patience());
-    rate_.wait();
+    services_.gate.pass(input);
     running_ = true;
     const CommandResult done = run_command(clock_, config_.command, timeout, config_.folder, input);
     running_ = false;
@@ -89,7 +88,6 @@ class ExitCodeDialect final : public SequentialDialect {
   RealClock& clock_;
   DialectServices services_;
   ExitCodeConfig config_;
-  RateLimit rate_{clock_, services_.spacing};
   bool started_ = false;
   bool running_ = false;  ///< still set if the last input failed to start it
 };

@@ -23,7 +23,8 @@ class Corpus final : public EntrySource {
       if (auto entry = current_ ? current_->next() : std::nullopt) return entry;
       current_.reset();
       if (opened_ == paths_.size()) return std::nullopt;
-      const Path& path = paths_[opened_++];
+      const Path& given = paths_[opened_++];
+      const Path path = sequence_in_place_of(given).value_or(given);
       current_ = std::filesystem::is_directory(path) ? open_folder(path, options_)
                                                      : open_file(path, ByteReader::of_file(path), options_);
     }

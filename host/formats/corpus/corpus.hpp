@@ -16,7 +16,7 @@ namespace feeler {
 /// One input, or a sequence that runs in order after one reset.
 struct Entry {
   std::string source;              ///< "queue/id:000001", or "drive.asc:17". Escape it
-  Sequence inputs;                 ///< exactly one, unless this is a sequence; never none
+  Case content;                    ///< one input, unless this is a sequence; never none
   std::vector<std::string> steps;  ///< for a sequence, the source of each input
   std::optional<Duration> time;    ///< in a bus log, since its first request
 

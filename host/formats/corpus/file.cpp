@@ -81,7 +81,7 @@ class File final : public EntrySource {
                                format_count(corpus_limits::input_bytes)),
                    "if it is a log, name its format with --format");
     }
-    return Entry{.source = path_, .inputs = {Input(content)}};
+    return Entry{.source = path_, .content = {{}, Input(content)}};
   }
 
  private:

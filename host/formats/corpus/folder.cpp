@@ -145,7 +145,8 @@ class FolderSource final : public EntrySource {
     const fs::file_type type = type_of(path);
     if (type == fs::file_type::directory) return enter(path);
     if (type == fs::file_type::regular || type == fs::file_type::none) {
-      return Entry{.source = path, .inputs = {read_file(path, corpus_limits::input_bytes)}};
+      if (const auto sequence = sequence_in_place_of(path)) return read_sequence(*sequence);
+      return Entry{.source = path, .content = {{}, read_file(path, corpus_limits::input_bytes)}};
     }
     options_.note(fmt::format("{}: left out, as it is {}", shown(path),
                               type == fs::file_type::not_found ? "a broken link" : "not a regular file"));
@@ -211,8 +212,8 @@ class FolderSource final : public EntrySource {
       if (std::strpbrk(name, "0123456789") == nullptr || !is_file(folder / name))
         refuse("holds " + quote(name));
       entry.steps.push_back(folder / name);
-      entry.inputs.push_back(read_file(folder / name, corpus_limits::input_bytes));
-      bytes += entry.inputs.back().size();
+      entry.content.inputs.push_back(read_file(folder / name, corpus_limits::input_bytes));
+      bytes += entry.content.inputs.back().size();
       if (bytes > corpus_limits::input_bytes) {
         refuse(fmt::format("is larger than {} bytes", format_count(corpus_limits::input_bytes)));
       }
@@ -231,6 +232,17 @@ class FolderSource final : public EntrySource {
 
 std::unique_ptr<EntrySource> open_folder(const Path& folder, const CorpusOptions& options) {
   return std::make_unique<FolderSource>(folder, options);
+}
+
+std::optional<Path> sequence_in_place_of(const Path& file) {
+  constexpr std::string_view queue = "queue";
+  if (!has_afl_name(file.filename().native())) return std::nullopt;
+  const Path folder = file.has_parent_path() ? file.parent_path() : ".";
+  const std::string name = own_name(folder);
+  if (!name.starts_with(queue)) return std::nullopt;
+  const Path sequence =
+      folder / ".." / ("sequences" + name.substr(queue.size())) / (file.filename().native() + ".seq");
+  return is_folder(sequence.lexically_normal()) ? std::optional(sequence.lexically_normal()) : std::nullopt;
 }
 
 bool is_fuzzer_file(const Path& file) {

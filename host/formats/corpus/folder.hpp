@@ -12,4 +12,7 @@ std::unique_ptr<EntrySource> open_folder(const Path& folder, const CorpusOptions
 /// whatever they look like.
 bool is_fuzzer_file(const Path& file);
 
+/// The folder in a campaign's sequences/ that holds this file of its queue/ with its set-up, if it has one.
+std::optional<Path> sequence_in_place_of(const Path& file);
+
 }  // namespace feeler

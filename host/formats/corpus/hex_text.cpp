@@ -46,7 +46,7 @@ class HexText final : public EntrySource {
     while (const auto line = lines_.next()) {
       try {
         if (auto input = parse(*line))
-          return Entry{.source = file_.source(file_.place()), .inputs = {*input}};
+          return Entry{.source = file_.source(file_.place()), .content = {{}, *input}};
       } catch (const BrokenRecord& error) {
         file_.broken(error.cause);
       }

@@ -135,7 +135,7 @@ void Requests::add(const doip::Message& message, bool to_standard_port, Duration
 void Requests::push(Bytes request, std::uint64_t place, std::optional<Duration> time) {
   if (!start_) start_ = time;
   if (time) *time -= *start_;
-  ready_.push_back({.source = file_.source(place), .inputs = {std::move(request)}, .time = time});
+  ready_.push_back({.source = file_.source(place), .content = {{}, std::move(request)}, .time = time});
   ++count_;
 }
 

@@ -9,8 +9,8 @@
 #include <list>
 
 #include "host/campaign/campaign.hpp"
-#include "host/sim/simulated_board.hpp"
 #include "tests/bench/search/subject.hpp"
+#include "tests/sim/simulated_board.hpp"
 
 int main(int argc, char** argv) {
   using namespace feeler;

@@ -3,7 +3,7 @@
 
 #include "base/random.hpp"
 #include "host/replay/replayer.hpp"
-#include "host/sim/simulated_board.hpp"
+#include "tests/sim/simulated_board.hpp"
 
 namespace feeler {
 namespace {
@@ -21,7 +21,7 @@ class RandomInputs final : public EntrySource {
     if (made_++ == input_count) return std::nullopt;
     Input input;
     while (input.size() < size_) push_byte(input, random_.next());
-    return Entry{.inputs = {input}};
+    return Entry{.content = {{}, input}};
   }
 
  private:

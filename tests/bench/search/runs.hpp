@@ -2,8 +2,8 @@
 #pragma once
 
 #include "host/search/strategy.hpp"
-#include "host/sim/simulated_board.hpp"
 #include "tests/bench/search/subject.hpp"
+#include "tests/sim/simulated_board.hpp"
 
 namespace feeler::bench {
 

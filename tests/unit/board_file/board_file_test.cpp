@@ -39,7 +39,7 @@ TEST_CASE("a board file reads the same however an editor saved it") {
     const Board board = load_text(clock, content);
     CHECK(board.device.name == "Ger\xc3\xa4t");
     CHECK(board.device.timeout == 250ms);
-    CHECK(board.dialect == "shim");
+    CHECK(board.dialect.name == "shim");
   }
 }
 
@@ -71,8 +71,8 @@ TEST_CASE("a reset by a control line gives it one pulse") {
   RealClock clock;
   const auto changes_for = [&](const std::string& reset) {
     std::string changes;
-    std::unique_ptr<Link> link = std::make_unique<Lines>(changes);
-    load_text(clock, serial_link + ("[reset]\npulse = \"1ms\"\n" + reset)).device.reset(link);
+    Lines link(changes);
+    load_text(clock, serial_link + ("[reset]\npulse = \"1ms\"\n" + reset)).device.reset.run(&link);
     return changes;
   };
   CHECK(changes_for("method = \"dtr\"") == "dtr- dtr+ dtr- ");
@@ -83,7 +83,6 @@ TEST_CASE("a reset command gets no shell, and its failure is explained") {
   RealClock clock;
   const TemporaryFolder folder;
   write_file(folder / "b.toml", serial_link + std::string("[reset]\ncommand = \"cat '$HOME; true'\"\n"));
-  std::unique_ptr<Link> link;
   const Board board = load_board(clock, folder / "b.toml");
-  CHECK_THROWS_WITH(board.device.reset(link), test::contains("cat: '$HOME; true': No such file"));
+  CHECK_THROWS_WITH(board.device.reset.run(nullptr), test::contains("cat: '$HOME; true': No such file"));
 }

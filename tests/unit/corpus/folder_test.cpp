@@ -33,6 +33,19 @@ TEST_CASE("AFL++ output gives each instance's queue, and says what it left out")
   CHECK(read_corpus(top / "main/crashes").inputs == Sequence{"boom"});
 }
 
+TEST_CASE("a queue entry that has a set-up is read from sequences/, however it is named") {
+  const TemporaryFolder top;
+  put(top / "campaign.db", "");
+  put(top / "queue/id:000000", "last");
+  put(top / "sequences/id:000000.seq/0", "first");
+  put(top / "sequences/id:000000.seq/1", "last");
+  for (const char* path : {"", "queue", "queue/", "queue/id:000000"}) {
+    const Reading reading = read_corpus(top / path);
+    CHECK(reading.inputs == Sequence{"first", "last"});
+    CHECK(reading.entries.size() == 1);
+  }
+}
+
 TEST_CASE("a campaign gives its queue and then its findings, with sequences in step order") {
   const TemporaryFolder top;
   put(top / "campaign.db", "");
@@ -45,7 +58,7 @@ TEST_CASE("a campaign gives its queue and then its findings, with sequences in s
   REQUIRE(reading.entries.size() == 3);
   CHECK_FALSE(reading.entries[0].is_sequence());
   CHECK(reading.entries[1].source_of(2) == top / "crashes/id:000000.seq/10");
-  CHECK(read_corpus(top / "crashes/id:000000.seq/").entries.at(0).inputs.size() == 3);
+  CHECK(read_corpus(top / "crashes/id:000000.seq/").entries.at(0).content.inputs.size() == 3);
 }
 
 TEST_CASE("a sequence that is empty or holds a stray file is refused") {

@@ -17,7 +17,7 @@ inline Reading read_corpus(const Path& path, CorpusOptions options = {}) {
   options.note = [&](const std::string& line) { reading.notes += line + "\n"; };
   const auto source = open_corpus({path}, options);
   while (auto entry = source->next()) {
-    reading.inputs.insert(reading.inputs.end(), entry->inputs.begin(), entry->inputs.end());
+    reading.inputs.insert(reading.inputs.end(), entry->content.inputs.begin(), entry->content.inputs.end());
     reading.entries.push_back(*entry);
   }
   return reading;

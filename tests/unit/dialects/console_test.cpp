@@ -82,7 +82,8 @@ struct ConsoleBench {
                                            [this](const DialectServices& services) {
                                              return make_console_dialect(services, config);
                                            },
-                                       .reset = [](std::unique_ptr<Link>& link) { link.reset(); },
+                                       .reset = {[](Link*) {}, Reset::Effect::breaks_link},
+                                       .allows = [this](ByteView line) { return config.allows(line); },
                                        .spacing = spacing});
     device->connect();
     runner.emplace(*device, known,

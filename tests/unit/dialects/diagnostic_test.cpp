@@ -187,7 +187,7 @@ TEST_CASE_METHOD(EcuBench, "a silent reboot is blamed, confirmed and kept with t
       return request == hex("22 F1 86");
     };
   }
-  SECTION("with no way to reset the ECU") { device_config.reset = nullptr; }
+  SECTION("with no way to reset the ECU") { device_config.reset = {}; }
   start();
   const auto results = sweep(extended(), {hex("19 17 05 00"), hex("19 17 05 90"), hex("19 17 05 01")});
   CHECK(results[0].outcome == Outcome::complete);

@@ -1,7 +1,6 @@
 #include <rapidcheck.h>
 
 #include "host/board/board.hpp"
-#include "host/device/guard/guarded_channel.hpp"
 #include "tests/rigs/simulated_ecu.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/folders.hpp"
@@ -43,7 +42,6 @@ struct BoardFiles {
 
 }  // namespace
 
-// The Device's own hook is not set here, so the dialect alone has to hold.
 TEST_CASE("nothing outside the allow-list reaches the transport, as input, set-up, probe or retry") {
   std::size_t sent = 0, refused = 0;
   CHECK(rc::check([&] {

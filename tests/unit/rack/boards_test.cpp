@@ -12,6 +12,8 @@ using Names = std::vector<std::string>;
 /// The strings of up to five of three letters, each with a ';'.
 constexpr std::uint64_t all_valid = 1 + 3 + 9 + 27 + 81 + 243;
 
+Bytes hex_bytes(std::string_view text) { return from_hex(text).value(); }
+
 /// The board's link is dead until one of these steps is taken, which are listed in `taken`.
 void break_until(LabBoard& board, const std::string& cure, Names& taken) {
   const auto step = [&board, cure, &taken](const std::string& name) {
@@ -20,8 +22,9 @@ void break_until(LabBoard& board, const std::string& cure, Names& taken) {
       if (name == cure) board.simulated.disconnect(0s);
     };
   };
-  board.config.reset = [reset = step("reset")](std::unique_ptr<Link>&) { reset(); };
-  board.config.ladder = {{"power cycle", step("power cycle")}, {"reflash", step("reflash"), 1h}};
+  board.config.reset = {[reset = step("reset")](Link*) { reset(); }};
+  board.config.power_cycle = step("power cycle");
+  board.config.reflash = step("reflash");
 }
 
 TEST_CASE("boards with one firmware divide the work, and none repeats another's") {
@@ -87,10 +90,10 @@ TEST_CASE("other firmware is kept apart, also on resuming, and the user is told"
   CHECK_THAT(lab.notes, !contains("has changed") && !contains("rebuilt"));
   const auto holds = [&](const std::string& folder, char letter) {
     return std::ranges::any_of(lab.store->queue(folder), [&](const QueueEntry& entry) {
-      return entry.input.find(letter) != Input::npos;
+      return entry.content.input().find(letter) != Input::npos;
     });
   };
-  const std::string other_queue = Firmware{.identity = "v2"}.queue_folder();
+  const std::string other_queue = FirmwareSearch{.identity = "v2"}.queue_folder();
   CHECK((holds("queue", 'a') && !holds("queue", 'd')));
   CHECK((holds(other_queue, 'd') && !holds(other_queue, 'a')));
   REQUIRE(lab.findings().size() == 1);
@@ -254,6 +257,28 @@ TEST_CASE("--runs is met exactly, also when the guard refuses the first candidat
   lab.options.limits.runs = GENERATE(20, 21, 22, 23);
   lab.run_for(10s);
   CHECK(lab.campaign->status().run_executions == *lab.options.limits.runs);
+}
+
+TEST_CASE("a seed's set-up runs on the board before the seed, and is kept with what it leads to") {
+  SimulatedClock clock;
+  Lab lab(clock);
+  const LabBoard& board = lab.add("a");
+  lab.options.limits.time = 2s;
+  lab.open().add_seed({{"open sesame"}, "abcab;"});
+  lab.campaign->run();
+  CHECK(board.ran.contains("open sesame"));
+  CHECK(std::ranges::count(lab.store->queue(), Case({"open sesame"}, "abcab;"), &QueueEntry::content) == 1);
+}
+
+TEST_CASE("a declared checksum that leaves no room for an input is refused") {
+  SimulatedClock clock;
+  Lab lab(clock);
+  lab.add("a");
+  lab.options.search.prefix = "abcd";
+  lab.options.search.framing =
+      infer_framing({hex_bytes("01 03 00 00 00 01 84 0a"), hex_bytes("01 03 00 00 00 02 c4 0b"),
+                     hex_bytes("01 03 00 00 00 0a c5 cd")});
+  CHECK_THAT(message_of<UsageError>([&] { lab.run_for(1s); }), contains("the checksum takes 2 bytes"));
 }
 
 TEST_CASE("the summary has a line for each board, over every run") {

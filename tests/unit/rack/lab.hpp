@@ -5,7 +5,7 @@
 #include <list>
 
 #include "host/campaign/campaign.hpp"
-#include "host/sim/simulated_board.hpp"
+#include "tests/sim/simulated_board.hpp"
 
 namespace feeler::test {
 

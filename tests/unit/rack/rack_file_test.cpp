@@ -53,7 +53,7 @@ TEST_CASE_METHOD(RackFile, "a board takes what it does not set from the top of t
 }
 
 TEST_CASE_METHOD(RackFile, "commands get the board's variables, and never meet a shell") {
-  for (const Board& board : load(two_boards)) board.device.ladder.at(0).run();
+  for (const Board& board : load(two_boards)) board.device.power_cycle();
   CHECK((has("powered-left-1; $HOME") && has("powered-board-2-two; $HOME")));
 }
 
@@ -61,9 +61,13 @@ TEST_CASE_METHOD(RackFile, "a board is acquired and locked when it is opened, an
   {
     const auto boards = load(two_boards);
     CHECK_FALSE(has("acquired-left"));
-    CHECK_THROWS_WITH(boards[0].device.open_link(), contains("does not exist"));
+    CHECK_THROWS_WITH(Device(clock, {.open_link = boards[0].device.open_link,
+                                     .make_dialect = boards[0].device.make_dialect,
+                                     .take_lease = boards[0].device.take_lease})
+                          .connect(),
+                      contains("does not exist"));
     CHECK((has("acquired-left") && !has("released-left")));
-    CHECK_THROWS_AS(load(two_boards)[0].device.open_link(), BusyError);
+    CHECK_THROWS_AS(load(two_boards)[0].device.take_lease(), BusyError);
     CHECK_FALSE(has("released-left"));
   }
   CHECK((has("released-left") && !has("released-board-2")));
@@ -72,11 +76,11 @@ TEST_CASE_METHOD(RackFile, "a board is acquired and locked when it is opened, an
 TEST_CASE_METHOD(RackFile,
                  "a board is released after an acquire hook that was cut short, not after one that failed") {
   const std::string start = "link.url = 'serial:missing'\n[hooks]\nrelease = ['touch', 'released']\n";
-  CHECK_THROWS_WITH(load(start + "acquire = ['false']")[0].device.open_link(),
+  CHECK_THROWS_WITH(load(start + "acquire = ['false']")[0].device.take_lease(),
                     contains("exited with status 1"));
   CHECK_FALSE(has("released"));
   // The timeout is the release hook's too.
-  CHECK_THROWS_WITH(load(start + "acquire = ['sleep', '600']\ntimeout = '2s'")[0].device.open_link(),
+  CHECK_THROWS_WITH(load(start + "acquire = ['sleep', '600']\ntimeout = '2s'")[0].device.take_lease(),
                     contains("ran out of time"));
   CHECK(has("released"));
 }

@@ -15,7 +15,7 @@ struct RackOfReplayers : EntrySource {
 
   std::optional<Entry> next() override {
     if (read == corpus.size()) return std::nullopt;
-    return Entry{.inputs = {corpus[read++]}};
+    return Entry{.content = {{}, corpus[read++]}};
   }
 
   void run() {

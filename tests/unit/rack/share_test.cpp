@@ -107,10 +107,11 @@ TEST_CASE("a host that joins late gets the prefixes, valid inputs and findings, 
   // Its own search could never spell them.
   late.options.search.alphabet = "d";
   share_for(late, server, 5s);
-  for (const QueueEntry& entry : first.store->queue()) CHECK(late.boards.front().ran.contains(entry.input));
+  for (const QueueEntry& entry : first.store->queue())
+    CHECK(late.boards.front().ran.contains(entry.content.input()));
   share_for(first, server, 0s);
   CHECK(findings_of(first) == findings_of(late));
-  CHECK(first.findings()[0].also_on == std::vector{"a @ " + late.store->value("host").value()});
+  CHECK(first.findings()[0].also_on == std::vector{"a @ " + late.store->get(key::host).value()});
   CHECK(read_roster(*first.store).size() == 2);
 }
 

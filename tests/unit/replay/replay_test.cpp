@@ -2,7 +2,7 @@
 
 #include "host/replay/job.hpp"
 #include "host/replay/json_lines.hpp"
-#include "host/sim/simulated_board.hpp"
+#include "tests/sim/simulated_board.hpp"
 #include "tests/unit/corpus/reading.hpp"
 
 namespace feeler::test {
@@ -144,7 +144,7 @@ TEST_CASE("a sequence runs after one reset, and --reset gives one to every input
   CHECK(bench.run({.paths = {bench.folder_of({"arm", "fire"})}, .options = {.reset_each = true}}) ==
         Outcomes{"complete", "complete"});
 
-  bench.config.reset = nullptr;
+  bench.config.reset = {};
   bench.run({.paths = {arm}, .options = {.reset_each = true}});
   CHECK_THAT(bench.error, contains("[reset]"));
 }

@@ -65,13 +65,41 @@ TEST_CASE("an unconfirmed fault is kept apart, and moves when it is confirmed") 
   CHECK(store.findings().size() == 1);
 }
 
+TEST_CASE("a finding's id is not used again after the finding has moved") {
+  const TemporaryFolder folder;
+  for (const char* signature : {"pc-1", "pc-2"}) {
+    CampaignStore store(folder.path());
+    const Path entry = store.put_finding(finding_of(signature, {"x"}, false), 0);
+    CHECK(entry.string().starts_with(signature[3] == '1' ? "unconfirmed/id:000000,"
+                                                         : "unconfirmed/id:000001,"));
+    store.put_finding(finding_of(signature, {"x"}), 0);
+  }
+}
+
+TEST_CASE("a queue entry with a set-up is a raw file in queue/, and whole in sequences/") {
+  const TemporaryFolder folder;
+  {
+    CampaignStore store(folder.path());
+    store.add_to_queue({{"first", "second"}, "last"}, {});
+    store.add_to_queue({{}, "alone"}, {});
+    store.checkpoint({});
+  }
+  if (GENERATE(false, true)) fs::remove_all(folder / "sequences");
+  const Path entry = CampaignStore(folder.path()).queue().at(0).entry;
+  const Path sequence = folder / "sequences" / (entry.filename().native() + ".seq");
+  CHECK(read_file(folder / entry) == "last");
+  CHECK(read_file(sequence / "000001") == "second");
+  CHECK(read_file(sequence / "000002") == "last");
+  CHECK(std::distance(fs::directory_iterator(folder / "sequences"), {}) == 1);
+}
+
 TEST_CASE("a reopened campaign has its totals and inputs, and writes missing files again") {
   const TemporaryFolder folder;
   Path crash;
   {
     CampaignStore store(folder.path());
     crash = store.put_finding(finding_of("pc-1", {"boom"}), 0);
-    CHECK(store.add_to_queue({}, "{}", {}));
+    CHECK(store.add_to_queue({{}, "{}"}, {}));
     for (const char* input : {"[1]", "[2]", "", "[12]"}) store.add_valid(input);
     store.checkpoint({.elapsed = 90s, .executions = 5, .link_faults = {{"damaged frames", 2}}});
   }
@@ -82,7 +110,7 @@ TEST_CASE("a reopened campaign has its totals and inputs, and writes missing fil
   CHECK_FALSE(store.is_new());
   CHECK(store.totals().elapsed == 90s);
   CHECK(store.totals().link_faults.at("damaged frames") == 2);
-  CHECK_FALSE(store.add_to_queue({}, "{}", {}));
+  CHECK_FALSE(store.add_to_queue({{}, "{}"}, {}));
   CHECK(read_file(folder / crash) == "boom");
   CHECK(read_file(folder / store.queue().at(0).entry) == "{}");
   Sequence valid;
@@ -97,7 +125,7 @@ TEST_CASE("a full disk is an error that loses nothing that was saved") {
     CampaignStore store(folder.path());
     store.put_finding(finding_of("pc-1", {"boom"}), 0);
     store.checkpoint({.executions = 5});
-    store.set_value("search", Bytes(4 << 20, 'x'));
+    store.set(key::search(), Bytes(4 << 20, 'x'));
     const FileSizeLimit full(1 << 20);
     message = test::message_of([&] { store.checkpoint({.executions = 6}); });
   }

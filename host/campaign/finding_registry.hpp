@@ -16,7 +16,7 @@ namespace feeler {
 /// heard the same accounts agree.
 Finding joined(const Finding& a, const Finding& b);
 
-class Casebook {
+class FindingRegistry {
  public:
   struct Entry {
     Finding finding;
@@ -30,16 +30,16 @@ class Casebook {
   };
 
   struct Hooks {
-    /// Whether a board is there, or about to be, that this case wants.
-    std::function<bool(const Entry&)> has_witness;
+    /// Whether a board is there, or about to be, that this entry wants.
+    std::function<bool(const Entry&)> has_other_board;
     std::function<Totals()> now;
     /// The finding is new, or has been proved or disproved.
-    std::function<void(const StoredFinding&)> on_verdict;
+    std::function<void(const StoredFinding&)> on_decided;
   };
 
-  Casebook(CampaignStore& store, Hooks hooks);
+  FindingRegistry(CampaignStore& store, Hooks hooks);
 
-  const std::list<Entry>& cases() const { return cases_; }
+  const std::list<Entry>& entries() const { return entries_; }
   const Entry* find(const Finding& finding) const;
 
   /// From triage on one of our boards, or from another host.
@@ -47,12 +47,12 @@ class Casebook {
   /// A known fault has brought this board down too.
   void add_hit(const Finding& finding, const std::string& board);
 
-  /// A case that wants this board, and that no other is trying.
-  Entry* case_for(const std::string& firmware, const std::string& board);
+  /// An entry that wants this board, and that no other is trying.
+  Entry* next_for(const std::string& firmware, const std::string& board);
   /// `reproduced` is nothing if the board could not say.
   void add_opinion(Entry& tried, const std::string& board, std::optional<bool> reproduced);
 
-  /// Decides the cases that no board is left to try; with `closing`, all.
+  /// Decides the entries that no board is left to try; with `closing`, all.
   void review(bool closing = false);
   void save_hits();
 
@@ -63,7 +63,7 @@ class Casebook {
 
   CampaignStore& store_;
   Hooks hooks_;
-  std::list<Entry> cases_;
+  std::list<Entry> entries_;
   std::map<std::pair<std::string, std::string>, Entry*> by_name_;  ///< firmware and signature
   std::vector<Entry*> open_;
 };

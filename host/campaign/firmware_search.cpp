@@ -1,10 +1,10 @@
-#include "host/campaign/firmware.hpp"
+#include "host/campaign/firmware_search.hpp"
 
 #include <fmt/core.h>
 
 namespace feeler {
 
-std::string Firmware::suffix() const {
+std::string FirmwareSearch::suffix() const {
   return is_main ? "" : fmt::format("-{:08x}", static_cast<std::uint32_t>(stable_hash(identity)));
 }
 

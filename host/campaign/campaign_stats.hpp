@@ -1,4 +1,4 @@
-// The account of a campaign: counts what the boards have done, and keeps what is worth keeping.
+// A campaign's statistics: counts what the boards have done, and keeps what is worth keeping.
 #pragma once
 
 #include "host/campaign/distinct.hpp"
@@ -8,9 +8,9 @@
 
 namespace feeler {
 
-class Ledger {
+class CampaignStats {
  public:
-  Ledger(Clock& clock, CampaignStore& store);
+  CampaignStats(Clock& clock, CampaignStore& store);
 
   /// Starts this run's time, unless it has started.
   void begin() { began_ = began_.value_or(clock_.now()); }

@@ -1,4 +1,4 @@
-#include "host/sim/simulated_board.hpp"
+#include "tests/sim/simulated_board.hpp"
 
 #include "feeler/wire.h"
 #include "host/device/shim/shim_dialect.hpp"
@@ -72,7 +72,7 @@ DeviceConfig SimulatedBoard::device_config() {
   config.make_dialect = [sweeps = rig_.sweeps](const DialectServices& services) {
     return make_shim_dialect(services, {.sweeps = sweeps});
   };
-  if (rig_.resettable) config.reset = [this](std::unique_ptr<Link>&) { reboot(); };
+  if (rig_.resettable) config.reset = {[this](Link*) { reboot(); }};
   return config;
 }
 

@@ -1,13 +1,13 @@
-#include "host/campaign/ledger.hpp"
+#include "host/campaign/campaign_stats.hpp"
 
 namespace feeler {
 
-Ledger::Ledger(Clock& clock, CampaignStore& store)
+CampaignStats::CampaignStats(Clock& clock, CampaignStore& store)
     : clock_(clock), store_(store), before_(store.totals()), counters_(before_.counters) {
-  valid_.restore(store.value("valid-sample").value_or(""));
+  valid_.restore(store.get(key::valid_sample).value_or(""));
 }
 
-std::size_t Ledger::record(const Answer& answer, bool keeps_valid) {
+std::size_t CampaignStats::record(const Answer& answer, bool keeps_valid) {
   std::size_t ran = 0;
   std::size_t refused = 0;
   std::size_t avoided = 0;
@@ -28,17 +28,17 @@ std::size_t Ledger::record(const Answer& answer, bool keeps_valid) {
   return ran;
 }
 
-bool Ledger::keep(const Case& valid, const std::string& queue_folder) {
-  if (!store_.add_to_queue(valid.setup, valid.input(), brief_totals(), queue_folder)) return false;
+bool CampaignStats::keep(const Case& valid, const std::string& queue_folder) {
+  if (!store_.add_to_queue(valid, brief_totals(), queue_folder)) return false;
   last_valid_ = valid.input();
   return true;
 }
 
-Totals Ledger::brief_totals() const {
+Totals CampaignStats::brief_totals() const {
   return {.elapsed = before_.elapsed + run_time(), .executions = before_.executions + run_executions_};
 }
 
-Totals Ledger::totals(const std::vector<BoardStatus>& boards) const {
+Totals CampaignStats::totals(const std::vector<BoardStatus>& boards) const {
   Totals totals = brief_totals();
   totals.valid = std::max(valid_.count(), before_.valid);
   totals.queue = store_.queue_size();
@@ -54,8 +54,8 @@ Totals Ledger::totals(const std::vector<BoardStatus>& boards) const {
   return totals;
 }
 
-void Ledger::checkpoint(const Totals& totals) {
-  store_.set_value("valid-sample", valid_.save());
+void CampaignStats::checkpoint(const Totals& totals) {
+  store_.set(key::valid_sample, valid_.save());
   store_.checkpoint(totals);
 }
 

@@ -6,7 +6,7 @@
 
 namespace feeler {
 
-struct Firmware {
+struct FirmwareSearch {
   std::string identity;
   /// The main one has the campaign's queue/ and its valid inputs. Each other has a queue of its own.
   bool is_main = false;
@@ -14,6 +14,7 @@ struct Firmware {
 
   /// Null until a board has been calibrated.
   std::unique_ptr<Strategy> strategy;
+  bool keeps_state = true;   ///< false if the device clears its parser before each input
   bool is_starting = false;  ///< a board is being calibrated
   bool is_exhausted = false;
 
@@ -22,9 +23,13 @@ struct Firmware {
   /// Queries are taken from a stalled board only once for each answer, so that some always get through.
   bool may_recall = true;
 
-  /// Where the campaign keeps its queue, and its saved search.
+  /// Leaves out a seed whose set-up can have no effect. Its inputs come as seeds of their own too.
+  void add_seed(const Case& seed) {
+    if (keeps_state || seed.setup.empty()) strategy->add_seed(seed);
+  }
+
+  /// Where the campaign keeps its queue, and what ends the names of its stored values.
   std::string queue_folder() const { return "queue" + suffix(); }
-  std::string search_key() const { return "search" + suffix(); }
   std::string suffix() const;
 };
 

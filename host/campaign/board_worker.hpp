@@ -1,17 +1,18 @@
-// One board's life in a campaign, as a task of its own: it connects, answers its firmware's queries,
-// tries other boards' findings, and sits in quarantine when it fails. It waits for no other board.
+// One connected board's work in a campaign: it answers its firmware's queries, and tries other boards'
+// findings.
 #pragma once
 
-#include "host/campaign/casebook.hpp"
-#include "host/campaign/firmware.hpp"
+#include "host/campaign/finding_registry.hpp"
+#include "host/campaign/firmware_search.hpp"
 #include "host/campaign/status.hpp"
+#include "host/pool/board_pool.hpp"
 #include "host/triage/runner.hpp"
 
 namespace feeler {
 
 class Rack;
 
-class Station {
+class BoardWorker {
  public:
   enum class State {
     arriving,  ///< on its first attempt to connect
@@ -21,24 +22,25 @@ class Station {
     retired,  ///< it has met an error that ends the campaign
   };
 
-  Station(Rack& rack, DeviceConfig config);
+  BoardWorker(Rack& rack, FindingRegistry& findings, PooledBoard& board);
 
-  /// Runs until it is cancelled. What it throws ends the campaign.
+  /// Runs until it is cancelled, or throws.
   void run();
-  void retire() { enter(State::retired); }
+  /// The board has been put in quarantine: returns its queries to the search.
+  void leave();
 
   const std::string& name() const { return device_.config().name; }
   const DeviceConfig& config() const { return device_.config(); }
   State state() const { return state_; }
   bool is_up() const { return state_ == State::working || state_ == State::resting; }
   /// Whether a power or flash command is running, which should not be cut short.
-  bool is_in_recovery_step() const { return !step_.empty(); }
+  bool is_in_recovery_step() const { return !device_.recovery_step().empty(); }
   /// What it runs, from the moment that it has answered. Null before, and in quarantine.
-  const std::string* identity() const { return is_connected_ ? &device_.info().identity : nullptr; }
+  const std::string* identity() const { return board_.is_connected() ? &device_.info().identity : nullptr; }
   /// Null unless it is up.
-  const Firmware* firmware() const { return is_up() ? firmware_ : nullptr; }
+  const FirmwareSearch* firmware() const { return is_up() ? firmware_ : nullptr; }
   /// Why it is in quarantine.
-  const std::optional<Error>& trouble() const { return trouble_; }
+  const std::optional<Error>& trouble() const { return board_.trouble(); }
   BoardStatus status() const;
 
   /// Sends it into quarantine once it has answered what it has.
@@ -47,15 +49,14 @@ class Station {
   bool recall_if_stalled();
 
  private:
-  struct Lent {
+  struct PendingQuery {
     Query whole;
-    std::size_t sent = 0;  ///< candidates; fewer than all, to end at --runs
+    std::size_t count = 0;  ///< candidates; fewer than all, to end at --runs
     Time at;
     bool is_recalled = false;
   };
 
-  DeviceConfig watching_recovery(DeviceConfig config);
-  bool connect();
+  void announce_recovery(const std::string& step);
   void join();
   void start_search();
   void recheck_findings();
@@ -65,27 +66,25 @@ class Station {
   void feed();
   void take(const Answer& answer);
   void give_back();
-  void try_case(Casebook::Entry& open);
+  void retest(FindingRegistry::Entry& open);
   void take_fault(const FaultReport& report);
   void enter(State state);
-  void quarantine(const Error& cause);
+  bool has_stalled() const;
 
   Rack& rack_;
-  Clock& clock_;
-  Device device_;
+  FindingRegistry& findings_;
+  PooledBoard& board_;
+  Device& device_ = board_.device();
+  Clock& clock_ = device_.clock();
   State state_ = State::arriving;
-  bool is_connected_ = false;
-  Firmware* firmware_ = nullptr;
+  FirmwareSearch* firmware_ = nullptr;
   std::optional<Runner> runner_;
-  std::map<std::uint64_t, Lent> lent_;
+  std::map<std::uint64_t, PendingQuery> pending_;
   Time last_answer_;
 
-  std::string activity_, step_;
+  std::string activity_;
   std::optional<std::string> condemned_;
-  std::optional<Error> trouble_;
-  Time up_since_, retry_at_;
-  Duration retry_after_{};
-  std::uint64_t executions_ = 0, unexplained_ = 0, recoveries_ = 0, quarantines_ = 0;
+  std::uint64_t executions_ = 0, unexplained_ = 0, recoveries_ = 0;
 };
 
 }  // namespace feeler

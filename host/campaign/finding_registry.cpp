@@ -1,4 +1,4 @@
-#include "host/campaign/casebook.hpp"
+#include "host/campaign/finding_registry.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -42,39 +42,40 @@ Finding joined(const Finding& a, const Finding& b) {
   return best;
 }
 
-bool Casebook::Entry::wants(const std::string& firmware, const std::string& board) const {
+bool FindingRegistry::Entry::wants(const std::string& firmware, const std::string& board) const {
   return is_open && finding.firmware == firmware && finding.board != board && !asked.contains(board) &&
          !std::ranges::binary_search(finding.not_on, board);
 }
 
 // A finding from an earlier run is not tried again: its board may have had another name, or another
 // firmware of the same name.
-Casebook::Casebook(CampaignStore& store, Hooks hooks) : store_(store), hooks_(std::move(hooks)) {
+FindingRegistry::FindingRegistry(CampaignStore& store, Hooks hooks)
+    : store_(store), hooks_(std::move(hooks)) {
   for (StoredFinding& stored : store.findings()) {
-    Entry& known = cases_.emplace_back(Entry{std::move(stored.finding)});
+    Entry& known = entries_.emplace_back(Entry{std::move(stored.finding)});
     by_name_[{known.finding.firmware, known.finding.signature}] = &known;
   }
 }
 
-const Casebook::Entry* Casebook::find(const Finding& finding) const {
+const FindingRegistry::Entry* FindingRegistry::find(const Finding& finding) const {
   const auto found = by_name_.find({finding.firmware, finding.signature});
   return found == by_name_.end() ? nullptr : found->second;
 }
 
-void Casebook::add(const Finding& finding) {
+void FindingRegistry::add(const Finding& finding) {
   Entry*& slot = by_name_[{finding.firmware, finding.signature}];
   if (slot != nullptr && (repeats(slot->finding) || !repeats(finding)))
     return update(*slot, joined(slot->finding, finding));
-  if (slot == nullptr) slot = &cases_.emplace_back();
+  if (slot == nullptr) slot = &entries_.emplace_back();
   Entry& known = *slot;
   known = {.finding = finding, .is_pending = true, .is_open = lacks_opinion(finding)};
   known.finding.found_after = hooks_.now().elapsed;
   if (known.is_open) open_.push_back(&known);
-  if (!known.is_open || !hooks_.has_witness(known)) return decide(known);
+  if (!known.is_open || !hooks_.has_other_board(known)) return decide(known);
   save(known);
 }
 
-void Casebook::add_hit(const Finding& finding, const std::string& board) {
+void FindingRegistry::add_hit(const Finding& finding, const std::string& board) {
   const auto found = by_name_.find({finding.firmware, finding.signature});
   if (found == by_name_.end()) return;
   Entry& known = *found->second;
@@ -87,20 +88,20 @@ void Casebook::add_hit(const Finding& finding, const std::string& board) {
   }
 }
 
-Casebook::Entry* Casebook::case_for(const std::string& firmware, const std::string& board) {
+FindingRegistry::Entry* FindingRegistry::next_for(const std::string& firmware, const std::string& board) {
   const auto found = std::ranges::find_if(
       open_, [&](const Entry* open) { return !open->is_being_tried && open->wants(firmware, board); });
   return found == open_.end() ? nullptr : *found;
 }
 
-void Casebook::add_opinion(Entry& tried, const std::string& board, std::optional<bool> reproduced) {
+void FindingRegistry::add_opinion(Entry& tried, const std::string& board, std::optional<bool> reproduced) {
   tried.asked.insert(board);
   Finding account = tried.finding;
   if (reproduced) (*reproduced ? account.also_on : account.not_on).push_back(board);
   update(tried, joined(tried.finding, account));
 }
 
-void Casebook::update(Entry& known, Finding finding) {
+void FindingRegistry::update(Entry& known, Finding finding) {
   const bool overturned = finding.confirmed != known.finding.confirmed;
   const bool changed = finding.also_on != known.finding.also_on || finding.not_on != known.finding.not_on ||
                        finding.reproducer.messages() != known.finding.reproducer.messages();
@@ -108,23 +109,23 @@ void Casebook::update(Entry& known, Finding finding) {
   known.finding = std::move(finding);
   known.is_open = known.is_open && lacks_opinion(known.finding);
   if (!known.is_open) std::erase(open_, &known);
-  if (known.is_pending ? !known.is_open || !hooks_.has_witness(known) : overturned) return decide(known);
+  if (known.is_pending ? !known.is_open || !hooks_.has_other_board(known) : overturned) return decide(known);
   if (changed) save(known);
 }
 
-void Casebook::review(bool closing) {
+void FindingRegistry::review(bool closing) {
   for (Entry* open : std::vector(open_)) {
-    if (open->is_pending && (closing || !hooks_.has_witness(*open))) decide(*open);
+    if (open->is_pending && (closing || !hooks_.has_other_board(*open))) decide(*open);
   }
 }
 
-void Casebook::decide(Entry& known) {
+void FindingRegistry::decide(Entry& known) {
   known.is_pending = false;
   const Path entry = save(known);
-  hooks_.on_verdict({known.finding, entry});
+  hooks_.on_decided({known.finding, entry});
 }
 
-Path Casebook::save(Entry& known) {
+Path FindingRegistry::save(Entry& known) {
   known.has_unsaved_hits = false;
   Finding stored = known.finding;
   if (known.is_pending) {
@@ -134,8 +135,8 @@ Path Casebook::save(Entry& known) {
   return store_.put_finding(stored, hooks_.now().executions);
 }
 
-void Casebook::save_hits() {
-  for (Entry& known : cases_) {
+void FindingRegistry::save_hits() {
+  for (Entry& known : entries_) {
     if (known.has_unsaved_hits) save(known);
   }
 }

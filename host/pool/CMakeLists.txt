@@ -1,0 +1,1 @@
+feeler_library(pool feeler_device)
