@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "host/core/fingerprint.hpp"
+
 namespace feeler {
 namespace {
 
@@ -56,11 +60,9 @@ void StateTracer::sweep_prefixes(const Input& input, std::size_t longest) {
 
 void StateTracer::receive() {
   const Answer answer = runner_.receive();
-  Bytes verdicts;
-  for (const Result& result : answer.results) {
-    push_byte(verdicts, static_cast<unsigned>(is_verdict(result.outcome) ? result.outcome : Outcome::crash));
-  }
-  fingerprints_[stable_hash(answer.query.prefix)] = stable_hash(verdicts);
+  std::vector<Mark> marks(answer.results.size());
+  std::ranges::transform(answer.results, marks.begin(), [](const Result& r) { return mark_of(r.outcome); });
+  fingerprints_[stable_hash(answer.query.prefix)] = fingerprint(FingerprintOf::all_marks, marks);
 }
 
 }  // namespace feeler

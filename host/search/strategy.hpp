@@ -8,6 +8,7 @@
 #include "host/core/diagnostic_map.hpp"
 #include "host/core/framing.hpp"
 #include "host/core/learned.hpp"
+#include "host/core/obstacle.hpp"
 #include "host/core/query.hpp"
 
 namespace feeler {
@@ -23,11 +24,14 @@ struct SearchOptions {
   DeviceInfo device;
   /// Declared by the user. With nothing here, the guided search may infer it.
   std::optional<Framing> framing;
+  /// Techniques of the guided search that the benchmark switches off, by their names in tuning.hpp.
+  std::vector<std::string> without;
 };
 
 struct SearchProgress {
   std::size_t states = 0;
   Input prefix;  ///< the one being extended
+  std::vector<Obstacle> obstacles;
 };
 
 class Strategy {

@@ -27,7 +27,8 @@ class Closing {
       bool done = co_await try_suffixes(round);
       if (done) co_return true;
       if (round + 1 == effort || !walk_.has_room()) break;
-      if (round < 2 && !hint_.empty() && !walk_.state().narrow()) done = co_await try_bridges();
+      if (round < 2 && !hint_.empty() && !walk_.state().narrow() && search_.tries(tuning::bridging))
+        done = co_await try_bridges();
       if (done) co_return true;
       done = co_await try_keywords();
       if (done) co_return true;
@@ -42,7 +43,7 @@ class Closing {
   void offer(Candidates& list, const Bytes& suffix) const {
     const auto first = search_.alphabet.first_of(suffix);
     // A rejected first symbol is no bar to a suffix that has worked here, but is to a guess.
-    const bool known = std::ranges::count(walk_.state().closers, suffix, &Closer::text) > 0;
+    const bool known = std::ranges::count(walk_.state().closers, suffix, &CompletingSuffix::text) > 0;
     if (first && !known && suffix != hint_ && !is_accepted(walk_.state().marks[*first])) return;
     if (walk_.prefix().size() + suffix.size() > search_.options.max_len) return;
     if (std::ranges::find(list, suffix) == list.end()) list.push_back(suffix);
@@ -63,7 +64,8 @@ class Closing {
     if (complete != state.marks.end()) {
       Symbol symbol = complete - state.marks.begin();
       for (Symbol other = symbol; other < state.marks.size(); ++other) {
-        if (is_complete(state.marks[other]) && search_.random.chance(0.1)) symbol = other;
+        if (is_complete(state.marks[other]) && search_.random.chance(tuning::other_last_symbol_chance))
+          symbol = other;
       }
       offer(list, search_.alphabet[symbol]);
       if (round == 0) return list;
@@ -73,9 +75,11 @@ class Closing {
       const Bytes& closer = state.closers[i].text;
       offer(list, closer);
       if (i < 2) offer(list, closer + hint_);
-      if (const auto echoed = i < 2 && round > 0 ? echo(closer) : std::nullopt) offer(list, *echoed);
+      if (const auto echoed =
+              i < 2 && round > 0 && search_.tries(tuning::renamed_closers) ? echo(closer) : std::nullopt)
+        offer(list, *echoed);
     }
-    if (round > 0) {
+    if (round > 0 && search_.tries(tuning::matching_brackets)) {
       const Bytes brackets = open_brackets(walk_.prefix());
       if (!brackets.empty() && search_.alphabet.spells(brackets)) offer(list, brackets);
     }
@@ -94,10 +98,9 @@ class Closing {
   Job<bool> try_suffixes(unsigned round) {
     const Site site{walk_.setup(), walk_.prefix(), {}};
     const Candidates list = suffixes(round);
-    const Wants wants{.offset = true};
-    const Readings readings = co_await search_.prober.ask(site, list, wants);
+    const Readings readings = co_await search_.prober.ask(site, list, with_offsets);
     progress_.clear();
-    for (const Closer& closer : walk_.state().closers) {
+    for (const CompletingSuffix& closer : walk_.state().closers) {
       const std::size_t i = std::ranges::find(list, closer.text) - list.begin();
       if (i == list.size() || closer.text.empty()) continue;
       std::size_t good = closer.text.size();
@@ -117,19 +120,17 @@ class Closing {
     for (const Symbol symbol : search_.model.classes.sample(search_.random)) {
       if (is_accepted(walk_.state().marks[symbol])) list.push_back(search_.alphabet[symbol]);
     }
-    const Wants wants;
-    const Readings readings = co_await search_.prober.ask(site, list, wants);
+    const Readings readings = co_await search_.prober.ask(site, list);
     co_return co_await finish_with(site, list, readings);
   }
 
   Job<bool> try_keywords() {
     keywords_.clear();
     const State& state = walk_.state();
-    if (state.wide && search_.random.chance(0.8)) co_return false;
+    if (state.wide && search_.random.chance(tuning::skip_keywords_in_text_chance)) co_return false;
     const Site site{walk_.setup(), walk_.prefix(), {}};
     const Candidates list = keyword_moves(search_, walk_.prefix());
-    const Wants wants;
-    Readings readings = co_await search_.prober.ask(site, list, wants);
+    Readings readings = co_await search_.prober.ask(site, list);
     const bool done = co_await finish_with(site, list, readings);
     if (done || list.empty()) co_return done;
     for (std::size_t i = 0; i < list.size(); ++i) {
@@ -138,7 +139,7 @@ class Closing {
     if (keywords_.size() == list.size() && search_.alphabet.spells(" ")) {
       // A lexer judges a word only once it has ended.
       const Site ended{walk_.setup(), walk_.prefix(), " "};
-      readings = co_await search_.prober.ask(ended, list, wants);
+      readings = co_await search_.prober.ask(ended, list);
       keywords_.clear();
       for (std::size_t i = 0; i < list.size(); ++i) {
         if (is_accepted(readings[i].mark)) keywords_.push_back(list[i] + " ");
@@ -176,12 +177,11 @@ class Closing {
     const auto opening = filled_ ? walk_.last_stop_elsewhere() : std::nullopt;
     if (!opening) co_return;
     const Site site{walk_.setup(), walk_.prefix().substr(0, opening->size), padding};
-    const Wants wants;
-    const Readings readings = co_await search_.prober.ask(site, search_.alphabet.all(), wants);
+    const Readings readings = co_await search_.prober.ask(site, search_.alphabet.all());
     const std::vector<Mark> alone = search_.model.states[opening->state].marks;
     unsigned strays = 0;
     for (Symbol symbol = 0; symbol < readings.size(); ++symbol) {
-      if (!is_accepted(alone[symbol]) || kind_of(readings[symbol].mark) != Kind::rejected) continue;
+      if (!is_accepted(alone[symbol]) || kind_of(readings[symbol].mark) != MarkKind::rejected) continue;
       Walk walk(search_, walk_.setup());
       const Input start = site.head + search_.alphabet[symbol];
       co_await walk.jump(start);
@@ -196,33 +196,37 @@ class Closing {
   Job<bool> move() {
     Random& random = search_.random;
     const std::size_t returns = walk_.times_in(walk_.state_id());
-    const double keyword_chance = choosy_ ? 0.6 : 0.1;
+    const double keyword_chance = choosy_ ? tuning::needed_keyword_chance : tuning::any_keyword_chance;
     if (!keywords_.empty() && (walk_.state().accepted == 0 || random.chance(keyword_chance))) {
       const Bytes keyword = random.pick(keywords_);
       co_await walk_.append(keyword, true);
       co_return true;
     }
     const bool forced = walk_.state().accepted == 1;
-    if (!forced && !progress_.empty() && random.chance(0.8)) {
-      const Bytes text = progress_[random.chance(0.6) ? 0 : random.below(progress_.size())];
+    if (!forced && !progress_.empty() && search_.tries(tuning::partial_closers)) {
+      const Bytes text =
+          progress_[random.chance(tuning::best_part_chance) ? 0 : random.below(progress_.size())];
       co_await walk_.append(text, false);
       co_return true;
     }
-    if (const auto word = random.chance(0.3) ? echoing_move(search_, walk_) : std::nullopt) {
+    if (const auto word =
+            search_.tries(tuning::closing_names) ? echoing_move(search_, walk_) : std::nullopt) {
       co_await walk_.append(*word, false);
       co_return true;
     }
     const auto symbol = closing_move(search_, walk_);
     if (!symbol) co_return false;
     const bool takes_all = walk_.state().accepted == walk_.state().marks.size();
-    if (takes_all && !filled_ && returns >= 2 && random.chance(0.5 / (1 + walk_.state().endless))) {
+    if (takes_all && !filled_ && returns >= 2 &&
+        random.chance(tuning::fill_field_chance / (1 + walk_.state().endless))) {
       filled_ = true;
       co_await fill_field(*symbol);
       co_return true;
     }
     co_await walk_.step(*symbol);
     // A keyword or a magic value is spelled out to its end, at no cost in effort.
-    for (unsigned steps = 0; steps < 16 && walk_.has_room() && is_forced(walk_.state()); ++steps) {
+    for (unsigned steps = 0;
+         steps < tuning::most_forced_steps && walk_.has_room() && is_forced(walk_.state()); ++steps) {
       const Symbol only = *closing_move(search_, walk_);
       if (!walk_.predict(only)) co_await walk_.step(only);
     }

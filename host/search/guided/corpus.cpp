@@ -2,22 +2,21 @@
 
 #include <algorithm>
 
+#include "host/search/guided/tuning.hpp"
+
 namespace feeler::guided {
 namespace {
 
-constexpr std::size_t most_kept = 8192, most_passing = 512, most_fresh = 2048, most_tokens = 1024;
-/// Past this many, only inputs with a new state or transition go to the campaign's queue.
-constexpr std::size_t roomy_queue = 2048;
-
-double wear(const Entry& entry) {
-  return (entry.input.size() + 12.0) * (entry.visits + 2) * (1U << static_cast<unsigned>(entry.novelty));
+double selection_cost(const Entry& entry) {
+  return (entry.input.size() + tuning::base_size) * (entry.visits + 2) *
+         (1U << static_cast<unsigned>(entry.novelty));
 }
 
 }  // namespace
 
 void Corpus::add(Entry entry, Random& random) {
   if (entry.novelty == Novelty::none) {
-    if (passing_.size() < most_passing) {
+    if (passing_.size() < tuning::most_passing) {
       passing_.push_back(std::move(entry));
     } else {
       // The longer of two gives way, or the pool would fill with inputs that are slow to run.
@@ -27,12 +26,11 @@ void Corpus::add(Entry entry, Random& random) {
     return;
   }
   auto& fresh = fresh_.at(static_cast<std::size_t>(entry.novelty));
-  if (fresh.size() < most_fresh) fresh.push_back(entry);
+  if (fresh.size() < tuning::most_fresh) fresh.push_back(entry);
   if (!inputs.insert(stable_hash(entry.input, entry.setup))) return;
-  const std::size_t room =
-      std::array{4 * most_kept, most_kept, roomy_queue}.at(static_cast<std::size_t>(entry.novelty));
-  if (inputs.keys().size() <= room) unreported.push_back(entry);
-  if (kept.size() < most_kept) {
+  if (inputs.keys().size() <= tuning::queue_room.at(static_cast<std::size_t>(entry.novelty)))
+    unreported.push_back(entry);
+  if (kept.size() < tuning::most_kept) {
     kept.push_back(std::move(entry));
   } else {
     Entry &one = random.pick(kept), &other = random.pick(kept);
@@ -41,11 +39,12 @@ void Corpus::add(Entry entry, Random& random) {
 }
 
 Entry Corpus::pick(Random& random) {
-  if (kept.empty() || (!passing_.empty() && random.chance(0.35))) return random.pick(passing_);
+  if (kept.empty() || (!passing_.empty() && random.chance(tuning::passing_pick_chance)))
+    return random.pick(passing_);
   Entry* best = &random.pick(kept);
   for (int round = 0; round < 3; ++round) {
     Entry& other = random.pick(kept);
-    if (wear(other) < wear(*best)) best = &other;
+    if (selection_cost(other) < selection_cost(*best)) best = &other;
   }
   ++best->visits;
   return *best;
@@ -68,7 +67,7 @@ std::optional<Entry> Corpus::take_fresh() {
 bool Corpus::add_token(const Bytes& text, bool keyword) {
   const auto known = std::ranges::find(tokens, text, &Token::text);
   if (known != tokens.end()) return keyword && !std::exchange(known->keyword, true);
-  if (tokens.size() >= (keyword ? most_tokens : most_tokens / 2)) return false;
+  if (tokens.size() >= (keyword ? tuning::most_tokens : tuning::most_tokens / 2)) return false;
   tokens.push_back({text, keyword});
   return true;
 }

@@ -1,7 +1,9 @@
 // The valid inputs and the tokens that the search works from.
 #pragma once
 
-#include "host/search/guided/model.hpp"
+#include "host/search/guided/feedback.hpp"
+#include "host/search/guided/prober.hpp"
+#include "host/search/guided/symbols.hpp"
 
 namespace feeler::guided {
 
@@ -41,7 +43,6 @@ class Corpus {
   std::vector<Entry> unreported;
   std::vector<Token> tokens;
   Seen inputs;
-  Seen signatures;  ///< of sweeps inside valid inputs
 
  private:
   std::vector<Entry> passing_;

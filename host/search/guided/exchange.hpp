@@ -2,7 +2,6 @@
 // the device time that each kind of work has had.
 #pragma once
 
-#include <array>
 #include <deque>
 #include <list>
 #include <unordered_map>
@@ -12,8 +11,8 @@
 
 namespace feeler::guided {
 
-enum class Work : std::uint8_t { seeds, explore, vary, mutate, stretch, words, timing };
-inline constexpr std::size_t kinds_of_work = 7;
+/// An index into the table of the kinds of work.
+using Work = std::size_t;
 
 class Exchange {
  public:
@@ -40,7 +39,7 @@ class Exchange {
   double cost(std::size_t size, std::size_t count, std::size_t list_size) const;
   /// Whether the device has been waiting for the link, and could run such a sweep while it waits.
   bool has_time_to_spare(std::size_t size, std::size_t count) const;
-  double& spent(Work work) { return spent_.at(static_cast<std::size_t>(work)); }
+  double& spent(Work work) { return spent_[work]; }
 
  private:
   struct Running {
@@ -66,7 +65,7 @@ class Exchange {
   std::deque<Query> ready_;
   std::unordered_map<std::uint64_t, Waiting> waiting_;
   std::uint64_t last_id_ = 0;
-  std::array<double, kinds_of_work> spent_{};
+  std::unordered_map<Work, double> spent_;
 };
 
 }  // namespace feeler::guided

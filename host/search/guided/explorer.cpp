@@ -10,9 +10,6 @@
 namespace feeler::guided {
 namespace {
 
-/// Rounds of closing, by Novelty.
-constexpr std::array<unsigned, 4> effort_for{12, 6, 3, 2};
-
 std::optional<StateId> pick_state(Search& search) {
   std::optional<StateId> best;
   float least = 0;
@@ -20,14 +17,21 @@ std::optional<StateId> pick_state(Search& search) {
   const bool textual = search.model.textual() && !search.alphabet.is_text();
   for (const State& state : search.model.states) {
     if (!state.nodes.empty()) {
-      float wear =
-          (state.visits + 1.F) * (state.nodes.front().prefix.size() + 12.F) * (1 + state.crowd / 8.F);
-      wear *= state.accepted == 0 ? 64 : state.unexplored ? 1 : state.narrow() ? 32 : 4;
+      float selection_cost = (state.visits + 1.F) * (state.nodes.front().prefix.size() + tuning::base_size) *
+                             (1 + state.similar_states / tuning::similar_states_that_double);
+      selection_cost *= state.accepted == 0 ? tuning::dead_end_cost
+                        : state.unexplored  ? 1
+                        : state.narrow()    ? tuning::narrow_cost
+                                            : tuning::explored_cost;
       // Text encodings make many states, behind which is the same parser.
-      if (textual) wear *= 1 + 4 * std::ranges::count_if(state.nodes.front().prefix, std::not_fn(is_text));
+      if (textual)
+        selection_cost *= 1 + tuning::non_text_cost *
+                                  std::ranges::count_if(state.nodes.front().prefix, std::not_fn(is_text));
       // A parser that never rejects has a dead state for every opener.
-      if (state.wide) wear *= state.closers.empty() && state.crowd >= 12 ? 8 : 1.5;
-      if (!best || wear < least) best = id, least = wear;
+      if (state.wide)
+        selection_cost *=
+            state.closers.empty() && state.similar_states >= 12 ? tuning::dead_text_cost : tuning::text_cost;
+      if (!best || selection_cost < least) best = id, least = selection_cost;
     }
     ++id;
   }
@@ -35,14 +39,15 @@ std::optional<StateId> pick_state(Search& search) {
 }
 
 Node pick_node(Search& search, State& state) {
-  const auto wear = [](const Node& node) {
+  const auto selection_cost = [](const Node& node) {
     return (node.prefix.size() + 4.0) * (node.visits + 2) * (node.closer ? 1 : 2 + 2 * node.failures);
   };
-  const bool shortest = search.random.chance(state.unexplored ? 0.6 : 0.15);
+  const bool shortest = search.random.chance(state.unexplored ? tuning::unexplored_shortest_prefix_chance
+                                                              : tuning::shortest_prefix_chance);
   Node* best = shortest ? &state.nodes.front() : &search.random.pick(state.nodes);
   for (int round = 0; round < 4 && !shortest; ++round) {
     Node& other = search.random.pick(state.nodes);
-    if (wear(other) < wear(*best)) best = &other;
+    if (selection_cost(other) < selection_cost(*best)) best = &other;
   }
   ++best->visits;
   return *best;
@@ -53,8 +58,7 @@ Job<> learn_groups(Search& search, State& state, const Node& node) {
   state.groups.assign(state.marks.size(), neutral_group + 1);
   if (node.closer->empty() || state.narrow()) co_return;
   const Site site{state.setup, node.prefix, *node.closer};
-  const Wants wants{.offset = true};
-  Readings readings = co_await search.prober.ask_surely(site, search.alphabet.all(), wants);
+  Readings readings = co_await search.prober.ask_surely(site, search.alphabet.all(), with_offsets);
   for (std::size_t i = 0; i < readings.size(); ++i) {
     const std::uint16_t group = mix(readings[i].mark, readings[i].offset.value_or(0)) >> 48 | 1;
     state.groups[i] = is_complete(readings[i].mark) ? neutral_group : group;
@@ -65,7 +69,8 @@ Job<> learn_groups(Search& search, State& state, const Node& node) {
 /// `text` without a random run of symbols after its first `from` bytes.
 Bytes with_gap(Search& search, const Bytes& text, std::size_t from) {
   const auto cuts = search.alphabet.cuts(text, from);
-  const std::size_t first = search.random.chance(0.3) ? 0 : search.random.below(cuts.size() - 1);
+  const std::size_t first =
+      search.random.chance(tuning::gap_at_start_chance) ? 0 : search.random.below(cuts.size() - 1);
   const std::size_t span = 1 + search.random.below(1 + search.random.below(cuts.size() - 1 - first));
   return text.substr(0, cuts[first]) + text.substr(cuts[first + span]);
 }
@@ -78,9 +83,7 @@ Job<> shorten_closer(Search& search, StateId id, Node& node) {
     Candidates shorter;
     for (std::size_t size = 0; size < 80; size += shorter.back().size() + 4)
       shorter.push_back(with_gap(search, *node.closer, 0));
-    const Wants wants;
-    const Readings readings = co_await search.prober.ask(site, shorter, wants);
-    const auto found = co_await search.prober.find_complete(site, shorter, readings);
+    const auto found = co_await search.prober.ask_for_complete(site, shorter);
     if (!found) break;
     node.closer = found;
   }
@@ -102,14 +105,13 @@ Job<> shorten_prefix(Search& search, StateId id) {
   if (shorter.closer || shorter.prefix.size() == longer.prefix.size()) co_return;
   Walk walk(search, id, shorter);
   const Bytes hint = longer.closer.value_or(Bytes());
-  co_await close(search, walk, hint, effort_for[1]);
+  co_await close(search, walk, hint, tuning::closing_effort[1]);
 }
 
 Job<bool> step_by_keyword(Search& search, Walk& walk) {
   const Candidates keywords = keyword_moves(search, walk.prefix());
   const Site site{walk.setup(), walk.prefix(), {}};
-  const Wants wants;
-  const Readings readings = co_await search.prober.ask(site, keywords, wants);
+  const Readings readings = co_await search.prober.ask(site, keywords);
   Candidates accepted;
   for (std::size_t i = 0; i < keywords.size(); ++i) {
     if (is_accepted(readings[i].mark)) accepted.push_back(keywords[i]);
@@ -122,14 +124,16 @@ Job<bool> step_by_keyword(Search& search, Walk& walk) {
 }
 
 /// Now and then starts with a rejected symbol, the more often the more that has paid. False at a dead end.
-Job<bool> set_out(Search& search, Walk& walk) {
-  const double revival_rate = (search.revivals + 0.5) / (search.peeks + 4);
-  const double doubt = std::clamp(revival_rate, search.options.overapprox > 1 ? 0.2 : 0.02, 0.25);
+Job<bool> set_out(Search& search, Walk& walk, Exploration& exploration) {
+  const double revival_rate = (exploration.revivals + 0.5) / (exploration.peeks + 4);
+  const double doubt = std::clamp(
+      revival_rate, search.options.overapprox > 1 ? tuning::least_doubt_of_offsets : tuning::least_doubt,
+      tuning::most_doubt);
   if (!walk.has_room() || (walk.state().accepted > 0 && !search.random.chance(doubt))) co_return true;
   if (const auto symbol = doubting_move(search, walk)) {
-    ++search.peeks;
+    ++exploration.peeks;
     co_await walk.step(*symbol);
-    search.revivals += walk.state().accepted > 0;
+    exploration.revivals += walk.state().accepted > 0;
   }
   co_return walk.state().accepted > 0;
 }
@@ -138,22 +142,24 @@ Job<bool> set_out(Search& search, Walk& walk) {
 Job<> wander(Search& search, Walk& walk) {
   Random& random = search.random;
   const bool has_keywords = search.corpus.has_keywords();
-  unsigned sweeps = 1 + random.below(4);
-  for (unsigned steps = 0; steps < 12 && sweeps > 0 && walk.has_room() && walk.novelty() == Novelty::none;
+  unsigned sweeps = 1 + random.below(tuning::most_sweeps_of_walk);
+  for (unsigned steps = 0;
+       steps < tuning::most_steps && sweeps > 0 && walk.has_room() && walk.novelty() == Novelty::none;
        ++steps) {
-    if (const auto word = random.chance(0.1) ? echoing_move(search, walk) : std::nullopt) {
+    if (const auto word = search.tries(tuning::repeating_names) ? echoing_move(search, walk) : std::nullopt) {
       co_await walk.append(*word, false);
       --sweeps;
       continue;
     }
-    if (has_keywords && random.chance(walk.state().wide ? 0.03 : 0.15)) {
+    if (has_keywords &&
+        random.chance(walk.state().wide ? tuning::keyword_in_text_chance : tuning::keyword_step_chance)) {
       const bool moved = co_await step_by_keyword(search, walk);
       sweeps -= moved;
       continue;
     }
     const auto symbol = exploring_move(search, walk);
     if (!symbol) break;
-    if (random.chance(0.9) && walk.predict(*symbol)) continue;
+    if (search.tries(tuning::predicting) && walk.predict(*symbol)) continue;
     co_await walk.step(*symbol);
     --sweeps;
   }
@@ -174,6 +180,11 @@ Job<std::size_t> good_size(Search& search, const Seed& seed, const Reading& whol
   co_return cuts[good];
 }
 
+void keep_seed(Common& common, SetupId setup, const Input& input) {
+  common.keep(setup, input, input.size(),
+              common.feedback.observe(Event{Event::seed, stable_hash(input, setup)}));
+}
+
 /// Takes the walk along `input`, up to `end`.
 Job<> follow(Search& search, Walk& walk, const Input& input, std::size_t end) {
   while (walk.prefix().size() < end && walk.has_room()) {
@@ -190,23 +201,21 @@ Job<> follow(Search& search, Walk& walk, const Input& input, std::size_t end) {
 }  // namespace
 
 Job<> begin(Search& search) {
-  constexpr std::size_t early_seeds = 64;
   const Site root{0, search.options.prefix, {}};
   if (root.head.size() >= search.options.max_len || search.alphabet.size() == 0) {
     const Reading reading = co_await search.prober.ask_one(0, root.head);
-    if (is_complete(reading.mark)) search.keep(0, root.head, root.head.size(), Novelty::state);
+    if (is_complete(reading.mark)) keep_seed(search, 0, root.head);
     co_return;
   }
   // A short run must not end before it has tried the user's own inputs. Noise is not yet measured, so
   // each is asked twice.
   const Candidates twice(2);
-  const Wants nothing;
-  for (std::size_t i = 0; i < std::min(search.seeds.size(), early_seeds); ++i) {
+
+  for (std::size_t i = 0; i < std::min(search.seeds.size(), tuning::early_seeds); ++i) {
     const Seed seed = search.seeds[i];
     const Site whole{seed.setup, seed.input, {}};
-    const Readings readings = co_await search.prober.ask(whole, twice, nothing);
-    if (std::ranges::all_of(readings, is_complete, &Reading::mark))
-      search.keep(seed.setup, seed.input, seed.input.size(), Novelty::state);
+    const Readings readings = co_await search.prober.ask(whole, twice);
+    if (std::ranges::all_of(readings, is_complete, &Reading::mark)) keep_seed(search, seed.setup, seed.input);
   }
   Site measured = root;
   while (measured.head.size() + 1 < search.options.device.min_input) measured.head += search.alphabet[0];
@@ -215,48 +224,52 @@ Job<> begin(Search& search) {
   co_await walk.jump(root.head);
 }
 
-Job<> explore(Search& search) {
+Job<> explore(Search& search, Exploration& exploration) {
   const auto id = pick_state(search);
   if (!id) co_return;
   State& state = search.model.states[*id];
   const std::uint32_t before = state.visits++;
-  ++search.fruitless_walks;
-  const bool can_shorten = !state.wide && state.accepted > 0;
+  ++exploration.fruitless_walks;
+  const bool can_shorten = !state.wide && state.accepted > 0 && search.tries(tuning::shortening_prefixes);
   if (can_shorten && search.random.chance(1.0 / (before + 4))) co_await shorten_prefix(search, *id);
   Node node = pick_node(search, state);
-  if (node.closer && node.visits == 1) co_await shorten_closer(search, *id, node);
-  if (node.closer && state.groups.empty()) co_await learn_groups(search, state, node);
+  if (node.closer && node.visits == 1 && search.tries(tuning::shortening_closers))
+    co_await shorten_closer(search, *id, node);
+  if (node.closer && state.groups.empty() && search.tries(tuning::grouping))
+    co_await learn_groups(search, state, node);
 
   Walk walk(search, *id, node);
   const Bytes hint = node.closer.value_or(Bytes());
   // Until something is valid there is nothing to steer by, and exploring is the better way to find it.
   const bool blind = search.corpus.empty();
-  if (node.closer || !search.random.chance((blind ? 0.15 : 0.5) / (1 + node.failures))) {
-    const bool alive = co_await set_out(search, walk);
+  if (node.closer ||
+      !search.random.chance((blind ? tuning::blind_finish_first_chance : tuning::finish_first_chance) /
+                            (1 + node.failures))) {
+    const bool alive = co_await set_out(search, walk, exploration);
     if (!alive) co_return;
     co_await wander(search, walk);
   }
-  const Novelty novelty = walk.steps() == 0 ? Novelty::state : walk.novelty();
-  const bool closed =
-      co_await close(search, walk, hint, effort_for.at(static_cast<std::size_t>(novelty)) / (blind ? 2 : 1));
+  const Novelty novelty = walk.steps() == 0 ? Novelty::high : walk.novelty();
+  const bool closed = co_await close(
+      search, walk, hint, tuning::closing_effort.at(static_cast<std::size_t>(novelty)) / (blind ? 2 : 1));
   // A state pays for the time that it wastes, and nothing for a discovery.
   if (!closed) state.visits += walk.steps() / 4;
-  if (closed && walk.novelty() <= Novelty::pair) --state.visits;
-  if (closed && walk.novelty() != Novelty::none) search.fruitless_walks = 0;
+  if (closed && walk.novelty() <= Novelty::medium) --state.visits;
+  if (closed && walk.novelty() != Novelty::none) exploration.fruitless_walks = 0;
 }
 
-Job<> study_seed(Search& search, const Seed& seed) {
+Job<bool> study_seed(Search& search, const Seed& seed) {
   const Reading whole = co_await search.prober.ask_one(seed.setup, seed.input);
   const bool valid = is_complete(whole.mark);
-  if (valid) search.keep(seed.setup, seed.input, seed.input.size(), Novelty::state);
+  if (valid) keep_seed(search, seed.setup, seed.input);
   std::size_t good = seed.input.size();
   if (!is_accepted(whole.mark)) good = co_await good_size(search, seed, whole);
 
   Walk walk(search, seed.setup);
   co_await walk.jump(search.options.prefix);
   // With many seeds waiting, each is only finished; mutation gets to the rest of it later.
-  if (search.seeds.size() > 64 && good < search.options.max_len) {
-    if (valid) co_return;
+  if (search.seeds.size() > tuning::early_seeds && good < search.options.max_len) {
+    if (valid) co_return true;
     const Input start = seed.input.substr(0, good);
     co_await walk.jump(start);
   }
@@ -264,16 +277,14 @@ Job<> study_seed(Search& search, const Seed& seed) {
   const Bytes rest = seed.input.substr(walk.prefix().size());
   if (valid) {
     walk.finish(rest);
-    co_return;
+    co_return true;
   }
   const Node end{.prefix = walk.prefix()};
   search.model.add_node(walk.state_id(), end);
   Walk last(search, walk.state_id(), end);
-  last.mark_new();
-  const bool closed = co_await close(search, last, rest, 48);
-  // A way to finish it may be learned later.
-  if (!closed && seed.attempts < 4)
-    search.unfinished_seeds.push_back({seed.setup, seed.input, seed.attempts + 1});
+  last.raise_novelty(
+      search.feedback.observe(Event{Event::seed, mix(stable_hash(seed.input, seed.setup), seed.attempts)}));
+  co_return co_await close(search, last, rest, tuning::seed_closing_effort);
 }
 
 Job<> study(Search& search, SetupId setup, const Input& input, std::size_t from, std::size_t to) {

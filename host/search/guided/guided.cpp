@@ -1,7 +1,8 @@
 #include "host/search/guided/guided.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <map>
 
 #include "host/search/guided/explorer.hpp"
 #include "host/search/guided/framed.hpp"
@@ -15,157 +16,162 @@ namespace feeler {
 namespace guided {
 namespace {
 
-constexpr std::size_t most_seeds = 1 << 16, most_heard = 4096;
-/// A dictionary of up to this size is taken on trust. The words of a larger one are tested first.
-constexpr std::size_t small_dictionary = 48;
+Job<> study_next_seed(Knowledge& k) {
+  auto& waiting = k.search.seeds.empty() ? k.unfinished_seeds : k.search.seeds;
+  const auto seed = k.seeds_in_study.insert(k.seeds_in_study.end(), std::move(waiting.front()));
+  waiting.pop_front();
+  const bool finished = co_await study_seed(k.search, *seed);
+  // A way to finish it may be learned later.
+  if (!finished && seed->attempts++ < tuning::most_seed_attempts) k.unfinished_seeds.push_back(*seed);
+  k.seeds_in_study.erase(seed);
+}
+
+/// A kind of work: its share of the device's time just now, and its next job.
+struct WorkKind {
+  std::string_view name;
+  double (*share)(const Knowledge&);
+  Job<> (*job)(Knowledge&);
+};
+
+const std::array work_kinds{
+    WorkKind{"seeds",
+             [](const Knowledge& k) {
+               return !k.search.seeds.empty()      ? tuning::seed_share
+                      : k.unfinished_seeds.empty() ? 0
+                                                   : tuning::unfinished_seed_share;
+             },
+             study_next_seed},
+    WorkKind{"explore",
+             [](const Knowledge& k) {
+               const bool fruitless =
+                   k.exploration.fruitless_walks > tuning::fruitless_walks && !k.search.corpus.empty();
+               return fruitless ? tuning::fruitless_explore_share : tuning::explore_share;
+             },
+             [](Knowledge& k) { return explore(k.search, k.exploration); }},
+    WorkKind{"vary", [](const Knowledge& k) { return k.search.corpus.has_fresh() ? tuning::vary_share : 0; },
+             [](Knowledge& k) { return vary(k.search); }},
+    WorkKind{"mutate",
+             [](const Knowledge& k) {
+               return k.search.corpus.empty() ? tuning::blind_mutate_share : tuning::mutate_share;
+             },
+             [](Knowledge& k) { return mutate(k.search); }},
+    WorkKind{"stretch",
+             [](const Knowledge& k) { return k.search.corpus.empty() ? 0 : tuning::stretch_share; },
+             [](Knowledge& k) { return stretch(k.search, k.search.model.classes); }},
+    WorkKind{"words", [](const Knowledge& k) { return k.search.word_sites.empty() ? 0 : tuning::word_share; },
+             [](Knowledge& k) { return guess_words(k.search); }},
+    WorkKind{"timing",
+             [](const Knowledge& k) {
+               return k.search.word_sites.empty() || !k.search.prober.trust.cycles ? 0 : tuning::timing_share;
+             },
+             [](Knowledge& k) { return time_words(k.search); }},
+};
 
 class Guided final : public Strategy {
  public:
-  explicit Guided(const SearchOptions& options) : given_(options), search_(fresh_search()) {}
+  explicit Guided(const SearchOptions& options)
+      : given_(options), exchange_(options.device), known_(fresh_start()) {}
 
   std::optional<Query> next() override {
-    Exchange& exchange = search_->exchange;
-    if (!std::exchange(begun_, true) && search_->model.states.empty())
-      exchange.start(Work::seeds, begin(*search_));
+    if (!std::exchange(begun_, true) && search().model.states.empty()) exchange_.start(0, begin(search()));
     // A job may end without asking anything. If this many do, no input fits the limits.
-    for (int attempt = 0; attempt < 10000; ++attempt) {
-      if (auto query = exchange.next()) return query;
-      if (search_->model.states.empty()) break;
-      start_job();
+    constexpr int most_idle_jobs = 10000;
+    for (int attempt = 0; attempt < most_idle_jobs; ++attempt) {
+      if (auto query = exchange_.next()) return query;
+      if (search().model.states.empty()) break;
+      const Work work = next_work();
+      exchange_.start(work, work_kinds[work].job(*known_));
     }
     return {};
   }
 
   void take(const Answer& answer) override {
     for (const Bytes& token : answer.tokens) add_token(token);
-    search_->exchange.take(answer);
+    exchange_.take(answer);
   }
 
   void add_token(const Bytes& token) override {
-    std::vector<Bytes>& dictionary = search_->options.dictionary;
-    if (token.empty() || dictionary.size() >= given_.dictionary.size() + most_heard) return;
+    std::vector<Bytes>& dictionary = search().options.dictionary;
+    if (token.empty() || dictionary.size() >= given_.dictionary.size() + tuning::most_heard_words) return;
     if (std::ranges::find(dictionary, token) == dictionary.end()) dictionary.push_back(token);
   }
 
-  void take_back(const Query& query) override { search_->exchange.take_back(query); }
+  void take_back(const Query& query) override { exchange_.take_back(query); }
 
   void add_seed(const Case& seed) override {
-    const auto id = search_->prober.id_of(seed.setup);
-    if (!id || search_->seeds.size() >= most_seeds) return;
+    const auto id = search().prober.id_of(seed.setup);
+    if (!id || search().seeds.size() >= tuning::most_seeds) return;
     const Input whole = seed.input().starts_with(given_.prefix) ? seed.input() : given_.prefix + seed.input();
-    search_->seeds.push_back({*id, whole.substr(0, given_.max_len)});
+    search().seeds.push_back({*id, whole.substr(0, given_.max_len)});
   }
 
   std::vector<Case> take_valid() override {
     std::vector<Case> found;
-    for (Entry& entry : std::exchange(search_->corpus.unreported, {})) {
-      found.push_back({search_->prober.setups[entry.setup], std::move(entry.input)});
+    for (Entry& entry : std::exchange(search().corpus.unreported, {})) {
+      found.emplace_back(search().prober.setups[entry.setup], std::move(entry.input));
     }
     return found;
   }
 
-  SearchProgress progress() const override { return {search_->model.states.size(), search_->latest_prefix}; }
-  Learned learned() const override { return describe(*search_); }
+  SearchProgress progress() const override {
+    const Search& now = search();
+    SearchProgress progress{now.model.states.size(), now.model.latest_prefix};
+    if (now.corpus.inputs.is_full() || now.feedback.memory(Memory::paths).is_full() ||
+        now.feedback.memory(Memory::places).is_full()) {
+      progress.obstacles.push_back(
+          {Obstacle::memory_full,
+           fmt::format("the search has met over {} distinct behaviours, and forgets the oldest", Seen::limit),
+           "leave counters and echoed input out of the details, or split the work with --prefix"});
+    }
+    return progress;
+  }
 
-  Bytes save() const override { return save_search(*search_, studying_, given_.dictionary.size()); }
+  Learned learned() const override { return describe(search()); }
+  Bytes save() const override { return save_search(*known_, given_.dictionary.size()); }
 
   bool restore(ByteView saved) override {
-    auto restored = fresh_search();
+    auto restored = fresh_start();
     if (!restore_search(*restored, saved)) return false;
-    for (const Seed& seed : search_->seeds) {
-      const auto id = restored->prober.id_of(search_->prober.setups[seed.setup]);
-      if (id) restored->seeds.push_back({*id, seed.input});
+    for (const Seed& seed : search().seeds) {
+      const auto id = restored->search.prober.id_of(search().prober.setups[seed.setup]);
+      if (id) restored->search.seeds.push_back({*id, seed.input});
     }
-    search_ = std::move(restored);
+    known_ = std::move(restored);
     return true;
   }
 
  private:
-  std::unique_ptr<Search> fresh_search() const {
-    auto search = std::make_unique<Search>(given_);
-    std::erase(search->options.dictionary, Bytes());
-    if (given_.dictionary.size() <= small_dictionary && search->alphabet.is_bytes()) {
-      for (const Bytes& word : search->options.dictionary) search->corpus.add_token(word, true);
-    }
-    return search;
-  }
+  Search& search() const { return known_->search; }
 
-  /// The part of the device's time that each kind of work gets while it has something to do.
-  double share_of(Work work) const {
-    const Search& search = *search_;
-    switch (work) {
-      case Work::seeds:
-        return !search.seeds.empty() ? 100 : search.unfinished_seeds.empty() ? 0 : 2;
-      case Work::explore:
-        return search.fruitless_walks > 200 && !search.corpus.empty() ? 15 : 40;
-      case Work::vary:
-        return search.corpus.has_fresh() ? 25 : 0;
-      case Work::mutate:
-        return search.corpus.empty() ? 3 : 25;
-      case Work::stretch:
-        return search.corpus.empty() ? 0 : 8;
-      case Work::words:
-        return search.word_sites.empty() ? 0 : 12;
-      case Work::timing:
-        return search.word_sites.empty() || !search.prober.trust.cycles ? 0 : 8;
+  std::unique_ptr<Knowledge> fresh_start() {
+    std::unique_ptr<Knowledge> known(new Knowledge{Search(given_, exchange_)});
+    Search& fresh = known->search;
+    std::erase(fresh.options.dictionary, Bytes());
+    if (given_.dictionary.size() <= tuning::small_dictionary && fresh.alphabet.is_bytes()) {
+      for (const Bytes& word : fresh.options.dictionary) fresh.corpus.add_token(word, true);
     }
-    return 0;
+    return known;
   }
 
   /// Fair queueing: each kind's clock runs by what it spends over its share, and the earliest goes next.
   Work next_work() {
-    std::optional<std::size_t> earliest;
-    for (std::size_t i = 0; i < kinds_of_work; ++i) {
-      const double share = share_of(static_cast<Work>(i));
-      if (share == 0) continue;
-      clocks_[i] = std::max(clocks_[i], now_) +
-                   std::exchange(search_->exchange.spent(static_cast<Work>(i)), 0) / share;
-      if (!earliest || clocks_[i] < clocks_[*earliest]) earliest = i;
+    std::optional<Work> earliest;
+    for (Work work = 0; work < work_kinds.size(); ++work) {
+      const double share = work_kinds[work].share(*known_);
+      if (share == 0 || !search().tries({work_kinds[work].name})) continue;
+      clocks_[work] = std::max(clocks_[work], now_) + std::exchange(exchange_.spent(work), 0) / share;
+      if (!earliest || clocks_[work] < clocks_[*earliest]) earliest = work;
     }
     now_ = clocks_[*earliest];
-    const auto work = static_cast<Work>(*earliest);
     // Even a job that asks nothing moves its clock on.
-    search_->exchange.spent(work) += search_->exchange.cost(0, 1, 0) / 8;
-    return work;
-  }
-
-  Job<> study_next_seed() {
-    auto& waiting = search_->seeds.empty() ? search_->unfinished_seeds : search_->seeds;
-    const auto seed = studying_.insert(studying_.end(), std::move(waiting.front()));
-    waiting.pop_front();
-    co_await study_seed(*search_, *seed);
-    studying_.erase(seed);
-  }
-
-  Job<> job_for(Work work) {
-    switch (work) {
-      case Work::seeds:
-        return study_next_seed();
-      case Work::explore:
-        return explore(*search_);
-      case Work::vary:
-        return vary(*search_);
-      case Work::stretch:
-        return stretch(*search_);
-      case Work::words:
-        return guess_words(*search_);
-      case Work::timing:
-        return time_words(*search_);
-      case Work::mutate:
-        break;
-    }
-    return mutate(*search_);
-  }
-
-  void start_job() {
-    const Work work = next_work();
-    search_->exchange.start(work, job_for(work));
+    exchange_.spent(*earliest) += exchange_.cost(0, 1, 0) / 8;
+    return *earliest;
   }
 
   SearchOptions given_;
-  std::list<Seed> studying_;
-  std::unique_ptr<Search> search_;
-  std::array<double, kinds_of_work> clocks_{};
+  Exchange exchange_;
+  std::unique_ptr<Knowledge> known_;
+  std::array<double, work_kinds.size()> clocks_{};
   double now_ = 0;
   bool begun_ = false;
 };

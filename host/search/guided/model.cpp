@@ -2,35 +2,27 @@
 
 #include <algorithm>
 
+#include "host/search/guided/tuning.hpp"
+
 namespace feeler::guided {
 namespace {
 
-/// With these bounds the model stays under about 20 MB.
-constexpr std::size_t most_marks = 1 << 19, most_nodes = 16000;
-constexpr std::size_t most_closers = 8;
-
 std::uint64_t hash_of(const State& state) {
-  std::uint64_t hash = mix(state.setup, state.missing);
-  for (const Mark mark : state.marks) hash = mix(hash, mark);
-  return hash;
+  return fingerprint(FingerprintOf::all_marks, state.marks, mix(state.setup, state.missing));
 }
 
 std::uint64_t shape_of(const State& state) {
-  std::uint64_t shape = mix(state.setup, 0);
-  for (const Mark mark : state.marks) shape += mix(1, static_cast<unsigned>(kind_of(mark)));
-  return shape;
+  return fingerprint(FingerprintOf::mark_counts, state.marks, mix(state.setup, 0));
 }
-
-std::uint64_t pair_key(const Trail& trail) { return mix(mix(2, trail[0]), trail[1]); }
-std::uint64_t triple_key(const Trail& trail) { return mix(pair_key(trail), trail[2]); }
 
 }  // namespace
 
 Model::Model(const Alphabet& alphabet)
     : classes(alphabet.size()),
+      inner_classes(alphabet.size()),
       alphabet_(alphabet),
-      most_states_(
-          std::clamp<std::size_t>(most_marks / std::max<std::size_t>(alphabet.size(), 1), 64, 4096)) {}
+      most_states_(std::clamp<std::size_t>(tuning::most_marks / std::max<std::size_t>(alphabet.size(), 1),
+                                           tuning::least_state_limit, tuning::most_states)) {}
 
 std::optional<StateId> Model::find(const State& fingerprint) const {
   const auto found = by_fingerprint_.find(hash_of(fingerprint));
@@ -69,7 +61,7 @@ StateId Model::add(State fingerprint) {
     return nearest.second;
   }
   fingerprint.accepted = std::ranges::count_if(fingerprint.marks, is_accepted);
-  fingerprint.crowd = shapes_[shape_of(fingerprint)]++;
+  fingerprint.similar_states = shapes_[shape_of(fingerprint)]++;
   fingerprint.edges.resize(fingerprint.marks.size());
   survey(fingerprint);
   if (!fingerprint.narrow()) classes.refine(fingerprint.marks);
@@ -98,7 +90,8 @@ void Model::survey(State& state) {
     text += printable;
     accepted_text += printable && is_accepted(state.marks[symbol]);
     // A checksum makes many states, which say nothing about the data.
-    if (symbol == 0 || state.marks[symbol] == state.marks[symbol - 1] || (state.narrow() && state.crowd > 8))
+    if (symbol == 0 || state.marks[symbol] == state.marks[symbol - 1] ||
+        (state.narrow() && state.similar_states > 8))
       continue;
     ++(printable || is_text(alphabet_[symbol - 1][0]) ? text_borders : other_borders);
   }
@@ -117,14 +110,6 @@ void Model::link(StateId from, Symbol symbol, StateId to) {
   }
 }
 
-Novelty Model::visit(const Trail& trail) {
-  const bool state = paths.insert(mix(1, trail[0])), pair = paths.insert(pair_key(trail));
-  const bool triple = paths.insert(triple_key(trail));
-  return state ? Novelty::state : pair ? Novelty::pair : triple ? Novelty::triple : Novelty::none;
-}
-
-bool Model::has_visited(const Trail& trail) const { return paths.contains(triple_key(trail)); }
-
 bool Model::is_shortcut(StateId state, std::size_t size) const {
   const State& to = states[state];
   return to.accepted > 0 && !to.nodes.empty() && size < to.nodes.front().prefix.size();
@@ -133,27 +118,30 @@ bool Model::is_shortcut(StateId state, std::size_t size) const {
 void Model::add_node(StateId state, Node node) {
   std::vector<Node>& nodes = states[state].nodes;
   if (is_shortcut(state, node.prefix.size())) std::swap(node, nodes.front());
-  if (nodes.size() < std::clamp<std::size_t>(most_nodes / states.size(), 3, 64)) {
+  if (nodes.size() < std::clamp<std::size_t>(tuning::most_nodes / states.size(), tuning::least_nodes_of_state,
+                                             tuning::most_nodes_of_state)) {
     nodes.push_back(std::move(node));
     return;
   }
-  const auto wear = [](const Node& n) { return (n.prefix.size() + 8) * (1 + n.visits + 4 * n.failures); };
-  *std::ranges::max_element(nodes.begin() + 1, nodes.end(), {}, wear) = std::move(node);
+  const auto selection_cost = [](const Node& n) {
+    return (n.prefix.size() + 8) * (1 + n.visits + 4 * n.failures);
+  };
+  *std::ranges::max_element(nodes.begin() + 1, nodes.end(), {}, selection_cost) = std::move(node);
 }
 
 void Model::add_closer(StateId state, const Bytes& text) {
-  std::vector<Closer>& closers = states[state].closers;
-  for (Closer& closer : closers) closer.score *= 0.95F;
-  const auto known = std::ranges::find(closers, text, &Closer::text);
+  std::vector<CompletingSuffix>& closers = states[state].closers;
+  for (CompletingSuffix& closer : closers) closer.score *= tuning::closer_decay;
+  const auto known = std::ranges::find(closers, text, &CompletingSuffix::text);
   if (known != closers.end()) {
     known->score += 1;
   } else {
-    if (closers.size() == most_closers) closers.pop_back();
+    if (closers.size() == tuning::most_closers) closers.pop_back();
     closers.push_back({text});
   }
-  std::ranges::stable_sort(closers, {}, [](const Closer& closer) {
+  std::ranges::stable_sort(closers, {}, [](const CompletingSuffix& closer) {
     const float size = closer.text.size() + 1;
-    return size * size / (closer.score + 0.5F);
+    return size * size / (closer.score + tuning::closer_base_score);
   });
 }
 

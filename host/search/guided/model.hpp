@@ -4,7 +4,6 @@
 
 #include <deque>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "host/search/guided/prober.hpp"
 #include "host/search/guided/symbols.hpp"
@@ -14,16 +13,10 @@ namespace feeler::guided {
 using StateId = std::uint16_t;
 inline constexpr StateId no_state = UINT16_MAX;
 
-/// How new something is, newest first.
-enum class Novelty : std::uint8_t { state, pair, triple, none };
-
-/// The last three distinct states or keywords on a path, latest first.
-using Trail = std::array<std::uint32_t, 3>;
-
 /// A prefix that was the first to take some path.
 struct Node {
   Input prefix;
-  Trail trail{};
+  StatePath trail{};
   std::optional<Bytes> closer;  ///< makes it valid
   std::uint32_t visits = 0;
   std::uint32_t failures = 0;  ///< attempts to finish it
@@ -35,7 +28,7 @@ struct Edge {
   bool varies = false;       ///< it has led elsewhere, so the state hides something, such as a depth
 };
 
-struct Closer {
+struct CompletingSuffix {
   Bytes text;
   float score = 1;
 };
@@ -54,37 +47,19 @@ struct State {
   std::vector<Edge> edges;
   /// Symbols with equal values here acted alike in front of a closer. Empty until that is known.
   std::vector<std::uint16_t> groups;
-  std::vector<Node> nodes;      ///< the shortest first
-  std::vector<Closer> closers;  ///< best first
+  std::vector<Node> nodes;                ///< the shortest first
+  std::vector<CompletingSuffix> closers;  ///< best first
   std::uint32_t visits = 0;
 
-  std::uint32_t accepted = 0;  ///< symbols
-  std::uint32_t crowd = 0;     ///< earlier states of the same shape; a checksum makes hundreds
-  std::uint32_t endless = 0;   ///< times that it went on taking bytes to the end of the buffer
-  bool unexplored = true;      ///< some class of symbols has not been followed from here
+  std::uint32_t accepted = 0;        ///< symbols
+  std::uint32_t similar_states = 0;  ///< earlier states of the same shape; a checksum makes hundreds
+  std::uint32_t endless = 0;         ///< times that it went on taking bytes to the end of the buffer
+  bool unexplored = true;            ///< some class of symbols has not been followed from here
 
   /// It takes so few symbols that it says nothing about classes: a keyword, a magic, a checksum.
   bool narrow() const { return accepted <= 2; }
   /// It takes nearly any text.
   bool wide = false;
-};
-
-/// A bounded set of hashes. Once full, it calls everything old.
-class Seen {
- public:
-  bool contains(std::uint64_t key) const { return keys_.size() >= limit || set_.contains(key); }
-  bool insert(std::uint64_t key) {
-    if (contains(key)) return false;
-    set_.insert(key);
-    keys_.push_back(key);
-    return true;
-  }
-  const std::vector<std::uint64_t>& keys() const { return keys_; }
-
- private:
-  static constexpr std::size_t limit = 1 << 17;
-  std::unordered_set<std::uint64_t> set_;
-  std::vector<std::uint64_t> keys_;  ///< the same, in a form that is quick to save
 };
 
 class Model {
@@ -102,9 +77,6 @@ class Model {
   bool full() const { return states.size() >= most_states_; }
 
   void link(StateId from, Symbol symbol, StateId to);
-  /// Records the path, and says how new it was.
-  Novelty visit(const Trail& trail);
-  bool has_visited(const Trail& trail) const;
   /// Whether a prefix of this size is shorter than all that are known to reach the state.
   bool is_shortcut(StateId state, std::size_t size) const;
   void add_node(StateId state, Node node);
@@ -114,8 +86,9 @@ class Model {
   bool textual() const { return alphabet_.is_text() || text_borders_ >= 2 * other_borders_ + 6; }
 
   std::deque<State> states;
-  Classes classes;
-  Seen paths;
+  Classes classes;        ///< by what may follow a prefix
+  Classes inner_classes;  ///< by what keeps a valid input valid
+  Input latest_prefix;
 
  private:
   void survey(State& state);

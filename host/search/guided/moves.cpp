@@ -31,7 +31,9 @@ class Outlook {
   }
 
   /// The weight of finding out about an untried symbol: 1 or more if nothing like it was tried.
-  float curiosity(Symbol symbol) const { return unfamiliarity(symbol) * (is_foreign(symbol) ? 0.05F : 1); }
+  float curiosity(Symbol symbol) const {
+    return unfamiliarity(symbol) * (is_foreign(symbol) ? tuning::untried_non_text : 1);
+  }
 
   bool is_foreign(Symbol symbol) const {
     return search_.model.textual() && !is_text(search_.alphabet[symbol][0]);
@@ -39,10 +41,13 @@ class Outlook {
 
   float unfamiliarity(Symbol symbol) const {
     const Tally &kin = classes_[search_.model.classes.of(symbol)], &alike = groups_[group(symbol)];
-    if (alike.tried == 0) return 16 * appeal(symbol) / alike.mass;
+    if (alike.tried == 0) return tuning::untried_group_weight * appeal(symbol) / alike.mass;
     if (kin.tried > 0 && is_promising_sign(symbol)) return 1;
-    if (kin.tried > 0) return (kin.mixed ? 0.5F : 0.05F) * appeal(symbol) / kin.mass;
-    return (is_settled(symbol) ? 0.3F : 3.F) * appeal(symbol) / kin.mass;
+    if (kin.tried > 0)
+      return (kin.mixed ? tuning::mixed_class_weight : tuning::tried_class_weight) * appeal(symbol) /
+             kin.mass;
+    return (is_settled(symbol) ? tuning::settled_class_weight : tuning::untried_class_weight) *
+           appeal(symbol) / kin.mass;
   }
 
   bool is_unexplored(Symbol symbol) const {
@@ -54,7 +59,7 @@ class Outlook {
   /// A tried symbol's share among those that lead to the same state.
   float share(Symbol symbol) const {
     const float all = destinations_[state_.edges[symbol].to % destinations_.size()];
-    return appeal(symbol) / all * (is_foreign(symbol) ? 0.1F : 1);
+    return appeal(symbol) / all * (is_foreign(symbol) ? tuning::tried_non_text : 1);
   }
 
  private:
@@ -85,10 +90,12 @@ class Outlook {
   float appeal(Symbol symbol) const {
     const char first = search_.alphabet[symbol][0];
     if (search_.model.textual() && is_text(first)) return 1;
-    constexpr std::array<float, 8> small{8, 24, 12, 6, 6, 3, 3, 3};
-    if (const auto value = static_cast<std::uint8_t>(first); value < small.size())
-      return search_.model.textual() ? 0.5F : small[value];
-    return search_.model.textual() ? 0.02F : is_text(first) ? 0.3F : 0.15F;
+
+    if (const auto value = static_cast<std::uint8_t>(first); value < tuning::small_byte_weights.size())
+      return search_.model.textual() ? tuning::small_byte_in_text : tuning::small_byte_weights[value];
+    return search_.model.textual() ? tuning::other_byte_in_text
+           : is_text(first)        ? tuning::text_byte_in_binary
+                                   : tuning::other_byte_in_binary;
   }
 
   std::size_t group(Symbol symbol) const {
@@ -106,7 +113,7 @@ class Outlook {
 /// Free text often ends with a doubled sign, and gives no hint after the first.
 std::optional<Symbol> doubling_move(Search& search, const Walk& walk) {
   const Input& prefix = walk.prefix();
-  if (!walk.state().wide || prefix.empty() || is_word_byte(prefix.back()) || !search.random.chance(0.15))
+  if (!walk.state().wide || prefix.empty() || is_word_byte(prefix.back()) || !search.tries(tuning::doubling))
     return {};
   const auto symbol = search.alphabet.first_of(ByteView(prefix).substr(prefix.size() - 1));
   return symbol && is_accepted(walk.state().marks[*symbol]) ? symbol : std::nullopt;
@@ -130,7 +137,9 @@ std::optional<Symbol> exploring_move(Search& search, const Walk& walk) {
       const bool shortcut =
           !state.edges[symbol].varies &&
           search.model.is_shortcut(to, walk.prefix().size() + search.alphabet[symbol].size());
-      weights[symbol] = outlook.share(symbol) * (shortcut ? 6 : to == walk.state_id() ? 0.15F : 0.3F);
+      weights[symbol] = outlook.share(symbol) * (shortcut                ? tuning::shortcut_weight
+                                                 : to == walk.state_id() ? tuning::loop_weight
+                                                                         : tuning::known_step_weight);
       state.unexplored = state.unexplored || shortcut;
     }
   }
@@ -145,12 +154,14 @@ std::optional<Symbol> closing_move(Search& search, const Walk& walk) {
   for (Symbol symbol = 0; symbol < weights.size(); ++symbol) {
     if (!is_accepted(state.marks[symbol])) continue;
     const bool tried = state.edges[symbol].to != no_state;
-    float weight = tried ? outlook.share(symbol) : 0.1F * outlook.curiosity(symbol);
+    float weight = tried ? outlook.share(symbol) : tuning::untried_closing_weight * outlook.curiosity(symbol);
     if (const StateId to = outlook.guess(symbol); to != no_state) {
       const State& next = search.model.states[to];
-      const float distance = next.closers.empty() ? 12 : next.closers.front().text.size() + 1;
+      const float distance =
+          next.closers.empty() ? tuning::unknown_distance : next.closers.front().text.size() + 1;
       const float returns = 1 + walk.times_in(to);
-      weight *= 16 / (distance * distance * returns * returns * (to == walk.state_id() ? 4 : 1));
+      weight *= tuning::closing_weight / (distance * distance * returns * returns *
+                                          (to == walk.state_id() ? tuning::closing_loop_cost : 1));
     }
     weights[symbol] = weight;
   }
@@ -162,7 +173,7 @@ std::optional<Symbol> doubting_move(Search& search, const Walk& walk) {
   const Classes& classes = search.model.classes;
   std::vector<float> weights(state.marks.size());
   for (Symbol symbol = 0; symbol < weights.size(); ++symbol) {
-    if (kind_of(state.marks[symbol]) != Kind::rejected || state.edges[symbol].to != no_state) continue;
+    if (kind_of(state.marks[symbol]) != MarkKind::rejected || state.edges[symbol].to != no_state) continue;
     weights[symbol] = 1.F / classes.members(classes.of(symbol)).size();
   }
   return pick_weighted(search.random, weights);
@@ -191,7 +202,7 @@ std::optional<Bytes> earlier_word(Search& search, const Input& text) {
 }
 
 Candidates keyword_moves(Search& search, const Input& prefix) {
-  Candidates moves = search.corpus.keywords(24, search.random);
+  Candidates moves = search.corpus.keywords(tuning::keywords_in_a_query, search.random);
   if (prefix.empty() || !is_word_byte(prefix.back()) || !search.alphabet.spells(" ")) return moves;
   for (Bytes& move : moves) {
     if (is_word_byte(move.front())) move.insert(0, " ");

@@ -10,15 +10,6 @@
 namespace feeler::guided {
 namespace {
 
-std::uint64_t signature_of(const Site& site, const Readings& readings) {
-  std::uint64_t hash = mix(site.setup, 0);
-  const std::vector<Mark> marks = marks_of(readings);
-  for (std::size_t i = 0; i < marks.size(); ++i) {
-    if (is_complete(marks[i])) hash = mix(hash, i << 16 | marks[i]);
-  }
-  return hash;
-}
-
 std::vector<Symbol> completing(const Readings& readings) {
   std::vector<Symbol> symbols;
   for (Symbol symbol = 0; symbol < readings.size(); ++symbol) {
@@ -42,7 +33,7 @@ Symbol pick_by_class(Search& search, const std::vector<Symbol>& symbols) {
   std::vector<float> weights;
   weights.reserve(symbols.size());
   for (const Symbol symbol : symbols) {
-    weights.push_back(1.F / search.inner_classes.members(search.inner_classes.of(symbol)).size());
+    weights.push_back(1.F / search.model.inner_classes.members(search.model.inner_classes.of(symbol)).size());
   }
   return symbols[*pick_weighted(search.random, weights)];
 }
@@ -52,7 +43,7 @@ Bytes random_symbol(Search& search) {
     Bytes small = one_byte(search.random.below(2U << search.random.below(4)));
     if (search.alphabet.spells(small)) return small;
   }
-  const Classes& classes = search.random.chance(0.5) ? search.model.classes : search.inner_classes;
+  const Classes& classes = search.random.chance(0.5) ? search.model.classes : search.model.inner_classes;
   const std::vector<Symbol>& members = classes.members(search.random.below(classes.count()));
   // In a class that mixes them, signs and blanks are likelier than letters to mean something unseen.
   const Bytes& first = search.alphabet[search.random.pick(members)];
@@ -63,7 +54,7 @@ Bytes random_symbol(Search& search) {
 std::vector<Symbol> sample_for_sweep(Search& search) {
   std::vector<Symbol> sample = search.model.classes.sample(search.random);
   if (sample.size() >= 16 && search.model.textual()) return sample;
-  for (const Symbol symbol : search.inner_classes.sample(search.random)) sample.push_back(symbol);
+  for (const Symbol symbol : search.model.inner_classes.sample(search.random)) sample.push_back(symbol);
   for (const unsigned byte : {0x00, 0x01, 0x02, 0x80, 0xff}) {
     if (const auto symbol = search.alphabet.first_of(one_byte(byte))) sample.push_back(*symbol);
   }
@@ -75,12 +66,13 @@ std::vector<Symbol> sample_for_sweep(Search& search) {
 /// Sweeps the site: in full if that is cheap or `thorough`, and else one symbol of each class first.
 /// Returns whether anything was valid.
 Job<bool> sweep(Search& search, const Site& site, bool thorough) {
-  const Wants wants;
-  const double ratio = search.full_sweep_ratio(site.size());
-  if (ratio > 1.3 && !search.random.chance((thorough ? 3 : 0.3) / ratio)) {
+  const double ratio = search.prober.full_sweep_ratio(site.size(), search.model.classes.count());
+  if (ratio > tuning::worth_sampling_inside &&
+      !search.random.chance((thorough ? tuning::thorough_full_inside_chance : tuning::full_inside_chance) /
+                            ratio)) {
     const std::vector<Symbol> sample = sample_for_sweep(search);
-    const Candidates candidates = search.spell(sample);
-    const Readings readings = co_await search.prober.ask(site, candidates, wants);
+    const Candidates candidates = search.alphabet.spell(sample);
+    const Readings readings = co_await search.prober.ask(site, candidates);
     std::vector<Symbol> valid;
     for (const Symbol i : completing(readings)) valid.push_back(sample[i]);
     // Which members stood for the classes is chance, so only a rough outline can be compared.
@@ -90,14 +82,14 @@ Job<bool> sweep(Search& search, const Site& site, bool thorough) {
       if (search.model.classes.members(index).size() <= 10) classes += mix(index, readings[i].mark);
     }
     if (valid.empty()) co_return false;
-    if (!search.corpus.signatures.insert(mix(classes, site.setup))) {
+    if (search.feedback.observe(Event{Event::sampled_sweep, mix(classes, site.setup)}) == Novelty::none) {
       const Bytes& symbol = search.alphabet[pick_by_class(search, valid)];
       const bool sure = co_await search.prober.stays_complete(site, symbol);
-      if (sure) search.keep(site.setup, site.with(symbol), site.head.size() + symbol.size(), Novelty::none);
+      if (sure) search.keep(site, symbol);
       co_return true;
     }
   }
-  Readings readings = co_await search.prober.ask(site, search.alphabet.all(), wants);
+  Readings readings = co_await search.prober.ask(site, search.alphabet.all());
   co_await review_sweep(search, site, readings);
   co_return std::ranges::any_of(readings, is_complete, &Reading::mark);
 }
@@ -107,9 +99,9 @@ Job<> follow_exceptions(Search& search, const Site& site, const Readings& readin
   std::vector<Symbol> exceptions;
   for (Symbol symbol = 0; symbol < readings.size(); ++symbol) {
     const bool usual = !search.model.textual() || is_text(search.alphabet[symbol][0]);
-    if (usual && kind_of(readings[symbol].mark) <= Kind::open) exceptions.push_back(symbol);
+    if (usual && kind_of(readings[symbol].mark) <= MarkKind::open) exceptions.push_back(symbol);
   }
-  if (exceptions.size() > 8) co_return;
+  if (exceptions.size() > tuning::most_exceptions) co_return;
   // What it starts may need several more symbols, so one sweep has room for them.
   const auto zero = search.alphabet.first_of("0");
   const Bytes& filler =
@@ -130,11 +122,13 @@ class Mutation {
   Mutation(Search& search, const Entry& entry) : search_(search), random_(search.random), entry_(entry) {
     const auto cuts = search.cuts(entry.input);
     std::size_t first = random_.below(cuts.size());
-    if (random_.chance(0.4)) {
+    if (random_.chance(tuning::near_focus_chance)) {
       const std::size_t focus = std::ranges::lower_bound(cuts, entry.focus) - cuts.begin();
       first = std::min(std::max<std::size_t>(focus + random_.below(5), 2) - 2, cuts.size() - 1);
     }
-    const std::size_t removed = random_.chance(0.45) ? 0 : random_.chance(0.5) ? 1 : span();
+    const std::size_t removed = random_.chance(tuning::pure_insertion_chance) ? 0
+                                : random_.chance(0.5)                         ? 1
+                                                                              : span();
     const std::size_t last = std::min(first + removed, cuts.size() - 1);
     site = {entry.setup, entry.input.substr(0, cuts[first]), entry.input.substr(cuts[last])};
   }
@@ -142,9 +136,10 @@ class Mutation {
   /// Something to put into the site.
   Bytes filling() {
     const double choice = random_.fraction();
-    if (choice < 0.25 && has_words()) return word();
-    if (choice < 0.35) return random_symbol(search_) + random_symbol(search_);
-    if (auto name = choice < 0.42 ? earlier_word(search_, entry_.input) : std::nullopt) return *name;
+    if (choice < tuning::fill_with_word && has_words()) return word();
+    if (choice < tuning::fill_with_symbols) return random_symbol(search_) + random_symbol(search_);
+    if (auto name = choice < tuning::fill_with_name ? earlier_word(search_, entry_.input) : std::nullopt)
+      return *name;
     return fragment();
   }
 
@@ -160,7 +155,8 @@ class Mutation {
     const auto& tokens = search_.corpus.tokens;
     const bool given = tokens.empty() || (!dictionary.empty() && random_.chance(0.5));
     Bytes text = given ? random_.pick(dictionary) : random_.pick(tokens).text;
-    if (text.empty() || !search_.alphabet.spells(" ") || random_.chance(0.3)) return text;
+    if (text.empty() || !search_.alphabet.spells(" ") || random_.chance(tuning::bare_word_chance))
+      return text;
     if (!site.head.empty() && is_word_byte(site.head.back())) text.insert(0, " ");
     if (!site.tail.empty() && is_word_byte(site.tail.front())) text += ' ';
     return text;
@@ -168,7 +164,7 @@ class Mutation {
 
   /// A piece of another input. Of several, the one whose surroundings are most like the site's.
   Bytes fragment() {
-    const bool own = search_.corpus.empty() || random_.chance(0.15);
+    const bool own = search_.corpus.empty() || random_.chance(tuning::own_fragment_chance);
     const Input donor = own ? entry_.input : search_.corpus.pick(random_).input;
     const auto cuts = search_.cuts(donor);
     const std::size_t before = class_before(search_, site.head, site.head.size());
@@ -176,8 +172,8 @@ class Mutation {
     std::pair<std::size_t, std::size_t> best;
     int best_fit = -1;
     for (int round = 0; round < 6; ++round) {
-      const std::size_t first = random_.chance(0.15) ? 0 : random_.below(cuts.size());
-      const std::size_t last = random_.chance(0.2) ? cuts.size() : first + span();
+      const std::size_t first = random_.chance(tuning::from_start_chance) ? 0 : random_.below(cuts.size());
+      const std::size_t last = random_.chance(tuning::to_end_chance) ? cuts.size() : first + span();
       const std::size_t begin = cuts[first], end = cuts[std::min(last, cuts.size() - 1)];
       if (begin == end) continue;
       const auto splits_word = [&](std::size_t at) {
@@ -197,7 +193,8 @@ class Mutation {
 
 /// A valid input if there is one, or now and then a prefix, which makes for a near miss.
 Entry pick_base(Search& search) {
-  if (!search.corpus.empty() && !search.random.chance(0.03)) return search.corpus.pick(search.random);
+  if (!search.corpus.empty() && !search.random.chance(tuning::prefix_as_base_chance))
+    return search.corpus.pick(search.random);
   Entry entry{.input = search.options.prefix};
   State& state = search.random.pick(search.model.states);
   if (!state.nodes.empty()) entry = {state.setup, search.random.pick(state.nodes).prefix};
@@ -213,15 +210,14 @@ Entry pick_base(Search& search) {
 Job<> join(Search& search, Entry& entry) {
   Input other = search.corpus.pick(search.random).input.substr(search.options.prefix.size());
   const auto from = earlier_word(search, other), to = earlier_word(search, entry.input);
-  if (from && to && search.random.chance(0.6)) other.replace(other.rfind(*from), from->size(), *to);
+  if (from && to && search.random.chance(tuning::shared_name_chance))
+    other.replace(other.rfind(*from), from->size(), *to);
   const Site site{entry.setup, entry.input, other};
   Candidates joints(1);
   for (const char* joint : {" ", "\n", ";", ","}) {
     if (search.alphabet.spells(joint)) joints.emplace_back(joint);
   }
-  const Wants wants;
-  const Readings readings = co_await search.prober.ask(site, joints, wants);
-  const auto joint = co_await search.prober.find_complete(site, joints, readings);
+  const auto joint = co_await search.prober.ask_for_complete(site, joints);
   if (!joint) co_return;
   entry.input = site.with(*joint);
   search.keep(entry.setup, entry.input, site.head.size(), Novelty::none);
@@ -234,74 +230,66 @@ Job<> link_by_keyword(Search& search, const Entry& entry) {
   if (!other.empty() && is_word_byte(other.front()) && search.alphabet.spells(" ")) other.insert(0, " ");
   const Site site{entry.setup, entry.input, other};
   const Candidates keywords = keyword_moves(search, entry.input);
-  const Wants wants;
-  const Readings readings = co_await search.prober.ask(site, keywords, wants);
+  const Readings readings = co_await search.prober.ask(site, keywords);
   for (const Symbol i : completing(readings)) {
-    const std::uint64_t signature = stable_hash(keywords[i], mix(11, site.setup));
-    if (search.corpus.signatures.contains(signature)) continue;
+    const Event link{Event::linking_keyword, stable_hash(keywords[i], site.setup)};
+    if (search.feedback.foresee(link) == Novelty::none) continue;
     const bool sure = co_await search.prober.stays_complete(site, keywords[i]);
-    if (sure && search.corpus.signatures.insert(signature))
-      search.keep(site.setup, site.with(keywords[i]), site.head.size() + keywords[i].size(), Novelty::pair);
+    if (sure) search.keep(site, keywords[i], search.feedback.observe(link));
   }
 }
 
 Job<> try_fillings(Search& search, Mutation& mutation) {
   Candidates fillings(1);
-  for (std::size_t size = 0; size < 64;) {
+  for (std::size_t size = 0; size < tuning::filling_bytes;) {
     fillings.push_back(mutation.filling());
     size += fillings.back().size() + 1;
   }
-  const Wants wants;
-  Readings readings = co_await search.prober.ask(mutation.site, fillings, wants);
+  Readings readings = co_await search.prober.ask(mutation.site, fillings);
   const std::vector<Symbol> valid = completing(readings);
   if (valid.empty()) co_return;
   const Bytes& filling = fillings[search.random.pick(valid)];
   const Site& site = mutation.site;
   const bool sure = co_await search.prober.stays_complete(site, filling);
-  if (sure) search.keep(site.setup, site.with(filling), site.head.size() + filling.size(), Novelty::none);
+  if (sure) search.keep(site, filling);
 }
 
 }  // namespace
 
 Job<> review_sweep(Search& search, const Site& site, Readings& readings) {
-  Seen& signatures = search.corpus.signatures;
   if (std::ranges::none_of(readings, is_complete, &Reading::mark)) co_return;
-  if (search.prober.trust.noisy() && !signatures.contains(signature_of(site, readings))) {
+  std::vector<Mark> marks = marks_of(readings);
+  const std::size_t before = class_before(search, site.head, site.head.size());
+  // Noise shows up as new sweeps, so these are the ones to ask again.
+  for (int round = 0; round < 2 && search.prober.trust.noisy(); ++round) {
+    if (search.feedback.foresee(Sweep{site.setup, marks, before}) >= Novelty::low) break;
     co_await search.prober.confirm(site, search.alphabet.all(), readings);
-    if (!signatures.contains(signature_of(site, readings))) {
-      co_await search.prober.confirm(site, search.alphabet.all(), readings);
-    }
+    marks = marks_of(readings);
   }
   const std::vector<Symbol> valid = completing(readings);
   if (valid.empty()) co_return;
-  const auto keep = [&](Symbol symbol, Novelty novelty) {
-    const Bytes& text = search.alphabet[symbol];
-    search.keep(site.setup, site.with(text), site.head.size() + text.size(), novelty);
-  };
-  const std::uint64_t signature = signature_of(site, readings);
-  const std::uint64_t surroundings = mix(class_before(search, site.head, site.head.size()), signature);
-  const bool new_here = signatures.insert(surroundings);
-  if (!signatures.insert(signature)) {
-    const Symbol any = pick_by_class(search, valid);
-    const bool sure = co_await search.prober.stays_complete(site, search.alphabet[any]);
-    if (sure) keep(any, new_here ? Novelty::triple : Novelty::none);
+  const Novelty novelty = search.feedback.observe(Sweep{site.setup, marks, before});
+  if (novelty >= Novelty::low) {
+    const Bytes& any = search.alphabet[pick_by_class(search, valid)];
+    const bool sure = co_await search.prober.stays_complete(site, any);
+    if (sure) search.keep(site, any, novelty);
     co_return;
   }
 
-  std::vector<Mark> values = marks_of(readings);
-  std::ranges::replace_if(values, std::not_fn(is_complete), Mark{0});
-  if (valid.size() > 1) {
-    for (const Symbol symbol : search.inner_classes.refine(values)) {
-      if (values[symbol]) keep(symbol, Novelty::state);
-    }
+  std::ranges::replace_if(marks, std::not_fn(is_complete), Mark{0});
+  Classes& classes = search.model.inner_classes;
+  for (const Symbol symbol : valid.size() > 1 ? classes.refine(marks) : std::vector<Symbol>()) {
+    const Event split{Event::symbol_class, classes.of(symbol)};
+    if (marks[symbol]) search.keep(site, search.alphabet[symbol], search.feedback.observe(split));
   }
-  const Symbol chosen = pick_by_class(search, valid);
-  keep(chosen, Novelty::pair);
+  search.keep(site, search.alphabet[pick_by_class(search, valid)], novelty);
   const auto letters =
       std::ranges::count_if(valid, [&](Symbol s) { return is_letter(search.alphabet[s][0]); });
   const bool free_text = valid.size() * 10 > std::min<std::size_t>(readings.size(), 100) * 8;
-  if (letters >= 20) search.add_word_site({.site = site, .handicap = free_text ? 8.F : 0.5F});
-  if (free_text) co_await follow_exceptions(search, site, readings);
+  if (std::cmp_greater_equal(letters, tuning::letters_of_a_name))
+    search.add_word_site(
+        {.site = site, .handicap = free_text ? tuning::text_word_handicap : tuning::name_word_handicap});
+  if (free_text && search.tries(tuning::escapes)) co_await follow_exceptions(search, site, readings);
 }
 
 Job<> vary(Search& search) {
@@ -310,8 +298,8 @@ Job<> vary(Search& search) {
   const auto cuts = search.cuts(entry->input);
   const std::size_t focus =
       std::min<std::size_t>(std::ranges::lower_bound(cuts, entry->focus) - cuts.begin(), cuts.size() - 1);
-  const bool thorough = entry->novelty != Novelty::triple;
-  const std::size_t reach = entry->novelty == Novelty::state ? 4 : 0;
+  const bool thorough = entry->novelty != Novelty::low;
+  const std::size_t reach = entry->novelty == Novelty::high ? tuning::vary_reach : 0;
   for (std::size_t i = focus - (focus > 0); i < focus + reach && i + 1 < cuts.size(); ++i) {
     const Site replaced{entry->setup, entry->input.substr(0, cuts[i]), entry->input.substr(cuts[i + 1])};
     co_await sweep(search, replaced, thorough);
@@ -323,27 +311,29 @@ Job<> vary(Search& search) {
 Job<> mutate(Search& search) {
   Random& random = search.random;
   Entry entry = pick_base(search);
-  if (!search.corpus.empty() && search.corpus.has_keywords() && random.chance(0.05)) {
+  if (!search.corpus.empty() && search.corpus.has_keywords() && search.tries(tuning::linking)) {
     co_await link_by_keyword(search, entry);
     co_return;
   }
   // What is valid in a row often shares state, as a definition and its use do.
-  if (!search.corpus.empty() && random.chance(0.1)) co_await join(search, entry);
+  if (!search.corpus.empty() && search.tries(tuning::joining)) co_await join(search, entry);
   Mutation mutation(search, entry);
   Site& site = mutation.site;
   const double choice = random.fraction();
-  if (choice < 0.25) {
+  if (choice < tuning::sweep_gap) {
     co_await sweep(search, site, false);
-  } else if (choice < 0.55) {
+  } else if (choice < tuning::fill_gap) {
     co_await try_fillings(search, mutation);
-  } else if (choice < 0.95) {
-    const Bytes filling = random.chance(0.4) ? random_symbol(search) : mutation.filling();
-    const bool before = random.chance(0.7);
+  } else if (choice < tuning::fill_and_sweep_gap) {
+    const Bytes filling =
+        random.chance(tuning::one_symbol_chance) ? random_symbol(search) : mutation.filling();
+    const bool before = random.chance(tuning::fill_before_chance);
     if (before) site.head += filling;
     if (!before) site.tail.insert(0, filling);
     const bool valid = co_await sweep(search, site, false);
-    if (!valid && before && random.chance(0.15)) co_await repair(search, site, 4);
-  } else if (!search.corpus.kept.empty()) {
+    if (!valid && before && search.tries(tuning::repairing))
+      co_await repair(search, site, tuning::repair_effort);
+  } else if (!search.corpus.kept.empty() && search.tries(tuning::studying)) {
     const Entry valid = random.pick(search.corpus.kept);
     const auto cuts = search.cuts(valid.input);
     const std::size_t from = random.pick(cuts);

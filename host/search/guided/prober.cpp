@@ -14,32 +14,13 @@ constexpr std::size_t most_marks_in_a_sweep = 24;
 constexpr unsigned most_votes = 6;
 constexpr double noise_memory = 20000;
 
-constexpr Mark plain(Kind kind) { return static_cast<Mark>(kind); }
-
-Kind kind_for(Outcome outcome) {
-  switch (outcome) {
-    case Outcome::complete:
-      return Kind::complete;
-    case Outcome::incomplete:
-      return Kind::open;
-    case Outcome::incorrect:
-      return Kind::rejected;
-    case Outcome::blocked:
-      return Kind::blocked;
-    case Outcome::wrong_length:
-      return Kind::wrong_length;
-    case Outcome::unknown:
-      return Kind::unknown;
-    default:
-      return Kind::barred;
-  }
-}
+constexpr Mark plain(MarkKind kind) { return static_cast<Mark>(kind); }
 
 /// True if nothing is ever incomplete, but offsets tell good bytes from bad.
 bool offsets_stand_for_open(const Site& site, const Candidates& candidates, const Readings& readings) {
   bool at_end = false, before_end = false;
   for (std::size_t i = 0; i < readings.size(); ++i) {
-    if (kind_of(readings[i].mark) == Kind::open) return false;
+    if (kind_of(readings[i].mark) == MarkKind::open) return false;
     if (!readings[i].offset) continue;
     (*readings[i].offset >= site.size() + candidates[i].size() ? at_end : before_end) = true;
   }
@@ -64,15 +45,13 @@ std::vector<Mark> marks_of(const Readings& readings) {
 }
 
 Reading Prober::read(const Result& result, std::size_t size) const {
-  Kind kind = kind_for(result.outcome);
+  Outcome outcome = result.outcome;
   Reading reading;
-  if (kind == Kind::rejected && result.offset) {
+  if (outcome == Outcome::incorrect && result.offset) {
     reading.offset = std::min<std::uint32_t>(*result.offset, size);
-    if (trust.end_offset_is_open && *result.offset >= size) kind = Kind::open;
+    if (trust.end_offset_is_open && *result.offset >= size) outcome = Outcome::incomplete;
   }
-  reading.mark = plain(kind);
-  if (trust.details && result.detail && kind != Kind::barred)
-    reading.mark |= (*result.detail % 8191 + 1) << 3;
+  reading.mark = mark_of(outcome, trust.details ? result.detail : std::nullopt);
   reading.cycles = result.cycles.value_or(0);
   return reading;
 }
@@ -100,7 +79,7 @@ Job<Readings> Prober::ask(const Site& site, const Candidates& candidates, Wants 
     if (fits(candidates[i]) && next < answer->results.size()) {
       readings[i] = read(answer->results[next++], size);
     } else {
-      readings[i].mark = plain(size < options_.device.min_input ? Kind::open : Kind::barred);
+      readings[i].mark = plain(size < options_.device.min_input ? MarkKind::open : MarkKind::barred);
     }
   }
   co_return readings;
@@ -115,7 +94,7 @@ Job<> Prober::confirm(const Site& site, const Candidates& candidates, Readings& 
     Candidates again;
     for (std::size_t i = 0; i < readings.size(); ++i) {
       // A fault is too dear to repeat.
-      if (lead[i] >= 2 || kind_of(readings[i].mark) == Kind::barred) continue;
+      if (lead[i] >= 2 || kind_of(readings[i].mark) == MarkKind::barred) continue;
       doubtful.push_back(i);
       again.push_back(candidates[i]);
     }
@@ -123,7 +102,7 @@ Job<> Prober::confirm(const Site& site, const Candidates& candidates, Readings& 
     const Readings votes = co_await ask(site, again, wants);
     for (std::size_t n = 0; n < doubtful.size(); ++n) {
       const std::size_t i = doubtful[n];
-      const bool barred = kind_of(votes[n].mark) == Kind::barred;
+      const bool barred = kind_of(votes[n].mark) == MarkKind::barred;
       const bool same = votes[n].mark == readings[i].mark || barred;
       if (round == 1) trust.compared += 1, trust.differed += !same;
       if (!same && lead[i] == 0) readings[i] = votes[n];
@@ -142,16 +121,14 @@ Job<Readings> Prober::ask_surely(const Site& site, const Candidates& candidates,
 Job<Reading> Prober::ask_one(SetupId setup, const Input& input) {
   const Site site{setup, input, {}};
   const Candidates nothing(1);
-  const Wants wants{.offset = true};
-  const Readings readings = co_await ask_surely(site, nothing, wants);
+  const Readings readings = co_await ask_surely(site, nothing, with_offsets);
   co_return readings.front();
 }
 
 Job<bool> Prober::stays_complete(const Site& site, const Bytes& candidate) {
   if (!trust.noisy()) co_return true;
   const Candidates twice(2, candidate);
-  const Wants wants;
-  const Readings readings = co_await ask(site, twice, wants);
+  const Readings readings = co_await ask(site, twice);
   co_return std::ranges::all_of(readings, is_complete, &Reading::mark);
 }
 
@@ -169,6 +146,18 @@ Job<std::optional<Bytes>> Prober::find_complete(const Site& site, const Candidat
   co_return std::nullopt;
 }
 
+Job<std::optional<Bytes>> Prober::ask_for_complete(const Site& site, const Candidates& candidates) {
+  const Readings readings = co_await ask(site, candidates);
+  co_return co_await find_complete(site, candidates, readings);
+}
+
+double Prober::full_sweep_ratio(std::size_t size, std::size_t sample) const {
+  const std::size_t all = options_.alphabet.size();
+  return exchange_.has_time_to_spare(size, all)
+             ? 1
+             : exchange_.cost(size, all, 0) / exchange_.cost(size, sample, sample);
+}
+
 Job<> Prober::calibrate(const Site& site, const Candidates& candidates) {
   const Wants wants{.offset = true, .cycles = options_.device.cycles};
   const Readings first = co_await ask(site, candidates, wants);
@@ -182,7 +171,7 @@ Job<> Prober::calibrate(const Site& site, const Candidates& candidates) {
     Candidates safe;
     std::vector<const Reading*> before;
     for (std::size_t i = 0; i < first.size(); ++i) {
-      if (kind_of(first[i].mark) == Kind::barred) continue;
+      if (kind_of(first[i].mark) == MarkKind::barred) continue;
       safe.push_back(candidates[i]);
       before.push_back(&first[i]);
     }

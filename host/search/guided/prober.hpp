@@ -3,22 +3,10 @@
 #pragma once
 
 #include "host/search/guided/exchange.hpp"
+#include "host/search/guided/observation.hpp"
 #include "host/search/strategy.hpp"
 
 namespace feeler::guided {
-
-/// What a result means to the search. `barred` is a fault, or an input that was not run.
-enum class Kind : std::uint8_t { rejected, open, complete, blocked, wrong_length, unknown, barred };
-
-/// A Kind in the low three bits, and a hash of the device's detail above them.
-using Mark = std::uint16_t;
-
-constexpr Kind kind_of(Mark mark) { return static_cast<Kind>(mark & 7); }
-constexpr bool is_complete(Mark mark) { return kind_of(mark) == Kind::complete; }
-/// Whether the input is worth extending.
-constexpr bool is_accepted(Mark mark) {
-  return kind_of(mark) != Kind::rejected && kind_of(mark) != Kind::blocked && kind_of(mark) != Kind::barred;
-}
 
 struct Reading {
   Mark mark = 0;
@@ -28,11 +16,10 @@ struct Reading {
 using Readings = std::vector<Reading>;
 using Candidates = std::vector<Bytes>;
 
+inline constexpr Wants no_extras, with_offsets{.offset = true};
+
 /// The marks of a sweep, without details if those only echo the input.
 std::vector<Mark> marks_of(const Readings& readings);
-
-/// An index into Prober::setups. The first is the empty set-up.
-using SetupId = std::uint16_t;
 
 /// A gap in an input, for candidates to fill.
 struct Site {
@@ -63,17 +50,23 @@ class Prober {
   /// Repeats one sweep to fill in `trust`.
   Job<> calibrate(const Site& site, const Candidates& candidates);
 
-  Job<Readings> ask(const Site& site, const Candidates& candidates, Wants wants);
+  Job<Readings> ask(const Site& site, const Candidates& candidates, Wants wants = no_extras);
   /// Asks again until each mark has a lead of two over all others.
   Job<> confirm(const Site& site, const Candidates& candidates, Readings& readings);
   /// ask(), and confirm() if the device is noisy.
-  Job<Readings> ask_surely(const Site& site, const Candidates& candidates, Wants wants);
+  Job<Readings> ask_surely(const Site& site, const Candidates& candidates, Wants wants = no_extras);
   Job<Reading> ask_one(SetupId setup, const Input& input);
   /// For a candidate that has read as complete: asks again if the device is noisy.
   Job<bool> stays_complete(const Site& site, const Bytes& candidate);
   /// The shortest candidate that read as complete, and that stays so if the device is noisy.
   Job<std::optional<Bytes>> find_complete(const Site& site, const Candidates& candidates,
                                           const Readings& readings);
+
+  /// Asks, and gives what find_complete() does.
+  Job<std::optional<Bytes>> ask_for_complete(const Site& site, const Candidates& candidates);
+
+  /// What a sweep of all symbols costs, over one of a sample of them, around `size` other bytes.
+  double full_sweep_ratio(std::size_t size, std::size_t sample) const;
 
   /// Nothing once there are too many.
   std::optional<SetupId> id_of(const Setup& setup);

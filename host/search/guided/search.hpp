@@ -1,9 +1,47 @@
-// What all jobs of one guided search share.
+// The parts that the jobs of one guided search work with.
 #pragma once
 
+#include <algorithm>
+
 #include "host/search/guided/corpus.hpp"
+#include "host/search/guided/model.hpp"
+#include "host/search/guided/tuning.hpp"
 
 namespace feeler::guided {
+
+/// What any job needs to make inputs, run them and keep them.
+struct Common {
+  Common(SearchOptions given, Exchange& exchange)
+      : options(std::move(given)),
+        random(options.seed),
+        alphabet(options.alphabet),
+        prober(options, exchange) {}
+  Common(const Common&) = delete;
+  Common& operator=(const Common&) = delete;
+
+  /// Where `input` may be cut: between symbols, and never inside the fixed prefix.
+  std::vector<std::size_t> cuts(ByteView input) const { return alphabet.cuts(input, options.prefix.size()); }
+
+  bool tries(const Technique& technique) {
+    if (std::ranges::count(options.without, technique.name) > 0) return false;
+    return technique.chance == 1 || random.chance(technique.chance);
+  }
+
+  /// Keeps a valid input whose interesting part ends at `focus`.
+  void keep(SetupId setup, Input input, std::size_t focus, Novelty novelty) {
+    corpus.add({setup, std::move(input), static_cast<std::uint32_t>(focus), novelty}, random);
+  }
+  void keep(const Site& site, const Bytes& filling, Novelty novelty = Novelty::none) {
+    keep(site.setup, site.with(filling), site.head.size() + filling.size(), novelty);
+  }
+
+  SearchOptions options;
+  Random random;
+  Alphabet alphabet;
+  Prober prober;
+  Feedback feedback;
+  Corpus corpus;
+};
 
 /// A place where a keyword might stand, and how far each list of words has been tried there.
 struct WordSite {
@@ -21,68 +59,18 @@ struct Seed {
   unsigned attempts = 0;  ///< to finish it
 };
 
-struct Search {
-  explicit Search(SearchOptions given)
-      : options(std::move(given)),
-        random(options.seed),
-        alphabet(options.alphabet),
-        model(alphabet),
-        inner_classes(alphabet.size()),
-        exchange(options.device),
-        prober(options, exchange) {}
-  Search(const Search&) = delete;
-  Search& operator=(const Search&) = delete;
-
-  /// Where `input` may be cut: between symbols, and never inside the fixed prefix.
-  std::vector<std::size_t> cuts(ByteView input) const { return alphabet.cuts(input, options.prefix.size()); }
-
-  /// What a sweep of the whole alphabet costs, over one of a symbol from each class.
-  double full_sweep_ratio(std::size_t size) const {
-    if (exchange.has_time_to_spare(size, alphabet.size())) return 1;
-    const std::size_t classes = model.classes.count();
-    return exchange.cost(size, alphabet.size(), 0) / exchange.cost(size, classes, classes);
-  }
-
-  Candidates spell(const std::vector<Symbol>& symbols) const {
-    Candidates candidates;
-    candidates.reserve(symbols.size());
-    for (const Symbol symbol : symbols) candidates.push_back(alphabet[symbol]);
-    return candidates;
-  }
-
-  void keep(SetupId setup, Input input, std::size_t focus, Novelty novelty) {
-    corpus.add({setup, std::move(input), static_cast<std::uint32_t>(focus), novelty}, random);
-  }
+/// What the jobs that walk through the parser's states need besides.
+struct Search : Common {
+  using Common::Common;
 
   void add_word_site(WordSite site) {
-    constexpr std::size_t most = 1024;
     const bool in_word = !site.site.head.empty() && is_letter(site.site.head.back());
-    if (!in_word && word_sites.size() < most) word_sites.push_back(std::move(site));
+    if (!in_word && word_sites.size() < tuning::most_word_sites) word_sites.push_back(std::move(site));
   }
 
-  /// A shorter way to a state is a cheaper place to try words.
-  void move_word_site(SetupId setup, const Input& from, const Input& to) {
-    if (!to.empty() && is_letter(to.back())) return;
-    for (WordSite& place : word_sites) {
-      if (place.site.setup == setup && place.site.head == from && place.site.tail.size() <= 2)
-        place.site.head = to;
-    }
-  }
-
-  SearchOptions options;
-  Random random;
-  Alphabet alphabet;
-  Model model;
-  Corpus corpus;
-  Classes inner_classes;  ///< by what keeps a valid input valid
+  Model model{alphabet};
   std::deque<WordSite> word_sites;
-  std::deque<Seed> seeds, unfinished_seeds;
-  Input latest_prefix;
-  /// How often a rejected symbol was looked past, and how often the input then came back to life.
-  std::uint32_t peeks = 0, revivals = 0;
-  std::uint32_t fruitless_walks = 0;  ///< since one last finished something new
-  Exchange exchange;
-  Prober prober;
+  std::deque<Seed> seeds;
 };
 
 }  // namespace feeler::guided

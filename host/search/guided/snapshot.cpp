@@ -31,7 +31,7 @@ auto pack_node(Builder& b, const Node& node) {
                            node.visits, node.failures);
 }
 
-auto pack_closer(Builder& b, const Closer& closer) {
+auto pack_closer(Builder& b, const CompletingSuffix& closer) {
   return saved::CreateCloser(b, b.CreateString(closer.text), closer.score);
 }
 
@@ -71,7 +71,9 @@ auto pack_word_site(Builder& b, const WordSite& place) {
                                b.CreateVector(counts));
 }
 
-auto pack_seen(Builder& b, const Seen& seen) { return b.CreateVector(seen.keys()); }
+auto pack_seen(Builder& b, const Seen& seen) {
+  return b.CreateVector(std::vector(seen.keys().begin(), seen.keys().end()));
+}
 
 std::uint64_t hash_of(const std::vector<Bytes>& words) {
   std::uint64_t hash = 0;
@@ -99,7 +101,8 @@ bool restore_state(Search& search, const saved::State& from, std::size_t state_c
     state.edges[edge->symbol()] = {edge->to(), edge->repeats(), edge->varies()};
   }
   for (const saved::Node* node : *from.nodes()) {
-    if (node->trail()->size() != Trail().size() || !fits(search, from.setup(), *node->prefix())) return false;
+    if (node->trail()->size() != StatePath().size() || !fits(search, from.setup(), *node->prefix()))
+      return false;
     Node& to = state.nodes.emplace_back(
         Node{.prefix = node->prefix()->str(), .visits = node->visits(), .failures = node->failures()});
     std::copy(node->trail()->begin(), node->trail()->end(), to.trail.begin());
@@ -127,7 +130,7 @@ bool restore_corpus(Search& search, const saved::Snapshot& from) {
     search.corpus.add_token(token->text()->str(), token->keyword());
   }
   for (const std::uint64_t key : *from.inputs()) search.corpus.inputs.insert(key);
-  for (const std::uint64_t key : *from.signatures()) search.corpus.signatures.insert(key);
+  for (const std::uint64_t key : *from.signatures()) search.feedback.memory(Memory::places).insert(key);
   return true;
 }
 
@@ -151,16 +154,17 @@ bool restore_words(Search& search, const saved::Snapshot& from) {
 
 }  // namespace
 
-Bytes save_search(const Search& search, const std::list<Seed>& studying, std::size_t given_words) {
+Bytes save_search(const Knowledge& knowledge, std::size_t given_words) {
+  const auto& [search, exploration, studying, unfinished] = knowledge;
   std::vector<const Seed*> seeds;
   for (const Seed& seed : studying) seeds.push_back(&seed);
   for (const Seed& seed : search.seeds) seeds.push_back(&seed);
-  for (const Seed& seed : search.unfinished_seeds) seeds.push_back(&seed);
+  for (const Seed& seed : unfinished) seeds.push_back(&seed);
   const std::vector<Bytes>& words = search.options.dictionary;
   const std::vector<Bytes> heard(words.begin() + std::min(given_words, words.size()), words.end());
   std::vector<std::uint16_t> inner_classes(search.alphabet.size());
   for (Symbol symbol = 0; symbol < inner_classes.size(); ++symbol)
-    inner_classes[symbol] = search.inner_classes.of(symbol);
+    inner_classes[symbol] = search.model.inner_classes.of(symbol);
 
   Builder b;
   const Trust& trust = search.prober.trust;
@@ -169,20 +173,21 @@ Bytes save_search(const Search& search, const std::list<Seed>& studying, std::si
       pack_all(b, search.model.states, pack_state), pack_all(b, search.corpus.kept, pack_entry),
       pack_all(b, seeds, pack_seed), pack_all(b, search.corpus.tokens, pack_token),
       b.CreateVectorOfStrings(heard), pack_all(b, search.word_sites, pack_word_site),
-      b.CreateVector(inner_classes), pack_seen(b, search.model.paths), pack_seen(b, search.corpus.inputs),
-      pack_seen(b, search.corpus.signatures), hash_of(words), trust.compared, trust.differed, trust.details,
-      trust.cycles, trust.end_offset_is_open, search.peeks, search.revivals));
+      b.CreateVector(inner_classes), pack_seen(b, search.feedback.memory(Memory::paths)),
+      pack_seen(b, search.corpus.inputs), pack_seen(b, search.feedback.memory(Memory::places)),
+      hash_of(words), trust.compared, trust.differed, trust.details, trust.cycles, trust.end_offset_is_open,
+      exploration.peeks, exploration.revivals));
   return seal(bytes_of(b), state_kind, search.options);
 }
 
-bool restore_search(Search& search, ByteView sealed) {
+bool restore_search(Knowledge& knowledge, ByteView sealed) {
+  Search& search = knowledge.search;
   const auto root = verified<saved::Snapshot>(unseal(sealed, state_kind, search.options).value_or(""));
   if (!root) return false;
   const saved::Snapshot& from = *root;
 
   search.random = Random(from.random());
-  search.peeks = from.peeks();
-  search.revivals = from.revivals();
+  knowledge.exploration = {from.peeks(), from.revivals()};
   search.prober.trust = {from.compared(), from.differed(), from.details(),
                          from.cycles() && search.options.device.cycles, from.end_offset_is_open()};
   for (std::size_t id = 1; id < from.setups()->size(); ++id) {
@@ -194,10 +199,10 @@ bool restore_search(Search& search, ByteView sealed) {
   for (const saved::State* state : *from.states()) {
     if (!restore_state(search, *state, from.states()->size())) return false;
   }
-  for (const std::uint64_t key : *from.paths()) search.model.paths.insert(key);
+  for (const std::uint64_t key : *from.paths()) search.feedback.memory(Memory::paths).insert(key);
   const std::vector<std::uint16_t> inner_classes(from.inner_classes()->begin(), from.inner_classes()->end());
   if (inner_classes.size() != search.alphabet.size()) return false;
-  search.inner_classes.refine(inner_classes);
+  search.model.inner_classes.refine(inner_classes);
   return restore_corpus(search, from) && restore_words(search, from);
 }
 

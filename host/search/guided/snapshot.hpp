@@ -1,16 +1,24 @@
 // What a guided search has learned, as bytes to resume from and as plain values to show.
 #pragma once
 
-#include "host/search/guided/search.hpp"
+#include "host/search/guided/explorer.hpp"
 
 namespace feeler::guided {
 
-/// `studying` are seeds that jobs hold. The dictionary's words after the first `given_words` were
+/// All that a guided search knows. No job gets the whole of it.
+struct Knowledge {
+  Search search;
+  Exploration exploration;
+  std::list<Seed> seeds_in_study;
+  std::deque<Seed> unfinished_seeds;
+};
+
+/// The dictionary's words after the first `given_words` were
 /// heard from the device. Other work in progress is dropped: the search soon comes upon it again.
-Bytes save_search(const Search& search, const std::list<Seed>& studying, std::size_t given_words);
+Bytes save_search(const Knowledge& knowledge, std::size_t given_words);
 
 /// Fills a new search. If this fails, the search is to be thrown away.
-bool restore_search(Search& search, ByteView sealed);
+bool restore_search(Knowledge& knowledge, ByteView sealed);
 
 Learned describe(const Search& search);
 

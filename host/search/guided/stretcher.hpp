@@ -6,6 +6,6 @@
 namespace feeler::guided {
 
 /// Takes a valid input, and repeats a part of it, deepens its nesting, or tries boundary numbers.
-Job<> stretch(Search& search);
+Job<> stretch(Common& common, const Classes& classes);
 
 }  // namespace feeler::guided

@@ -28,6 +28,12 @@ std::optional<Symbol> Alphabet::first_of(ByteView text) const {
   return {};
 }
 
+std::vector<Bytes> Alphabet::spell(const std::vector<Symbol>& symbols) const {
+  std::vector<Bytes> texts(symbols.size());
+  std::ranges::transform(symbols, texts.begin(), [this](Symbol symbol) { return symbols_[symbol]; });
+  return texts;
+}
+
 bool Alphabet::spells(ByteView text) const {
   while (const auto symbol = first_of(text)) text.remove_prefix(symbols_[*symbol].size());
   return text.empty();

@@ -30,6 +30,7 @@ class Alphabet {
 
   /// The longest symbol that `text` starts with.
   std::optional<Symbol> first_of(ByteView text) const;
+  std::vector<Bytes> spell(const std::vector<Symbol>& symbols) const;
   /// Whether `text` is made of symbols.
   bool spells(ByteView text) const;
   /// Where symbols begin and end in `input`, from `from` to its size. A stray byte counts as one.
@@ -61,10 +62,5 @@ class Classes {
 
 /// An index chosen in proportion to its weight; nothing if all are zero.
 std::optional<std::size_t> pick_weighted(Random& random, std::span<const float> weights);
-
-constexpr std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
-  const std::uint64_t z = (a ^ a >> 29) * 0xbf58476d1ce4e5b9 + b + 0x9e3779b97f4a7c15;
-  return (z ^ z >> 32) * 0x94d049bb133111eb;
-}
 
 }  // namespace feeler::guided

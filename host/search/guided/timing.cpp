@@ -25,7 +25,7 @@ Job<std::vector<Lead>> unusual_symbols(Search& search, const Site& site) {
     for (const Reading& reading : readings) ++counts[reading.cycles];
     std::vector<Symbol> symbols;
     for (Symbol symbol = 0; symbol < readings.size(); ++symbol) {
-      const bool ran = kind_of(readings[symbol].mark) != Kind::barred;
+      const bool ran = kind_of(readings[symbol].mark) != MarkKind::barred;
       if (ran && counts[readings[symbol].cycles] <= 8) symbols.push_back(symbol);
     }
     return symbols;
@@ -39,7 +39,7 @@ Job<std::vector<Lead>> unusual_symbols(Search& search, const Site& site) {
   for (Symbol symbol = 0; symbol < readings.size(); ++symbol) {
     if (readings[symbol].cycles > usual.cycles + 1) doubtful.push_back(symbol);
   }
-  const Candidates again = search.spell(doubtful);
+  const Candidates again = search.alphabet.spell(doubtful);
   const Readings second = co_await search.prober.ask(site, again, wants);
   for (std::size_t i = 0; i < doubtful.size(); ++i) {
     readings[doubtful[i]].cycles = std::min(readings[doubtful[i]].cycles, second[i].cycles);
@@ -54,7 +54,8 @@ Job<std::vector<Lead>> unusual_symbols(Search& search, const Site& site) {
   for (const Symbol symbol : symbols) {
     const bool changes = readings[symbol].mark != usual.mark && is_accepted(readings[symbol].mark);
     // A rejection takes its own time, and leads nowhere.
-    if (readings[symbol].mark != usual.mark && kind_of(usual.mark) != Kind::rejected && !changes) continue;
+    if (readings[symbol].mark != usual.mark && kind_of(usual.mark) != MarkKind::rejected && !changes)
+      continue;
     // A counter that ticks more slowly than the CPU rounds either way.
     if (changes || distance(symbol) > 1) leads.push_back({symbol, changes});
   }

@@ -5,10 +5,8 @@
 namespace feeler::guided {
 namespace {
 
-constexpr std::size_t longest_closer = 48;
-
-Trail extended(const Trail& trail, std::uint32_t label) {
-  return label == trail[0] ? trail : Trail{label, trail[0], trail[1]};
+StatePath extended(const StatePath& trail, std::uint32_t label) {
+  return label == trail[0] ? trail : StatePath{label, trail[0], trail[1]};
 }
 
 std::uint32_t label_of(StateId state) { return state + 1U; }
@@ -27,8 +25,7 @@ Walk::Walk(Search& search, StateId state, const Node& node)
 Job<StateId> Walk::sweep_fully() {
   Model& model = search_.model;
   const Site site{setup_, prefix_, {}};
-  const Wants wants;
-  Readings readings = co_await search_.prober.ask(site, search_.alphabet.all(), wants);
+  Readings readings = co_await search_.prober.ask(site, search_.alphabet.all());
   State fingerprint;
   fingerprint.setup = setup_;
   fingerprint.missing = std::max(search_.options.device.min_input, prefix_.size() + 1) - prefix_.size() - 1;
@@ -37,7 +34,8 @@ Job<StateId> Walk::sweep_fully() {
 
   // Noise shows up as new states, so these are the sweeps to audit.
   const Trust& trust = search_.prober.trust;
-  if (trust.noisy() || search_.random.chance(trust.unproven() ? 0.7 : 0.1)) {
+  if (trust.noisy() ||
+      search_.random.chance(trust.unproven() ? tuning::early_audit_chance : tuning::audit_chance)) {
     co_await search_.prober.confirm(site, search_.alphabet.all(), readings);
     fingerprint.marks = marks_of(readings);
   }
@@ -56,13 +54,15 @@ void Walk::note_new_state(StateId id) {
   if (state.accepted > 0 || prefix_ == search_.options.prefix) {
     const bool free_text = state.wide && prefix_ != search_.options.prefix;
     search_.add_word_site(
-        {.site = {setup_, prefix_, {}}, .needs_tail = true, .handicap = free_text ? 6.F : 2.F});
+        {.site = {setup_, prefix_, {}},
+         .needs_tail = true,
+         .handicap = free_text ? tuning::text_state_word_handicap : tuning::state_word_handicap});
   }
   if (setup_ != 0) return;
   // What the device's state forbids here may be allowed after a set-up.
   std::size_t retried = 0;
-  for (Symbol symbol = 0; symbol < state.marks.size() && retried < 32; ++symbol) {
-    if (kind_of(state.marks[symbol]) != Kind::blocked) continue;
+  for (Symbol symbol = 0; symbol < state.marks.size() && retried < tuning::most_blocked_retries; ++symbol) {
+    if (kind_of(state.marks[symbol]) != MarkKind::blocked) continue;
     ++retried;
     for (const Setup& setup : search_.options.device.setups) {
       const auto other = search_.prober.id_of(setup);
@@ -74,17 +74,19 @@ void Walk::note_new_state(StateId id) {
 /// One symbol from each class is enough to recognise a state, though not to discover one.
 Job<StateId> Walk::identify(StateId likely) {
   Model& model = search_.model;
-  const double ratio = search_.full_sweep_ratio(prefix_.size());
+  const double ratio = search_.prober.full_sweep_ratio(prefix_.size(), model.classes.count());
   const bool narrow = likely != no_state && model.states[likely].narrow();
   // Binary data has few classes, so a sample is blind to the one byte that matters.
   const bool uncharted = !model.textual() && likely == no_state;
-  const double full_chance = !uncharted ? 0.25 / ratio : search_.corpus.empty() ? 1 : 0.25;
-  if (ratio > 1.5 && !narrow && model.states.size() > 4 && !search_.random.chance(full_chance)) {
+  const double full_chance = !uncharted               ? tuning::full_sweep_chance / ratio
+                             : search_.corpus.empty() ? 1
+                                                      : tuning::full_sweep_chance;
+  if (ratio > tuning::worth_sampling && !narrow && model.states.size() > 4 &&
+      !search_.random.chance(full_chance)) {
     const std::vector<Symbol> sample = model.classes.sample(search_.random);
-    const Candidates candidates = search_.spell(sample);
+    const Candidates candidates = search_.alphabet.spell(sample);
     const Site site{setup_, prefix_, {}};
-    const Wants wants;
-    Readings readings = co_await search_.prober.ask(site, candidates, wants);
+    Readings readings = co_await search_.prober.ask(site, candidates);
     auto state = model.match(setup_, sample, readings, likely);
     if (!state && search_.prober.trust.noisy()) {
       co_await search_.prober.confirm(site, candidates, readings);
@@ -97,7 +99,9 @@ Job<StateId> Walk::identify(StateId likely) {
 
 /// Text goes on under the opener that it had, and else has just been opened by the latest byte.
 StateId Walk::told_apart(StateId next) {
-  if (!search_.model.states[next].wide || !search_.model.textual() || prefix_.empty()) return next;
+  if (!search_.model.states[next].wide || !search_.model.textual() || prefix_.empty() ||
+      !search_.tries(tuning::text_openers))
+    return next;
   const char last = prefix_.back();
   const char opener = is_word_byte(last) || !is_text(last) ? 'a' : std::max(last, ' ');
   return search_.model.variant(next, state().wide && state().opener ? state().opener : opener);
@@ -107,11 +111,18 @@ void Walk::arrive(StateId state) {
   state_ = state;
   trail_ = extended(trail_, label_of(state));
   stops_.push_back({prefix_.size(), state});
-  search_.latest_prefix = prefix_;
-  const Novelty novelty = search_.model.visit(trail_);
+  search_.model.latest_prefix = prefix_;
+  const Novelty novelty = search_.feedback.observe(trail_);
   const bool shortcut = search_.model.is_shortcut(state, prefix_.size());
   if (novelty == Novelty::none && !shortcut) return;
-  if (shortcut) search_.move_word_site(setup_, this->state().nodes.front().prefix, prefix_);
+  if (shortcut && (prefix_.empty() || !is_letter(prefix_.back()))) {
+    // A shorter way to a state is a cheaper place to try words.
+    const Input& longer = this->state().nodes.front().prefix;
+    for (WordSite& place : search_.word_sites) {
+      if (place.site.setup == setup_ && place.site.head == longer && place.site.tail.size() <= 2)
+        place.site.head = prefix_;
+    }
+  }
   if (novelty < novelty_) novelty_ = novelty, focus_ = prefix_.size();
   if (this->state().accepted > 0 || this->state().nodes.empty()) {
     search_.model.add_node(state, {.prefix = prefix_, .trail = trail_});
@@ -152,7 +163,7 @@ bool Walk::predict(Symbol symbol) {
   const Edge& edge = state().edges[symbol];
   if (edge.repeats < 2 || edge.varies) return false;
   if (search_.model.is_shortcut(edge.to, prefix_.size() + search_.alphabet[symbol].size())) return false;
-  if (!search_.model.has_visited(extended(trail_, label_of(edge.to)))) return false;
+  if (search_.feedback.foresee(extended(trail_, label_of(edge.to))) != Novelty::none) return false;
   prefix_ += search_.alphabet[symbol];
   arrive(edge.to);
   return true;
@@ -178,13 +189,14 @@ void Walk::finish(const Bytes& suffix) {
     const Bytes closer = input.substr(stop.size);
     State& state = search_.model.states[stop.state];
     // The first way through a state is worth keeping, however old the state is.
-    if (state.closers.empty() && novelty_ != Novelty::state) novelty_ = Novelty::state, focus_ = stop.size;
-    if (closer.size() <= longest_closer || state.closers.empty())
+    const Novelty first = search_.feedback.observe(Event{Event::finished_state, stop.state});
+    if (first < novelty_) novelty_ = first, focus_ = stop.size;
+    if (closer.size() <= tuning::longest_closer || state.closers.empty())
       search_.model.add_closer(stop.state, closer);
     Node* node = node_at(stop);
     if (node && (!node->closer || closer.size() < node->closer->size())) node->closer = closer;
   }
-  if (novelty_ != Novelty::none) learn_forced_tokens(input);
+  if (novelty_ != Novelty::none && search_.tries(tuning::forced_tokens)) learn_forced_tokens(input);
   search_.keep(setup_, std::move(input), focus_, novelty_);
 }
 
@@ -211,7 +223,7 @@ void Walk::learn_forced_tokens(const Input& input) {
       while (begin > 0 && is_letter(input[begin - 1])) --begin;
       while (end < input.size() && is_letter(input[end])) ++end;
     }
-    if (end - begin >= 2 && end - begin <= 32)
+    if (end - begin >= 2 && end - begin <= tuning::longest_token)
       search_.corpus.add_token(input.substr(begin, end - begin), false);
   }
 }

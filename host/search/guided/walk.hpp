@@ -25,8 +25,8 @@ class Walk {
 
   /// The input is valid with `suffix`: every state on the way learns how it was finished.
   void finish(const Bytes& suffix);
-  /// What it finishes is kept, whatever its path.
-  void mark_new() { novelty_ = Novelty::state; }
+  /// What it finishes counts as at least this new, whatever its path.
+  void raise_novelty(Novelty novelty) { novelty_ = std::min(novelty_, novelty); }
   /// No way was found to finish it.
   void give_up();
 
@@ -56,7 +56,7 @@ class Walk {
   SetupId setup_;
   Input prefix_;
   StateId state_ = no_state;
-  Trail trail_{};
+  StatePath trail_{};
   std::vector<Stop> stops_;
   Novelty novelty_ = Novelty::none;
   std::size_t focus_ = 0;

@@ -11,7 +11,6 @@ namespace {
 /// Where words come from. Each indexes WordSite::done.
 enum Source : std::uint8_t { dictionary, lower_case, upper_case, capitalised };
 
-constexpr std::size_t batch_size = 48;
 constexpr std::size_t letters = 26;
 
 Bytes in_case(ByteView word, Source source) {
@@ -50,7 +49,7 @@ WordSite& pick_site(Search& search) {
 }
 
 Source pick_case(Search& search) {
-  std::array<float, 4> weights{0, 3, 1.5, 0.3};
+  std::array<float, 4> weights = tuning::letter_case_weights;
   for (const Token& token : search.corpus.tokens) {
     if (!is_letter(token.text.front()) || !is_letter(token.text.back())) continue;
     weights.at(token.text.front() >= 'a'  ? lower_case
@@ -69,19 +68,19 @@ Job<> choose_tail(Search& search, WordSite& place) {
   }
   const Bytes nonsense = search.alphabet.spells("qzx") ? "qzx" : search.alphabet[0] + search.alphabet[0];
   const Site site{place.site.setup, place.site.head + nonsense, {}};
-  const Wants wants{.offset = true};
-  const Readings readings = co_await search.prober.ask_surely(site, delimiters, wants);
+  const Readings readings = co_await search.prober.ask_surely(site, delimiters, with_offsets);
   // Best is one after which the parser blames the word, and not the delimiter.
   const std::size_t end = site.head.size();
   auto judged = std::ranges::find_if(readings, [end](const Reading& r) {
-    return kind_of(r.mark) == Kind::rejected && r.offset && *r.offset < end;
+    return kind_of(r.mark) == MarkKind::rejected && r.offset && *r.offset < end;
   });
   if (judged == readings.end()) {
-    judged = std::ranges::find_if(readings, [](const Reading& r) { return kind_of(r.mark) != Kind::open; });
+    judged =
+        std::ranges::find_if(readings, [](const Reading& r) { return kind_of(r.mark) != MarkKind::open; });
   } else if (!delimiters[judged - readings.begin()].empty()) {
-    place.handicap /= 4;
+    place.handicap *= tuning::judged_word_factor;
   }
-  if (judged == readings.end()) place.handicap *= 8;
+  if (judged == readings.end()) place.handicap *= tuning::unjudged_word_factor;
   if (judged != readings.end()) place.site.tail = delimiters[judged - readings.begin()];
 }
 
@@ -97,8 +96,7 @@ Job<bool> is_keyword(Search& search, const Site& site, const Bytes& word, std::u
       if (search.alphabet.spells(wrong)) spellings.push_back(wrong);
     }
   }
-  const Wants wants{.offset = true};
-  const Readings readings = co_await search.prober.ask_surely(site, spellings, wants);
+  const Readings readings = co_await search.prober.ask_surely(site, spellings, with_offsets);
   const std::uint32_t own = effect_of(site, word, readings[0]);
   std::size_t alike = 0;
   for (std::size_t i = 1; i < spellings.size(); ++i)
@@ -110,8 +108,7 @@ Job<bool> is_keyword(Search& search, const Site& site, const Bytes& word, std::u
 Job<> try_words(Search& search, WordSite& place, const Bytes& stem, const Candidates& endings) {
   const Site site = place.site;
   const Site stemmed{site.setup, site.head + stem, site.tail};
-  const Wants wants{.offset = true};
-  const Readings readings = co_await search.prober.ask(stemmed, endings, wants);
+  const Readings readings = co_await search.prober.ask(stemmed, endings, with_offsets);
   std::map<std::uint32_t, std::size_t> counts;
   for (std::size_t i = 0; i < endings.size(); ++i) ++counts[effect_of(stemmed, endings[i], readings[i])];
   if (counts.empty()) co_return;
@@ -124,7 +121,7 @@ Job<> try_words(Search& search, WordSite& place, const Bytes& stem, const Candid
   for (std::size_t i = 0; i < endings.size() && misses < 6; ++i) {
     const Bytes word = stem + endings[i];
     if (effect_of(stemmed, endings[i], readings[i]) == usual || word.size() < 2) continue;
-    if (kind_of(readings[i].mark) == Kind::barred) continue;
+    if (kind_of(readings[i].mark) == MarkKind::barred) continue;
     const auto known = std::ranges::find(search.corpus.tokens, word, &Token::text);
     if (known != search.corpus.tokens.end() && known->keyword) continue;
     const bool special = co_await is_keyword(search, site, word, usual);
@@ -133,14 +130,15 @@ Job<> try_words(Search& search, WordSite& place, const Bytes& stem, const Candid
     if (special) co_await adopt_keyword(search, site, word);
   }
   // Words here differ for some other reason, such as their first letter.
-  if (misses > 2) place.handicap *= 1.5F;
+  if (misses > 2) place.handicap *= tuning::misleading_word_factor;
 }
 
 Candidates next_words(Search& search, WordSite& place, Source source) {
   Candidates words;
   const auto& given = search.options.dictionary;
   const std::size_t count = source == dictionary ? given.size() : common_words().size();
-  for (std::uint32_t& next = place.done.at(source); next < count && words.size() < batch_size; ++next) {
+  for (std::uint32_t& next = place.done.at(source); next < count && words.size() < tuning::words_in_a_query;
+       ++next) {
     Bytes word = source == dictionary ? given[next] : in_case(common_words()[next], source);
     if (source == dictionary || search.alphabet.spells(word)) words.push_back(std::move(word));
   }
@@ -159,12 +157,12 @@ Job<> adopt_keyword(Search& search, const Site& site, const Bytes& word) {
   const Input whole = site.with(word);
   const Reading reading = co_await search.prober.ask_one(site.setup, whole);
   if (is_complete(reading.mark))
-    search.keep(site.setup, whole, site.head.size() + word.size(), Novelty::state);
+    search.keep(site, word, search.feedback.observe(Event{Event::keyword, stable_hash(whole, site.setup)}));
   if (site.head.size() + word.size() >= search.options.max_len) co_return;
   Walk walk(search, site.setup);
   co_await walk.jump(site.head);
   co_await walk.append(word, true);
-  if (walk.state().accepted > 0) co_await close(search, walk, site.tail, 12);
+  if (walk.state().accepted > 0) co_await close(search, walk, site.tail, tuning::closing_effort[0]);
 }
 
 Job<> guess_words(Search& search) {
@@ -174,7 +172,8 @@ Job<> guess_words(Search& search) {
   const Source letter_case = pick_case(search);
   Candidates words = next_words(search, place, dictionary);
   const bool short_words_left = place.stems.at(letter_case == upper_case) < letters;
-  if (words.empty() && search.random.chance(short_words_left ? 0.7 : 0.9))
+  if (words.empty() &&
+      search.random.chance(short_words_left ? tuning::early_listed_word_chance : tuning::listed_word_chance))
     words = next_words(search, place, letter_case);
   if (!words.empty()) {
     const Bytes no_stem;

@@ -1,0 +1,165 @@
+// The weights and limits of the guided search. `./dev bench search` shows the effect of a change.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace feeler::guided {
+
+/// Something that the search does with this chance, wherever it could. `./dev bench ablation` switches
+/// each off in turn, to show that it pays.
+struct Technique {
+  std::string_view name;
+  double chance = 1;
+};
+
+namespace tuning {
+
+// ---- Limits. With these, the model stays under about 20 MB
+
+inline constexpr std::size_t most_marks = 1 << 19, least_state_limit = 64, most_states = 4096;
+inline constexpr std::size_t most_nodes = 16000, least_nodes_of_state = 3, most_nodes_of_state = 64;
+inline constexpr std::size_t most_closers = 8, longest_closer = 48, most_word_sites = 1024,
+                             most_tokens = 1024;
+inline constexpr std::size_t most_seeds = 1 << 16, most_heard_words = 4096, most_kept = 8192,
+                             most_passing = 512, most_fresh = 2048;
+/// By novelty: an input goes to the campaign's queue only while fewer than this many have been kept.
+inline constexpr std::array<std::size_t, 3> queue_room{4 * most_kept, most_kept, 2048};
+
+// ---- The corpus
+
+inline constexpr float closer_decay = 0.95F, closer_base_score = 0.5F;
+/// An input costs as much as if it had `base_size` more bytes.
+inline constexpr double passing_pick_chance = 0.35, base_size = 12;
+
+// ---- Recognising states
+
+/// Of asking again for a sweep that shows a new state, once noise has been ruled out and before.
+inline constexpr double audit_chance = 0.1, early_audit_chance = 0.7;
+/// A sample of symbols is swept first if all of them would cost this many times more.
+inline constexpr double worth_sampling = 1.5, full_sweep_chance = 0.25;
+inline constexpr std::size_t most_blocked_retries = 32, longest_token = 32;
+/// Tells strings and comments apart by the byte that opened them.
+inline constexpr Technique text_openers{"text_openers"};
+/// Learns bytes that left no choice as a token.
+inline constexpr Technique forced_tokens{"forced_tokens"};
+/// A place with a higher handicap is tried for keywords less often.
+inline constexpr float state_word_handicap = 2, text_state_word_handicap = 6, name_word_handicap = 0.5F,
+                       text_word_handicap = 8;
+
+// ---- Exploring
+
+/// Seeds that run before anything else. While more are waiting, each is only finished.
+inline constexpr std::size_t early_seeds = 64;
+/// Rounds of finishing a prefix, by its novelty.
+inline constexpr std::array<unsigned, 4> closing_effort{12, 6, 3, 2};
+inline constexpr unsigned seed_closing_effort = 48, most_seed_attempts = 4, repair_effort = 4,
+                          most_steps = 12, most_sweeps_of_walk = 4;
+/// Factors by which a state is picked less often.
+inline constexpr float dead_end_cost = 64, narrow_cost = 32, explored_cost = 4, non_text_cost = 4,
+                       text_cost = 1.5F, dead_text_cost = 8, similar_states_that_double = 8;
+inline constexpr double shortest_prefix_chance = 0.15, unexplored_shortest_prefix_chance = 0.6;
+/// Of finishing an unfinished prefix before walking on; blind is while nothing is valid.
+inline constexpr double finish_first_chance = 0.5, blind_finish_first_chance = 0.15;
+inline constexpr double keyword_step_chance = 0.15, keyword_in_text_chance = 0.03, gap_at_start_chance = 0.3;
+/// Bounds on the chance of looking past a rejected symbol.
+inline constexpr double least_doubt = 0.02, least_doubt_of_offsets = 0.2, most_doubt = 0.25;
+/// Takes a step that has always led to one state without asking.
+inline constexpr Technique predicting{"predicting", 0.9};
+/// Goes on with a name from earlier in the prefix.
+inline constexpr Technique repeating_names{"repeating_names", 0.1};
+inline constexpr Technique shortening_prefixes{"shortening_prefixes"};
+inline constexpr Technique shortening_closers{"shortening_closers"};
+/// One sweep in front of a closer shows which symbols act alike.
+inline constexpr Technique grouping{"grouping"};
+
+// ---- Choosing the next symbol
+
+/// Weights of untried symbols, by what is known of those like them.
+inline constexpr float untried_group_weight = 16, untried_class_weight = 3, settled_class_weight = 0.3F,
+                       mixed_class_weight = 0.5F, tried_class_weight = 0.05F;
+/// Weights of tried symbols, by where they led.
+inline constexpr float shortcut_weight = 6, known_step_weight = 0.3F, loop_weight = 0.15F;
+/// Factors for bytes that are not text, in a text parser.
+inline constexpr float untried_non_text = 0.05F, tried_non_text = 0.1F, small_byte_in_text = 0.5F,
+                       other_byte_in_text = 0.02F;
+/// In binary data small bytes may be lengths.
+inline constexpr std::array<float, 8> small_byte_weights{8, 24, 12, 6, 6, 3, 3, 3};
+inline constexpr float text_byte_in_binary = 0.3F, other_byte_in_binary = 0.15F;
+/// While finishing a prefix.
+inline constexpr float untried_closing_weight = 0.1F, unknown_distance = 12, closing_weight = 16,
+                       closing_loop_cost = 4;
+inline constexpr std::size_t keywords_in_a_query = 24;
+/// Free text often ends with a doubled sign.
+inline constexpr Technique doubling{"doubling", 0.15};
+
+// ---- Finishing a prefix
+
+inline constexpr double other_last_symbol_chance = 0.1, skip_keywords_in_text_chance = 0.8,
+                        needed_keyword_chance = 0.6, any_keyword_chance = 0.1;
+inline constexpr double best_part_chance = 0.6, fill_field_chance = 0.5;
+inline constexpr unsigned most_forced_steps = 16;
+/// Takes the part of a closer that was accepted, which closes one level of nesting.
+inline constexpr Technique partial_closers{"partial_closers", 0.8};
+/// Repeats a name from the prefix, as an end tag must.
+inline constexpr Technique closing_names{"closing_names", 0.3};
+/// Puts a name from the prefix into a known closer.
+inline constexpr Technique renamed_closers{"renamed_closers"};
+inline constexpr Technique matching_brackets{"matching_brackets"};
+/// Tries one symbol between the prefix and the suffix that finished its start.
+inline constexpr Technique bridging{"bridging"};
+
+// ---- Changing valid inputs
+
+/// As `worth_sampling` and `full_sweep_chance`, for a sweep inside an input.
+inline constexpr double worth_sampling_inside = 1.3, full_inside_chance = 0.3,
+                        thorough_full_inside_chance = 3;
+inline constexpr double near_focus_chance = 0.4, pure_insertion_chance = 0.45, prefix_as_base_chance = 0.03,
+                        shared_name_chance = 0.6;
+/// Cumulative chances of what fills a gap. The rest is a fragment of another input.
+inline constexpr double fill_with_word = 0.25, fill_with_symbols = 0.35, fill_with_name = 0.42;
+inline constexpr double bare_word_chance = 0.3, own_fragment_chance = 0.15, from_start_chance = 0.15,
+                        to_end_chance = 0.2;
+/// Cumulative chances of what a mutation does. The rest follows a valid input through its states.
+inline constexpr double sweep_gap = 0.25, fill_gap = 0.55, fill_and_sweep_gap = 0.95;
+inline constexpr double one_symbol_chance = 0.4, fill_before_chance = 0.7;
+inline constexpr std::size_t filling_bytes = 64, most_exceptions = 8, vary_reach = 4, letters_of_a_name = 20;
+/// Tries each keyword between two valid inputs.
+inline constexpr Technique linking{"linking", 0.05};
+/// Appends one valid input to another.
+inline constexpr Technique joining{"joining", 0.1};
+/// Finishes a mutation that no single symbol makes valid.
+inline constexpr Technique repairing{"repairing", 0.15};
+/// Follows a valid input through its states.
+inline constexpr Technique studying{"studying"};
+/// Follows the few symbols that break free text, as a backslash does.
+inline constexpr Technique escapes{"escapes"};
+
+// ---- Stretching
+
+inline constexpr Technique boundary_numbers{"boundary_numbers", 0.12};
+inline constexpr double unclosed_chance = 0.1, known_limit_chance = 0.1, without_digits_chance = 0.2;
+inline constexpr double power_of_ten_chance = 0.15, type_limit_chance = 0.6, hex_chance = 0.15,
+                        negative_chance = 0.25;
+
+// ---- Keywords
+
+/// A dictionary of up to this size is taken on trust. The words of a larger one are tested first.
+inline constexpr std::size_t small_dictionary = 48, words_in_a_query = 48;
+/// None, lower case, upper case, capitalised.
+inline constexpr std::array<float, 4> letter_case_weights{0, 3, 1.5F, 0.3F};
+/// Early is while one-letter stems are left.
+inline constexpr double listed_word_chance = 0.9, early_listed_word_chance = 0.7;
+/// On a place's handicap.
+inline constexpr float judged_word_factor = 0.25F, unjudged_word_factor = 8, misleading_word_factor = 1.5F;
+
+// ---- Shares of the device's time, for each kind of work while it has something to do
+
+inline constexpr double seed_share = 100, unfinished_seed_share = 2, vary_share = 25, stretch_share = 8,
+                        word_share = 12, timing_share = 8;
+/// Exploring gets less after so many walks that finished nothing new.
+inline constexpr double explore_share = 40, fruitless_explore_share = 15, fruitless_walks = 200;
+inline constexpr double mutate_share = 25, blind_mutate_share = 3;
+
+}  // namespace tuning
+}  // namespace feeler::guided
