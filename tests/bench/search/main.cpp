@@ -16,7 +16,8 @@ Run read_run(const Settings& settings, const Path& folder) {
   Run run;
   run.search.seed = settings.integer("seed", 0, INT64_MAX).value_or(1);
   run.search.max_len = longest_input;
-  run.search.alphabet = parse_alphabet(settings.text("alphabet").value_or("printable"), {});
+  run.alphabet = settings.text("alphabet").value_or("printable");
+  run.search.alphabet = parse_alphabet(run.alphabet, {});
   if (settings.boolean("words").value_or(false))
     run.search.dictionary = read_image_words(folder / "plain.so");
   if (const auto file = settings.text("board")) {

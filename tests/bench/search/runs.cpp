@@ -3,13 +3,7 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
-#include <ctime>
-#include <list>
-
-#include "host/campaign/campaign.hpp"
-#include "host/device/calibration.hpp"
 #include "host/search/classic.hpp"
-#include "host/search/guided/guided.hpp"
 
 namespace feeler::bench {
 namespace {
@@ -17,29 +11,12 @@ namespace {
 constexpr std::size_t baseline_framing = 12;
 constexpr Duration byte_time = std::chrono::nanoseconds(1s) * 10 / 115200, latency = 1ms;
 
-Duration execution_time(const Rig& rig, std::size_t size) {
-  return rig.per_execution + rig.per_input_byte * static_cast<long>(size);
-}
-
-double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
-
 Result result_of(feeler_verdict verdict) {
   constexpr std::array outcomes{Outcome::incorrect, Outcome::incomplete, Outcome::complete, Outcome::blocked};
   Result result{outcomes.at(verdict.kind)};
   if (verdict.flags & FEELER_HAS_OFFSET) result.offset = verdict.offset;
   return result;
 }
-
-struct Station {
-  Station(Clock& clock, const Rig& rig, const SimulatedTarget& target, KnownFaults& known)
-      : board(clock, rig, target),
-        device(clock, board.device_config()),
-        runner(device, known, {.avoid = true}) {}
-
-  SimulatedBoard board;
-  Device device;
-  Runner runner;
-};
 
 Input mutated(Input input, const SearchOptions& search, Random& random) {
   for (std::size_t changes = 1 + random.below(4); changes > 0; --changes) {
@@ -71,58 +48,16 @@ std::string run_baseline(Subject& subject, const Run& run) {
 }
 
 std::string run_guided(Subject& subject, const Run& run) {
-  SimulatedClock clock;
-  SimulatedTarget target;
-  target.run = [&](SimulatedBoard& board, const std::uint8_t* data, std::size_t size) {
+  RigCampaign rigs(run, {.time = run.time});
+  rigs.run({.run = [&](SimulatedBoard& board, const std::uint8_t* data, std::size_t size) {
     const feeler_verdict verdict = subject.run(view_of(data, size), board.now() - Time());
+    if (subject.edges() >= run.goal) rigs.stop();
     if (subject.bug() < 0) board.hang();
     if (subject.bug() > 0) board.crash(0x1000 * subject.bug());
     return verdict;
-  };
-  KnownFaults known;
-  std::list<Station> stations;
-  while (stations.size() < run.boards) stations.emplace_back(clock, run.rig, target, known).device.connect();
-
-  SearchOptions options = run.search;
-  options.device = stations.front().device.info();
-  options.device.costs = calibrate(clock, options.device, {}, options.alphabet, [&](Query query) {
-    return stations.front().runner.ask(std::move(query));
-  });
-  const auto strategy = make_guided(options);
-  for (const Input& seed : run.seeds) strategy->add_seed({{}, seed});
-
-  std::uint64_t queries = 0, kept = 0;
-  const auto work = [&](Runner& runner) {
-    while (clock.now() - Time() < run.time && subject.edges() < run.goal) {
-      while (runner.has_room()) {
-        auto query = strategy->next();
-        if (!query) break;
-        runner.submit(std::move(*query));
-        ++queries;
-      }
-      if (runner.outstanding() == 0) {
-        clock.sleep_for(1ms);
-        continue;
-      }
-      strategy->take(runner.receive());
-      kept += strategy->take_valid().size();
-    }
-  };
-  std::vector<Task> workers;
-  for (Station& station : stations) workers.push_back(clock.spawn([&] { work(station.runner); }));
-  for (Task& worker : workers) worker.join();
-
-  const Learned learned = strategy->learned();
-  if (subject.print_valid) {
-    for (const Bytes& token : learned.tokens) fmt::print(stderr, "token {}\n", escape(token));
-    for (const LearnedState& state : learned.states) {
-      fmt::print(stderr, "state {} takes {}, closed by {}\n", quote(state.example), state.accepted,
-                 state.closer ? quote(*state.closer) : "nothing");
-    }
-  }
-  return fmt::format(R"("queries":{},"kept":{},"states":{},"tokens":{},"cpu":{:.2f},{})", queries, kept,
-                     learned.states.size(), learned.tokens.size(), cpu_seconds(),
-                     subject.report(clock.now() - Time()));
+  }});
+  if (subject.print_valid) rigs.print_learned();
+  return rigs.report() + "," + subject.report(rigs.elapsed());
 }
 
 std::string run_random(Subject& subject, const Run& run) {
@@ -152,7 +87,6 @@ std::string run_listed(Subject& subject) {
 std::string run_endurance(const Path& folder, const Run& run, std::uint64_t executions) {
   const auto plain =
       reinterpret_cast<decltype(&feeler_target)>(find_symbol(folder / "plain.so", "feeler_target"));
-  SimulatedClock clock;
   std::string tenths;
   std::uint64_t bytes = 0;
   SimulatedTarget target;
@@ -164,19 +98,11 @@ std::string run_endurance(const Path& folder, const Run& run, std::uint64_t exec
     }
     return plain(data, size);
   };
-  SimulatedBoard board(clock, run.rig, target);
-  const TemporaryFolder scratch;
-  CampaignStore store(scratch / "campaign");
-  CampaignOptions options;
-  options.search.seed = run.search.seed;
-  options.search.max_len = run.search.max_len;
-  options.limits.runs = executions;
-  Campaign campaign(clock, store, options);
-  campaign.add_board(board.device_config());
-  campaign.run();
+  RigCampaign rigs(run, {.runs = executions});
+  rigs.run(target);
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  return fmt::format(R"("executions":{},"peak_mb":{},"tenths":[{}])", board.executions(),
+  return fmt::format(R"("executions":{},"peak_mb":{},"tenths":[{}])", rigs.executions(),
                      usage.ru_maxrss / 1024, tenths);
 }
 

@@ -1,25 +1,15 @@
 // The ways to drive a subject. Each returns the members of a JSON object.
 #pragma once
 
-#include "host/search/strategy.hpp"
+#include "tests/bench/search/rig_campaign.hpp"
 #include "tests/bench/search/subject.hpp"
-#include "tests/sim/simulated_board.hpp"
 
 namespace feeler::bench {
-
-struct Run {
-  Rig rig;
-  SearchOptions search;
-  std::vector<Input> seeds;
-  Duration time{};
-  std::size_t goal = SIZE_MAX;  ///< edges at which to stop early
-  std::size_t boards = 1;
-};
 
 /// The paper's algorithm: one candidate per round trip, with 12 bytes of framing. Faults cost it nothing.
 std::string run_baseline(Subject& subject, const Run& run);
 
-/// The real search, triage, frames and shim on simulated boards.
+/// A campaign on simulated boards.
 std::string run_guided(Subject& subject, const Run& run);
 
 /// Blind mutation of the seeds and of whatever is called complete, charged only the device's own time
