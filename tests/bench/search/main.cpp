@@ -5,6 +5,7 @@
 #include "host/formats/framing_settings.hpp"
 #include "host/formats/image_words.hpp"
 #include "host/search/alphabet.hpp"
+#include "tests/bench/search/meter.hpp"
 #include "tests/bench/search/runs.hpp"
 
 namespace feeler::bench {
@@ -33,12 +34,32 @@ Run read_run(const Settings& settings, const Path& folder) {
   run.rig.per_execution *= slowdown;
   run.rig.per_input_byte *= slowdown;
   run.rig.sweeps = settings.boolean("sweeps").value_or(true);
+  run.released_shim = settings.choice("shim", {"full", "released"}) == 1U;
   return run;
+}
+
+/// A subject as its user would fuzz it: with the default settings, and all that its adapter tells.
+std::string measure_metered(const Settings& settings, const Path& folder, Run run) {
+  run.alphabet = "bytes";
+  run.search.max_len = run.rig.max_input = settings.integer("buffer", 1, 32000).value_or(256);
+  const MeterOptions options{
+      .counter = static_cast<Counter>(settings.choice("counter", {"none", "exact", "jittery"}).value_or(0)),
+      .seed = run.search.seed,
+      .executions =
+          static_cast<std::uint64_t>(settings.integer("executions", 1, INT64_MAX).value_or(INT64_MAX)),
+      .finds_repeats = settings.boolean("repeats").value_or(false),
+      .prints_new = settings.boolean("show").value_or(false)};
+  if (!settings.text("time")) run.time = 24h;
+  const bool is_listed = settings.boolean("listed").value_or(false);
+  settings.reject_unknown();
+  Meter meter(folder, options);
+  return is_listed ? meter.run_listed() : meter.run_campaign(run);
 }
 
 std::string measure(const Settings& settings) {
   const Path folder = settings.text("subject").value_or("");
   const Run run = read_run(settings, folder);
+  if (settings.boolean("metered").value_or(false)) return measure_metered(settings, folder, run);
   const auto flaw =
       settings.choice("flaw", {"none", "noise", "never-incorrect", "always-complete", "early-offsets"});
   Subject subject(folder, settings.boolean("details").value_or(false), static_cast<Flaw>(flaw.value_or(0)),

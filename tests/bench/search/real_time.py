@@ -12,7 +12,7 @@ from collections import deque
 from pathlib import Path
 
 from measure import run_program
-from subjects import OUT, ROOT
+from subjects import ROOT, build
 
 FEELER = ROOT / "build/feeler"
 BYTE_TIME, LATENCY = 10 / 115200, 0.001
@@ -55,7 +55,7 @@ def run_real(subject: str, seconds: int, seed: int) -> str:
         listener.bind(f"{folder}/link")
         listener.listen()
         listener.settimeout(60)
-        serve = [str(FEELER), "serve", f"{OUT}/{subject}/paced.so", "--stdio"]
+        serve = [str(FEELER), "serve", f"{build(subject, 'paced')}/paced.so", "--stdio"]
         fuzz = [
             str(FEELER),
             "fuzz",
@@ -78,7 +78,7 @@ def run_real(subject: str, seconds: int, seed: int) -> str:
             [FEELER, "export", folder / "out", "--valid", folder / "valid"], check=True, capture_output=True
         )
         inputs = (path.read_bytes() for path in (folder / "valid").iterdir())
-        (folder / "listed").write_bytes(b"".join(bytes([len(data)]) + data for data in inputs))
+        (folder / "listed").write_bytes(b"".join(len(data).to_bytes(2, "big") + data for data in inputs))
         with (folder / "listed").open("rb") as listed:
             edges = json.loads(run_program(subject, ["driver=listed"], listed))["edges"]
     return json.dumps(

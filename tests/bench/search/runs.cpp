@@ -77,10 +77,7 @@ std::string run_random(Subject& subject, const Run& run) {
 }
 
 std::string run_listed(Subject& subject) {
-  for (int size = 0; (size = std::getchar()) != EOF;) {
-    Input input(size, 0);
-    if (std::fread(input.data(), 1, input.size(), stdin) == input.size()) subject.run(input, {});
-  }
+  while (const auto input = read_listed()) subject.run(*input, {});
   return subject.report({});
 }
 

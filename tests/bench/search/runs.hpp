@@ -16,7 +16,7 @@ std::string run_guided(Subject& subject, const Run& run);
 /// and the bytes of each input.
 std::string run_random(Subject& subject, const Run& run);
 
-/// Scores the inputs on stdin, each after a byte that gives its size.
+/// Scores the inputs that read_listed() gives.
 std::string run_listed(Subject& subject);
 
 /// A whole campaign, with its folder, for `executions`. Reports memory, and times and bytes for each tenth.

@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <cstdio>
+#include <utility>
 
 #include "base/error.hpp"
 
@@ -15,6 +17,31 @@ void* find_symbol(const Path& library, const char* name) {
   return dlsym(handle, name);
 }
 
+std::optional<Bytes> read_listed() {
+  const int high = std::getchar(), low = std::getchar();
+  if (low == EOF) return std::nullopt;
+  Bytes input(high << 8 | low, 0);
+  if (std::fread(input.data(), 1, input.size(), stdin) != input.size()) return std::nullopt;
+  return input;
+}
+
+bool SeenInputs::insert(ByteView input) {
+  const auto slot_for = [this](std::uint64_t hash) -> std::uint64_t& {
+    std::size_t at = hash >> 8;
+    while (hashes_[at &= hashes_.size() - 1] != 0 && hashes_[at] != hash) ++at;
+    return hashes_[at];
+  };
+  if (size_ * 2 > hashes_.size()) {
+    for (const std::uint64_t hash : std::exchange(hashes_, std::vector<std::uint64_t>(hashes_.size() * 4))) {
+      if (hash != 0) slot_for(hash) = hash;
+    }
+  }
+  const std::uint64_t hash = std::hash<ByteView>()(input) | 1;
+  const bool is_new = std::exchange(slot_for(hash), hash) == 0;
+  size_ += is_new;
+  return is_new;
+}
+
 Subject::Subject(const Path& folder, bool details, Flaw flaw, std::uint64_t seed)
     : plain_(reinterpret_cast<Target>(find_symbol(folder / "plain.so", "feeler_target"))),
       scored_(reinterpret_cast<Target>(find_symbol(folder / "scored.so", "feeler_target"))),
@@ -23,8 +50,7 @@ Subject::Subject(const Path& folder, bool details, Flaw flaw, std::uint64_t seed
       keywords_(static_cast<std::uint32_t*>(find_symbol(folder / "plain.so", "subject_keywords"))),
       details_(details),
       flaw_(flaw),
-      random_(~seed),
-      hashes_(1 << 16) {}
+      random_(~seed) {}
 
 feeler_verdict Subject::run(ByteView input, Duration now) {
   ++executions_;
@@ -44,23 +70,8 @@ feeler_verdict Subject::spoil(feeler_verdict verdict) {
   return verdict;
 }
 
-bool Subject::is_new(ByteView input) {
-  const auto slot_for = [this](std::uint64_t hash) -> std::uint64_t& {
-    std::size_t at = hash >> 8;
-    while (hashes_[at &= hashes_.size() - 1] != 0 && hashes_[at] != hash) ++at;
-    return hashes_[at];
-  };
-  if (valid_ * 2 > hashes_.size()) {
-    for (const std::uint64_t hash : std::exchange(hashes_, std::vector<std::uint64_t>(hashes_.size() * 4))) {
-      if (hash != 0) slot_for(hash) = hash;
-    }
-  }
-  const std::uint64_t hash = std::hash<ByteView>()(input) | 1;
-  return std::exchange(slot_for(hash), hash) == 0;
-}
-
 void Subject::score(ByteView input, Duration now) {
-  if (!is_new(input)) return;
+  if (!seen_.insert(input)) return;
   ++valid_;
   valid_bytes_ += input.size();
   longest_ = std::max<std::uint64_t>(longest_, input.size());

@@ -2,6 +2,7 @@
 // coverage runs only the inputs that were complete. So the search cannot see coverage.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "base/files.hpp"
@@ -13,6 +14,17 @@ namespace feeler::bench {
 
 /// How the adapter's verdicts are spoiled.
 enum class Flaw { none, noise, never_incorrect, always_complete, early_offsets };
+
+/// Holds a hash of each of millions of inputs.
+class SeenInputs {
+ public:
+  /// Whether it is new.
+  bool insert(ByteView input);
+
+ private:
+  std::vector<std::uint64_t> hashes_ = std::vector<std::uint64_t>(1 << 16);  ///< open-addressed; 0 is free
+  std::size_t size_ = 0;
+};
 
 class Subject {
  public:
@@ -34,7 +46,6 @@ class Subject {
   using Target = feeler_verdict (*)(const std::uint8_t*, std::size_t);
 
   void score(ByteView input, Duration now);
-  bool is_new(ByteView input);
   void count_edges(Duration now);
   feeler_verdict spoil(feeler_verdict verdict);
 
@@ -46,13 +57,16 @@ class Subject {
   Flaw flaw_;
   Random random_;
 
-  std::vector<std::uint64_t> hashes_;  ///< of valid inputs: an open-addressed table, 0 for a free slot
+  SeenInputs seen_;  ///< the valid ones
   std::uint64_t executions_ = 0, valid_ = 0, valid_bytes_ = 0, longest_ = 0;
   std::uint32_t keywords_seen_ = 0, bugs_seen_ = 0;
   std::vector<std::pair<Duration, std::size_t>> curve_;
   Duration counted_at_ = -1s;
   bool uncounted_ = false;
 };
+
+/// The next input on stdin, where each follows its size in two bytes, the high one first.
+std::optional<Bytes> read_listed();
 
 /// A function or variable of a shared object, which stays loaded. Null if there is none.
 void* find_symbol(const Path& library, const char* name);

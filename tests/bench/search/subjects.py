@@ -1,117 +1,117 @@
-"""Fetches and builds the subjects of the search benchmark, under build/bench/search."""
+"""Fetches and builds the search benchmark's subjects, under $FEELER_BENCH_CACHE or build/bench/search."""
 
+import fcntl
 import hashlib
+import os
+import shutil
 import subprocess
-from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[2]
-OUT = ROOT / "build/bench/search"
-ADAPTERS = HERE / "subjects"
-COMPILER = ["clang-19", "-w", "-fPIC", f"-I{ROOT}/firmware-shim/include"]
+from catalog import ROOT, SUBJECTS, TEXT, Subject
 
+__all__ = ["OUT", "ROOT", "TEXT_SUBJECTS", "build", "version_of"]
 
-@dataclass(frozen=True)
-class Subject:
-    package: str = ""  # a Debian source package
-    folder: str = "."  # of the sources, within it
-    scored: tuple[str, ...] = ()  # the files whose edges count; by default, the adapter
-    others: tuple[str, ...] = ()
-    flags: tuple[str, ...] = ()
-
-
-LUA_CORE = "lapi lauxlib lctype ldebug ldo ldump lfunc lgc lmem lobject lopcodes lstate lstring ltable ltm"
-SUBJECTS = {
-    "cjson": Subject("cjson", scored=("cJSON.c",)),
-    "libcsv": Subject("libcsv", scored=("libcsv.c",)),
-    "jsmn": Subject(scored=(str(ROOT / "boards/targets/jsmn.c"),)),
-    "expat": Subject(
-        "expat",
-        "expat/lib",
-        ("xmlparse.c", "xmlrole.c", "xmltok.c"),
-        flags=(
-            "-DXML_DTD",
-            "-DXML_NS",
-            "-DXML_CONTEXT_BYTES=1024",
-            "-DBYTEORDER=1234",
-            "-DXML_POOR_ENTROPY",
-            f"-I{OUT}/expat",
-        ),
-    ),
-    "http-parser": Subject("http-parser", scored=("http_parser.c",)),
-    "lua": Subject(
-        "lua5.4",
-        "src",
-        ("llex.c", "lparser.c", "lcode.c"),
-        tuple(f"{name}.c" for name in f"{LUA_CORE} lundump lvm lzio".split()),
-        ("-DLUA_USE_POSIX",),
-    ),
-    "tiny": Subject(),
-    "frames": Subject(),
-    "bugs": Subject(),
-}
-TEXT_SUBJECTS = [name for name in SUBJECTS if name not in ("frames", "bugs")]
+OUT = Path(os.environ.get("FEELER_BENCH_CACHE", ROOT / "build/bench/search")).resolve()
+ADAPTERS = Path(__file__).resolve().parent / "subjects"
+TEXT_SUBJECTS = list(TEXT)
+COMPILER = ["clang-19", "-w", "-fPIC", "-O1", "-ffunction-sections", "-fdata-sections"]
+SANITIZERS = ["-fsanitize=address,array-bounds", "-fno-sanitize-recover=all"]
+# With the rest hidden, the linker drops the parts of a library that its adapter cannot reach.
+EXPORTS = "{ global: feeler_*; subject_*; local: *; };\n"
 
 
 def version_of(name: str) -> str:
     """Changes when the adapter or the way to build it does."""
     recipe = repr(SUBJECTS[name]).replace(str(ROOT), "")
-    return hashlib.sha256((ADAPTERS / f"{name}.c").read_bytes() + recipe.encode()).hexdigest()[:12]
+    adapter = (ADAPTERS / SUBJECTS[name].adapter).read_bytes()
+    return hashlib.sha256(adapter + recipe.encode()).hexdigest()[:12]
 
 
-def build(name: str) -> Path:
-    """Leaves plain.so, scored.so, paced.so and libfuzzer in the folder that it returns."""
-    subject, out = SUBJECTS[name], OUT / name
-    stamp = out / f"built-{version_of(name)}"
-    if stamp.exists():
-        return out
-    out.mkdir(parents=True, exist_ok=True)
-    (out / "expat_config.h").touch()
+def prepare_sources(subject: Subject, out: Path) -> tuple[Path, list[str]]:
+    """Returns the folder of the sources, and the flags that compile them. May write into `out`."""
     source = ADAPTERS
     if subject.package:
         fetch = [str(ROOT / "tests/bench/fetch-source.sh"), subject.package]
-        source = Path(subprocess.check_output(fetch, text=True).strip()) / subject.folder
+        tree = Path(subprocess.check_output(fetch, text=True).strip())
+        if subject.without:
+            shutil.rmtree(out / "tree", ignore_errors=True)
+            tree = shutil.copytree(tree, out / "tree", symlinks=True)
+            patch = f"debian/patches/{subject.without}"
+            subprocess.run(["patch", "--reverse", "--silent", "-p1", "-i", patch], cwd=tree, check=True)
+        source = tree / subject.folder
+    for name, text in subject.headers.items():
+        (out / "include" / name).parent.mkdir(parents=True, exist_ok=True)
+        (out / "include" / name).write_text(text)
+    folders = [ROOT / "firmware-shim/include", out / "include", source]
+    folders += [source / folder for folder in subject.includes]
+    return source, [*(f"-I{folder}" for folder in folders), *subject.flags]
 
-    def objects(kind: str, files: list[Path], *flags: str) -> list[str]:
-        results = [f"{out}/{kind}-{file.stem}.o" for file in files]
+
+class Builder:
+    """Each public method makes one of a subject's products."""
+
+    def __init__(self, subject: Subject, out: Path) -> None:
+        source, flags = prepare_sources(subject, out)
+        self.out = out
+        self.compiler = COMPILER + flags + (SANITIZERS if subject.sanitized else [])
+        self.adapter = [ADAPTERS / subject.adapter]
+        self.scored = [source / file for file in subject.scored] or self.adapter
+        self.unscored = [source / file for file in subject.others] + (self.adapter if subject.scored else [])
+
+    def _objects(self, kind: str, files: list[Path], *flags: str) -> list[str]:
+        results = [f"{self.out}/{kind}-{file.parent.name}-{file.stem}.o" for file in files]
         for file, result in zip(files, results):
-            subprocess.run(
-                [*COMPILER, f"-I{source}", *subject.flags, *flags, "-c", file, "-o", result], check=True
-            )
+            subprocess.run([*self.compiler, *flags, "-c", file, "-o", result], check=True)
         return results
 
-    def link(result: str, *inputs: str | Path) -> None:
-        subprocess.run([*COMPILER, "-O2", *inputs, "-lm", "-o", out / result], check=True)
+    def _link(self, result: str, *inputs: str | Path) -> None:
+        linker = ["-fuse-ld=lld", "-Wl,--gc-sections", "-lm", "-o", f"{self.out}/{result}"]
+        subprocess.run([*self.compiler, *inputs, *linker], check=True)
 
-    adapter = [ADAPTERS / f"{name}.c"]
-    scored = [source / file for file in subject.scored]
-    shared = ("-shared", "-Wl,-Bsymbolic")
-    others = objects("other", [source / file for file in subject.others], "-O1")
-    plain = others + objects("plain", scored, "-O1")
-    own = objects("adapter", adapter, "-O1")
-    link("plain.so", *shared, *plain, *own)
-    link(
-        "paced.so",
-        *shared,
-        *plain,
-        ADAPTERS / "paced.c",
-        *objects("unpaced", adapter, "-O1", "-Dfeeler_target=unpaced_target"),
-    )
-    rest = others + (own if scored else [])
-    link(
-        "scored.so",
-        *shared,
-        *rest,
-        ADAPTERS / "scoring.c",
-        *objects("scored", scored or adapter, "-O1", "-fsanitize-coverage=inline-bool-flag,no-prune"),
-    )
-    link(
-        "libfuzzer",
-        "-fsanitize=fuzzer",
-        *rest,
-        *objects("driver", [ADAPTERS / "libfuzzer.c"], "-O1"),
-        *objects("fuzzer", scored or adapter, "-O1", "-fsanitize=fuzzer-no-link"),
-    )
-    stamp.touch()
+    def _library(self, result: str, *inputs: str | Path) -> None:
+        (self.out / "exports").write_text(EXPORTS)
+        self._link(result, "-shared", "-Wl,-Bsymbolic", f"-Wl,--version-script={self.out}/exports", *inputs)
+
+    def plain(self) -> None:
+        """plain.so gives verdicts, and scored.so counts the edges of the complete inputs."""
+        unscored = self._objects("plain", self.unscored)
+        self._library("plain.so", *unscored, *self._objects("plain", self.scored))
+        scored = self._objects("scored", self.scored, "-fsanitize-coverage=inline-bool-flag,no-prune")
+        self._library("scored.so", *unscored, *scored, ADAPTERS / "scoring.c")
+
+    def paced(self) -> None:
+        """paced.so is as slow in real time as the reference rig."""
+        objects = self._objects("unpaced", self.scored + self.unscored, "-Dfeeler_target=unpaced_target")
+        self._library("paced.so", *objects, ADAPTERS / "paced.c")
+
+    def counted(self) -> None:
+        """counted.so counts basic blocks, and the edges of every input."""
+        self._library(
+            "counted.so",
+            *self._objects("counted", self.scored, "-fsanitize-coverage=trace-pc-guard,no-prune"),
+            *self._objects("counted", self.unscored, "-fsanitize-coverage=trace-pc,no-prune"),
+            *self._objects("own", [ADAPTERS / "counting.c"], "-fno-sanitize=all", "-O2"),
+        )
+
+    def libfuzzer(self) -> None:
+        self._link(
+            "libfuzzer",
+            "-fsanitize=fuzzer",
+            *self._objects("fuzzer", self.scored, "-fsanitize=fuzzer-no-link"),
+            *self._objects("fuzzer", [*self.unscored, ADAPTERS / "libfuzzer.c"]),
+        )
+
+
+@cache
+def build(name: str, product: str = "plain") -> Path:
+    """Runs the Builder's method of that name unless it has been run, and returns the subject's folder."""
+    out = OUT / f"{name}-{version_of(name)}"
+    out.mkdir(parents=True, exist_ok=True)
+    with (out / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        stamp = out / f"built-{product}"
+        if not stamp.exists():
+            getattr(Builder(SUBJECTS[name], out), product)()
+            stamp.touch()
     return out
