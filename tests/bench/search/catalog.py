@@ -19,6 +19,7 @@ class Subject:
     buffer: int = 256  # bytes: the longest input, for feeler and for libFuzzer
     without: str = ""  # a patch in debian/patches that is taken out, which brings a bug back
     sanitized: bool = False
+    counts_libc: bool = True  # whether the counter also runs inside memcmp() and its like
 
 
 def files(names: str, pattern: str = "{}.c") -> tuple[str, ...]:
@@ -197,6 +198,7 @@ OWN = {
     "count-at-limit": Subject("count-at-limit.c", buffer=300),
     "length-then-judge": Subject("length-then-judge.c"),
     "line-then-keyword": Subject("line-then-keyword.c"),
+    "line-then-keyword-opaque": Subject("line-then-keyword.c", counts_libc=False),
     "nine-states": Subject("nine-states.c"),
 }
 

@@ -118,10 +118,12 @@ class Depth(Report):
         """Small adapters of ours, each with one shape that real protocols have."""
         rows: list[tuple[str, list[float], float, int]] = []
         with_counter = [counter for counter in self.counters if counter != "none"]
-        for subject in ("count-at-limit", "line-then-keyword"):
+        # The last has no target: it shows what is left where a comparison takes the same time on any input.
+        limits = {"count-at-limit": MILLION, "line-then-keyword": MILLION, "line-then-keyword-opaque": 0}
+        for subject, limit in limits.items():
             for counter in with_counter if subject in self.chosen else []:
                 found = [found_after(result) for result in self.run(subject, counter, MILLION)]
-                rows.append((f"{subject}, counter {counter}", found, median(found), MILLION))
+                rows.append((f"{subject}, counter {counter}", found, median(found), limit))
         for counter in self.counters if "length-then-judge" in self.chosen else []:
             types, limit = ("2 3 13", 200_000) if counter == "none" else ("2 3 4 9 13", MILLION)
             found = [
@@ -134,7 +136,8 @@ class Depth(Report):
             rows.append(("nine-states, counter none, every run", found, max(found), 400_000))
         table(["Executions to find", "By seed"], ([name, counts(found)] for name, found, _, _ in rows))
         for name, _, value, limit in rows:
-            self.target(name, value, most=limit)
+            if limit:
+                self.target(name, value, most=limit)
 
     def pace(self) -> None:
         """The device's busy share, and the price of a declared checksum, in a minute on the reference rig."""

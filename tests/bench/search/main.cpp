@@ -34,6 +34,7 @@ Run read_run(const Settings& settings, const Path& folder) {
   run.rig.per_execution *= slowdown;
   run.rig.per_input_byte *= slowdown;
   run.rig.sweeps = settings.boolean("sweeps").value_or(true);
+  run.search.without = split_words(settings.text("without").value_or(""));
   run.released_shim = settings.choice("shim", {"full", "released"}) == 1U;
   return run;
 }

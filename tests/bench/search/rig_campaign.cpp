@@ -15,6 +15,7 @@ CampaignOptions options_of(const Run& run, const CampaignLimits& limits) {
   options.search.dictionary = run.search.dictionary;
   options.search.framing = run.search.framing;
   options.limits = limits;
+  options.adjust = [&run](SearchOptions& search) { search.without = run.search.without; };
   return options;
 }
 

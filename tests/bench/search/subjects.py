@@ -53,7 +53,7 @@ class Builder:
 
     def __init__(self, subject: Subject, out: Path) -> None:
         source, flags = prepare_sources(subject, out)
-        self.out = out
+        self.out, self.counts_libc = out, subject.counts_libc
         self.compiler = COMPILER + flags + (SANITIZERS if subject.sanitized else [])
         self.adapter = [ADAPTERS / subject.adapter]
         self.scored = [source / file for file in subject.scored] or self.adapter
@@ -87,10 +87,12 @@ class Builder:
 
     def counted(self) -> None:
         """counted.so counts basic blocks, and the edges of every input."""
+        libc = [ADAPTERS / "byte_wise.c"] if self.counts_libc else []
+        calls = [f"-fno-builtin-{name}" for name in ("memcmp", "strcmp", "strncmp", "memchr") if libc]
         self._library(
             "counted.so",
-            *self._objects("counted", self.scored, "-fsanitize-coverage=trace-pc-guard,no-prune"),
-            *self._objects("counted", self.unscored, "-fsanitize-coverage=trace-pc,no-prune"),
+            *self._objects("counted", self.scored, "-fsanitize-coverage=trace-pc-guard,no-prune", *calls),
+            *self._objects("counted", self.unscored + libc, "-fsanitize-coverage=trace-pc,no-prune", *calls),
             *self._objects("own", [ADAPTERS / "counting.c"], "-fno-sanitize=all", "-O2"),
         )
 
