@@ -17,6 +17,7 @@ add_custom_target(programs)  # what users run
 add_custom_target(generated) # sources that other programs write; the linter needs them
 
 add_subdirectory(base)
+add_subdirectory(command_line)
 add_subdirectory(firmware-shim)
 add_subdirectory(transports)
 add_subdirectory(host)

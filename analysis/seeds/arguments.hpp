@@ -1,4 +1,4 @@
-// The command line of feeler-seeds. Users reach it through `feeler seeds`, which has the help.
+// The command line of feeler-seeds. Users reach it through `feeler seeds`.
 #pragma once
 
 #include "analysis/frontend/frontend.hpp"
@@ -18,7 +18,7 @@ struct Arguments {
   Path run;
 };
 
-/// Throws UsageError.
-Arguments parse_arguments(const CommandLine& words);
+/// Nothing after printing help. Throws UsageError.
+std::optional<Arguments> read_arguments(const CommandLine& words);
 
 }  // namespace feeler::analysis

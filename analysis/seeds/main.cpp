@@ -124,7 +124,8 @@ void run(Arguments arguments) {
 int main(int argc, char** argv) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   try {
-    feeler::analysis::run(feeler::analysis::parse_arguments({argv + 1, argv + argc}));
+    if (const auto arguments = feeler::analysis::read_arguments({argv + 1, argv + argc}))
+      feeler::analysis::run(*arguments);
     return 0;
   } catch (const std::exception& error) {
     fmt::print(stderr, "feeler: {}\n", error.what());

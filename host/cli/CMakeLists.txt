@@ -1,6 +1,6 @@
 feeler_library(cli
-  CLI11::CLI11
   feeler_board
+  feeler_command_line
   feeler_formats
   feeler_report
   feeler_search
@@ -12,5 +12,5 @@ feeler_library(cli
   feeler_transports
   feeler_triage)
 set_source_files_properties(parser.cpp PROPERTIES
-  COMPILE_DEFINITIONS "FEELER_VERSION=\"${PROJECT_VERSION}\"" COMPILE_OPTIONS -O0)
+  COMPILE_DEFINITIONS "FEELER_VERSION=\"${PROJECT_VERSION}\"")
 feeler_program(feeler feeler_cli)

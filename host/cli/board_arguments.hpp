@@ -1,8 +1,8 @@
 // The options that go with any BOARD.
 #pragma once
 
+#include "command_line/command.hpp"
 #include "host/board/board.hpp"
-#include "host/cli/command.hpp"
 
 namespace feeler {
 

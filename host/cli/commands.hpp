@@ -1,7 +1,7 @@
 // The subcommands, each defined in the file of its name.
 #pragma once
 
-#include "host/cli/command.hpp"
+#include "command_line/command.hpp"
 
 namespace feeler {
 
@@ -33,5 +33,9 @@ inline std::vector<Command> all_commands() {
       serve_command(),     //
   };
 }
+
+/// Parses the words after the program's name, and returns the chosen command with its arguments
+/// taken. Returns null after printing help or the version. Throws UsageError.
+const Command* parse_command_line(const std::vector<Command>& commands, std::vector<std::string> words);
 
 }  // namespace feeler

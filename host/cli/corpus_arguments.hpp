@@ -1,7 +1,7 @@
 // The options that go with any path of inputs.
 #pragma once
 
-#include "host/cli/command.hpp"
+#include "command_line/command.hpp"
 #include "host/formats/corpus/corpus.hpp"
 
 namespace feeler {

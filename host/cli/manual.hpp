@@ -1,7 +1,7 @@
 // The man page and the shell's completions, made from the commands' own descriptions.
 #pragma once
 
-#include "host/cli/command.hpp"
+#include "command_line/command.hpp"
 
 namespace feeler {
 

@@ -11,9 +11,6 @@
 namespace feeler {
 namespace {
 
-/// The analysis takes no longer inputs.
-constexpr std::uint64_t longest_seed = 4096;
-
 Path find_analysis() {
   std::vector<Path> folders{own_program().parent_path()};
   const char* variable = std::getenv("PATH");
@@ -37,14 +34,6 @@ CommandLine stream_options(std::optional<std::uint64_t> max_len) {
 }
 
 }  // namespace
-
-void add_source_options(Command& command, SourceArguments& to) {
-  command.text("--entry", "FN",
-               "The function that takes the input, as a buffer and a length or as a string. Default: "
-               "feeler_target, LLVMFuzzerTestOneInput or main",
-               to.entry);
-  command.take_rest = [&to](const std::vector<std::string>& words) { to.flags = words; };
-}
 
 CommandLine analysis_command(const SourceArguments& sources, const CommandLine& options) {
   CommandLine command{find_analysis().string()};

@@ -1,22 +1,13 @@
 // The way to feeler-seeds. The analysis is a program of its own, so that a rack controller needs no LLVM.
 #pragma once
 
+#include "command_line/seeds_options.hpp"
 #include "host/campaign/campaign.hpp"
-#include "host/cli/command.hpp"
 #include "transports/process.hpp"
 
 namespace feeler {
 
 class StatusScreen;
-
-struct SourceArguments {
-  std::vector<std::string> files;
-  std::string entry;
-  CommandLine flags;
-};
-
-/// Adds --entry, and takes the words after "--" for the compiler.
-void add_source_options(Command& command, SourceArguments& to);
 
 /// Finds feeler-seeds beside feeler or on PATH. Throws UsageError.
 CommandLine analysis_command(const SourceArguments& sources, const CommandLine& options);

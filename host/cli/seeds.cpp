@@ -10,11 +10,6 @@
 namespace feeler {
 namespace {
 
-struct SeedsArguments {
-  SourceArguments sources;
-  CommandLine options;  ///< passed on as they are; feeler-seeds checks their values
-};
-
 /// The analysis takes this process's place, with its terminal, its signals and its exit status.
 [[noreturn]] void become(CommandLine command) {
   std::vector<char*> words;
@@ -28,33 +23,20 @@ struct SeedsArguments {
 }  // namespace
 
 Command seeds_command() {
-  const auto arguments = std::make_shared<SeedsArguments>();
-  Command command{"seeds", "Solve for inputs that reach the rarest paths of C sources"};
-  const auto pass_on = [&](const std::string& names, const std::string& value,
-                           const std::string& help) -> Argument& {
-    const std::string name = names.substr(names.find("--"));
-    return command.arguments.emplace_back(
-        Argument{names, value, help, [&options = arguments->options, name, value](const std::string& given) {
-                   options.push_back(name);
-                   if (!value.empty()) options.push_back(given);
-                 }});
-  };
-  command.texts("SOURCE", "", "C files, or a compile_commands.json", arguments->sources.files).required =
-      true;
-  pass_on("-o,--output", "DIR", "Gets one raw file for each seed").required = true;
-  add_source_options(command, arguments->sources);
-  pass_on("--time", "T", "Stop after this long, compiling included. Default: 5m");
-  pass_on("--paths", "intra|inter|ii",
-          "Whether paths pass over callees, enter them, or do either. Default: ii");
-  pass_on("--count", "N", "How many rare paths to follow. Default: 100");
-  pass_on("--paths-only", "", "Do not go on to the branches that the rare paths leave uncovered");
-  pass_on("--max-len", "N", "The longest seed, in bytes. Default: 256");
-  pass_on("--json", "", "Print the result as one JSON object");
-  command.examples =
-      "Words after -- are the compiler's flags.\n"
-      "Example: feeler seeds adapter.c parser.c -o seeds -- -mcpu=cortex-m4 -Iinclude";
-  command.run = [arguments](RealClock&) -> ExitStatus {
-    become(analysis_command(arguments->sources, arguments->options));
+  const auto options = std::make_shared<SeedsOptions>();
+  const auto words = std::make_shared<CommandLine>();
+  Command command = declare_seeds(*options);
+  // Options are passed on as they were given, and feeler-seeds checks their values.
+  for (Argument& argument : command.arguments) {
+    if (!argument.names.starts_with('-')) continue;
+    argument.take = [words, name = argument.names.substr(argument.names.find("--")),
+                     is_flag = argument.value.empty()](const std::string& given) {
+      words->push_back(name);
+      if (!is_flag) words->push_back(given);
+    };
+  }
+  command.run = [options, words](RealClock&) -> ExitStatus {
+    become(analysis_command(options->sources, *words));
   };
   return command;
 }

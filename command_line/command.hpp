@@ -43,8 +43,7 @@ struct Command {
   Argument& choice(std::string names, std::string help, std::vector<std::string> choices, std::string& to);
 };
 
-/// Parses the words after the program's name, and returns the chosen command with its arguments
-/// taken. Returns null after printing help or the version. Throws UsageError.
-const Command* parse_command_line(const std::vector<Command>& commands, std::vector<std::string> words);
+/// Gives the words after a command's name to its arguments. False after printing help. Throws UsageError.
+bool parse_arguments(const Command& command, std::vector<std::string> words);
 
 }  // namespace feeler

@@ -1,4 +1,4 @@
-#include "host/cli/command.hpp"
+#include "command_line/command.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
