@@ -1,7 +1,6 @@
 // The feeler-seeds program: C sources in, seeds out.
 #include <fmt/core.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
@@ -9,6 +8,7 @@
 #include "analysis/seeds/arguments.hpp"
 #include "analysis/seeds/report.hpp"
 #include "base/error.hpp"
+#include "base/terminal.hpp"
 
 namespace feeler::analysis {
 namespace {
@@ -47,29 +47,25 @@ class Interrupts {
 class Display {
  public:
   explicit Display(bool is_wanted) : is_wanted_(is_wanted) {}
-  ~Display() { clear(); }
 
   void show(const std::string& status) {
+    if (!is_wanted_) return;
     const std::string line = fmt::format(
         "{:>7}  {}", format_duration(std::chrono::floor<std::chrono::seconds>(now() - start_)), status);
-    if (is_wanted_ && is_terminal_) {
-      fmt::print(stderr, "\r{}\x1b[K", line.substr(0, 79));
-    } else if (is_wanted_ && now() >= next_line_) {
-      fmt::print(stderr, "{}\n", line);
-      next_line_ = now() + 15s;
-    }
+    if (live_.is_terminal()) return live_.draw({line});
+    if (now() < next_line_) return;
+    fmt::print(stderr, "{}\n", line);
+    next_line_ = now() + 15s;
   }
-  void note(const std::string& text) const {
+  void note(const std::string& text) {
     clear();
     fmt::print(stderr, "feeler: {}\n", text);
   }
-  void clear() const {
-    if (is_wanted_ && is_terminal_) std::fputs("\r\x1b[K", stderr);
-  }
+  void clear() { live_.clear(); }
 
  private:
   bool is_wanted_;
-  bool is_terminal_ = ::isatty(STDERR_FILENO) != 0;
+  LiveLines live_{stderr};
   Time start_ = now();
   Time next_line_ = start_ + 15s;
 };

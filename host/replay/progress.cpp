@@ -1,12 +1,8 @@
 #include "host/replay/progress.hpp"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <utility>
 
 #include "base/words.hpp"
 
@@ -15,16 +11,6 @@ namespace {
 
 constexpr std::size_t widest_bar = 30;
 constexpr std::size_t plain_width = 100;
-
-bool is_terminal(std::FILE* file) {
-  const char* kind = std::getenv("TERM");
-  return ::isatty(::fileno(file)) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
-}
-
-std::size_t width_of(std::FILE* terminal) {
-  winsize size{};
-  return ::ioctl(::fileno(terminal), TIOCGWINSZ, &size) == 0 && size.ws_col > 1 ? size.ws_col - 1 : 79;
-}
 
 }  // namespace
 
@@ -48,24 +34,16 @@ std::string progress_line(std::uint64_t done, std::optional<std::uint64_t> total
   return fmt::format("[{:{}}] {}", std::string(bar * done / *total, '='), bar, text);
 }
 
-Progress::Progress(std::FILE* to, std::optional<std::uint64_t> total)
-    : to_(to), total_(total), terminal_(is_terminal(to)) {}
-
 void Progress::show(std::uint64_t done, std::uint64_t faults, Duration elapsed) {
-  if (elapsed - last_shown_ < (terminal_ ? 100ms : 10s)) return;
+  if (elapsed - last_shown_ < (bar_.is_terminal() ? 100ms : 10s)) return;
   last_shown_ = elapsed;
-  const std::string line =
-      progress_line(done, total_, faults, elapsed, terminal_ ? width_of(to_) : plain_width);
-  std::fputs((terminal_ ? "\r" + line + "\x1b[K" : line + "\n").c_str(), to_);
-  drawn_ = terminal_;
+  if (bar_.is_terminal())
+    return bar_.draw({progress_line(done, total_, faults, elapsed, bar_.size().columns)});
+  std::fputs((progress_line(done, total_, faults, elapsed, plain_width) + "\n").c_str(), to_);
 }
 
 void Progress::make_room_for(std::FILE* file) {
-  if (drawn_ && is_terminal(file)) clear();
-}
-
-void Progress::clear() {
-  if (std::exchange(drawn_, false)) std::fputs("\r\x1b[K", to_);
+  if (bar_.is_drawn() && can_redraw(file)) bar_.clear();
 }
 
 }  // namespace feeler

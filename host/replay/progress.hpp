@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <optional>
 
+#include "base/terminal.hpp"
 #include "base/time.hpp"
 
 namespace feeler {
@@ -14,10 +15,7 @@ std::string progress_line(std::uint64_t done, std::optional<std::uint64_t> total
 
 class Progress {
  public:
-  Progress(std::FILE* to, std::optional<std::uint64_t> total);
-  ~Progress() { clear(); }
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
+  Progress(std::FILE* to, std::optional<std::uint64_t> total) : to_(to), total_(total), bar_(to) {}
 
   /// Call as often as you like.
   void show(std::uint64_t done, std::uint64_t faults, Duration elapsed);
@@ -25,12 +23,9 @@ class Progress {
   void make_room_for(std::FILE* file);
 
  private:
-  void clear();
-
   std::FILE* to_;
   std::optional<std::uint64_t> total_;
-  bool terminal_;
-  bool drawn_ = false;
+  LiveLines bar_;
   Duration last_shown_{};
 };
 

@@ -1,11 +1,8 @@
 #include "host/report/status_screen.hpp"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 #include <utility>
 
@@ -60,27 +57,20 @@ std::string end_of(const Input& input) {
   return input.size() <= shown ? quote(input) : "..." + quote(input.substr(input.size() - shown));
 }
 
-bool can_redraw(std::FILE* out) {
-  const char* terminal = std::getenv("TERM");
-  return ::isatty(::fileno(out)) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
-}
-
 }  // namespace
-
-StatusScreen::StatusScreen(std::FILE* out) : out_(out), is_terminal_(can_redraw(out)) {}
 
 void StatusScreen::show(const CampaignStatus& status) {
   while (recent_.size() > 1 && status.run_time - recent_.front().run_time > rate_window) recent_.pop_front();
   if (status.run_time == 0s) recent_.clear();
   recent_.push_back(status);
-  if (is_terminal_) return draw();
+  if (live_.is_terminal()) return draw();
   if (status.run_time < next_line_) return;
   next_line_ = status.run_time + std::clamp<Duration>(status.run_time / 4, 5s, 10min);
   say(plain_line(status));
 }
 
 void StatusScreen::say(const std::string& text) {
-  const bool had_block = drawn_ != 0;
+  const bool had_block = live_.is_drawn();
   clear();
   // Output that has gone away, such as a closed terminal, must not end the campaign.
   std::fputs((printable_text(text) + "\n").c_str(), out_);
@@ -88,23 +78,7 @@ void StatusScreen::say(const std::string& text) {
   std::fflush(out_);
 }
 
-void StatusScreen::clear() {
-  if (drawn_ != 0) std::fputs(fmt::format("\r\x1b[{}A\x1b[J", drawn_).c_str(), out_);
-  drawn_ = 0;
-  std::fflush(out_);
-}
-
-void StatusScreen::draw() {
-  winsize size{};
-  if (::ioctl(::fileno(out_), TIOCGWINSZ, &size) != 0 || size.ws_col < 2) size = {.ws_row = 24, .ws_col = 80};
-  std::string text = drawn_ == 0 ? "" : fmt::format("\r\x1b[{}A", drawn_);
-  const auto lines = block(recent_.back(), size.ws_row);
-  // A line that wrapped would throw the count of lines off.
-  for (const std::string& line : lines) text += line.substr(0, size.ws_col - 1U) + "\x1b[K\n";
-  std::fputs((text + "\x1b[J").c_str(), out_);
-  std::fflush(out_);
-  drawn_ = lines.size();
-}
+void StatusScreen::draw() { live_.draw(block(recent_.back(), live_.size().rows)); }
 
 StatusScreen::Rates StatusScreen::rates_of(const CampaignStatus& status, std::size_t board) const {
   const double seconds = to_seconds(status.run_time - earlier().run_time);

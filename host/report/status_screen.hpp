@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <deque>
 
+#include "base/terminal.hpp"
 #include "host/campaign/status.hpp"
 #include "host/store/roster.hpp"
 
@@ -11,14 +12,14 @@ namespace feeler {
 
 class StatusScreen {
  public:
-  explicit StatusScreen(std::FILE* out);
+  explicit StatusScreen(std::FILE* out) : out_(out), live_(out) {}
 
   /// Call a few times a second.
   void show(const CampaignStatus& status);
   /// Prints lines that stay, above the block.
   void say(const std::string& text);
   /// Takes the block away.
-  void clear();
+  void clear() { live_.clear(); }
 
  private:
   struct Rates {
@@ -36,9 +37,8 @@ class StatusScreen {
   void draw();
 
   std::FILE* out_;
-  bool is_terminal_;
+  LiveLines live_;
   std::deque<CampaignStatus> recent_;
-  std::size_t drawn_ = 0;  ///< lines
   Duration next_line_ = 2s;
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 
+#include "base/terminal.hpp"
 #include "base/words.hpp"
 
 namespace feeler {
@@ -59,13 +60,6 @@ std::string_view syntax_in(std::string_view line, bool in_usage) {
   return in_usage || (head.size() < line.size() && words_of(head, "+-.").size() == 1) ? head : "";
 }
 
-std::size_t end_of_escape(ByteView raw, std::size_t at) {
-  if (raw.substr(at + 1, 1) != "[") return at + 1;
-  at += 2;
-  while (at < raw.size() && raw[at] >= ' ' && raw[at] < '@') ++at;
-  return at;
-}
-
 }  // namespace
 
 std::vector<std::string_view> lines_of(std::string_view text) {
@@ -83,7 +77,7 @@ std::string plain_text(ByteView raw) {
   for (std::size_t at = 0; at < raw.size(); ++at) {
     const char c = raw[at];
     if (c == '\x1b') {
-      at = end_of_escape(raw, at);
+      at += escape_sequence_size(raw.substr(at)) - 1;
     } else if (c == '\r' || c == '\n') {
       if (!after_return && !(c == '\r' && text.ends_with('\n') && raw.substr(at + 1, 1) != "\n"))
         text += '\n';

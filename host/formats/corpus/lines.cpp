@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/terminal.hpp"
 #include "base/words.hpp"
 #include "host/formats/text.hpp"
 
@@ -29,14 +30,12 @@ ByteView utf16_mark_of(ByteView head) {
 }
 
 /// The size of what word processors and terminals put where a blank belongs, or 0: a no-break
-/// space, a zero-width space, a byte-order mark or a colour code.
+/// space, a zero-width space, a byte-order mark or an escape sequence.
 std::size_t odd_blank_size(std::string_view text) {
   for (const std::string_view odd : {"\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x8b", "\xef\xbb\xbf"}) {
     if (text.starts_with(odd)) return odd.size();
   }
-  if (!text.starts_with("\x1b[")) return 0;
-  const std::size_t end = text.find_first_not_of("0123456789;", 2);
-  return end != text.npos && text[end] == 'm' ? end + 1 : 0;
+  return escape_sequence_size(text);
 }
 
 }  // namespace
