@@ -1,16 +1,16 @@
 #include "analysis/program/program.hpp"
 
+#include <algorithm>
+#include "base/endian.hpp"
+
 namespace feeler::analysis {
 
 std::uint64_t Target::decode(const std::uint8_t* bytes, unsigned size) const {
-  std::uint64_t value = 0;
-  for (unsigned i = 0; i < size; ++i) value = value << 8 | bytes[big_endian ? i : size - 1 - i];
-  return value;
+  return decode_number(view_of(bytes, size), byte_order(big_endian));
 }
 
 void Target::encode(std::uint8_t* bytes, unsigned size, std::uint64_t value) const {
-  for (unsigned i = 0; i < size; ++i)
-    bytes[big_endian ? size - 1 - i : i] = static_cast<std::uint8_t>(value >> 8 * i);
+  std::ranges::copy(encode_number(value, size, byte_order(big_endian)), bytes);
 }
 
 std::optional<FunctionId> Program::function_at(Address address) const {

@@ -1,4 +1,5 @@
 // doip://host:port.
+#include "base/endian.hpp"
 #include "host/board/bus_links.hpp"
 #include "transports/doip/channel.hpp"
 #include "transports/socket.hpp"
@@ -17,9 +18,8 @@ LinkOpener read_doip(BoardDraft& draft) {
   settings.source = static_cast<std::uint16_t>(link.integer("source", 0, 0xFFFF).value_or(settings.source));
   settings.version = static_cast<std::uint8_t>(link.integer("version", 1, 4).value_or(settings.version));
   settings.activation = read_byte_or_none(link, "activation", 0);
-  if (const auto oem = link.integer("activation_oem", 0, UINT32_MAX)) {
-    for (const int shift : {24, 16, 8, 0}) push_byte(settings.activation_oem, *oem >> shift & 0xFF);
-  }
+  if (const auto oem = link.integer("activation_oem", 0, UINT32_MAX))
+    settings.activation_oem = big_endian_bytes(*oem, 4);
   settings.ack_timeout = link.duration("ack_timeout").value_or(settings.ack_timeout);
   settings.max_message = link.integer("max_message", 1, 1 << 20).value_or(settings.max_message);
   return [&clock = draft.clock, tap = draft.tap,

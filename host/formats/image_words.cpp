@@ -8,6 +8,7 @@
 #include <memory>
 #include <numeric>
 
+#include "base/endian.hpp"
 #include "base/error.hpp"
 #include "host/formats/text.hpp"
 
@@ -72,10 +73,7 @@ class RecordReader {
   }
 
  private:
-  static std::uint64_t number(ByteView bytes) {
-    return std::accumulate(data_of(bytes), data_of(bytes) + bytes.size(), std::uint64_t{0},
-                           [](std::uint64_t value, std::uint8_t byte) { return value << 8 | byte; });
-  }
+  static std::uint64_t number(ByteView bytes) { return decode_number(bytes, std::endian::big); }
 
   /// A record starts with its size, less `uncounted`, and its bytes add up to `total`.
   void check(ByteView record, std::size_t least, std::size_t uncounted, std::uint8_t total) const {

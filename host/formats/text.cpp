@@ -2,33 +2,29 @@
 
 #include <boost/locale/encoding_utf.hpp>
 
-namespace feeler {
-namespace {
+#include "base/endian.hpp"
 
-std::string from_utf16(ByteView content, bool big_endian) {
+namespace feeler {
+
+std::optional<std::endian> utf16_order_of(ByteView head) {
+  const auto ascii_at = [&](std::size_t at) {
+    return head.size() >= 4 && head[at] != 0 && head[at + 2] != 0 && head[1 - at] == 0 && head[3 - at] == 0;
+  };
+  if (head.starts_with("\xff\xfe") || ascii_at(0)) return std::endian::little;
+  if (head.starts_with("\xfe\xff") || ascii_at(1)) return std::endian::big;
+  return std::nullopt;
+}
+
+std::string from_utf16(ByteView content, std::endian order) {
   std::u16string units;
-  for (std::size_t at = 0; at + 1 < content.size(); at += 2) {
-    const unsigned first = byte_at(content, at);
-    const unsigned second = byte_at(content, at + 1);
-    units += static_cast<char16_t>(big_endian ? first << 8 | second : second << 8 | first);
-  }
+  for (; content.size() >= 2; content.remove_prefix(2))
+    units += static_cast<char16_t>(decode_number(content.substr(0, 2), order));
   return boost::locale::conv::utf_to_utf<char>(units);
 }
 
-std::string to_utf8(ByteView content) {
-  const auto ascii_at = [&](std::size_t at) {
-    return content.size() >= 4 && content[at] != 0 && content[at + 2] != 0 && content[1 - at] == 0 &&
-           content[3 - at] == 0;
-  };
-  if (content.starts_with("\xff\xfe") || ascii_at(0)) return from_utf16(content, false);
-  if (content.starts_with("\xfe\xff") || ascii_at(1)) return from_utf16(content, true);
-  return std::string(content);
-}
-
-}  // namespace
-
 std::string normalise_text(ByteView content) {
-  const std::string utf8 = to_utf8(content);
+  const auto order = utf16_order_of(content);
+  const std::string utf8 = order ? from_utf16(content, *order) : std::string(content);
   std::string_view rest = utf8;
   while (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
   std::string text;

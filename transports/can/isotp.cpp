@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include "base/endian.hpp"
 
 namespace feeler::isotp {
 namespace {
@@ -82,8 +83,7 @@ Bytes Segmenter::first_header() {
     push_byte(data, first | size >> 8);
     push_byte(data, size);
   } else {
-    for (const unsigned byte : {unsigned{first}, 0U, size >> 24, size >> 16, size >> 8, size})
-      push_byte(data, byte);
+    data += one_byte(first) + one_byte(0) + big_endian_bytes(size, 4);
   }
   return data;
 }
@@ -164,7 +164,8 @@ Reassembler::Step Reassembler::take_first(ByteView body, std::size_t frame_size)
   std::size_t size = low_half(body) << 8 | byte_at(body, 1);
   std::size_t header = 2;
   if (size == 0) {
-    for (; header < 6; ++header) size = size << 8 | byte_at(body, header);
+    size = big_endian<std::uint32_t>(body, header);
+    header += sizeof(std::uint32_t);
   }
   if (size <= body.size() - header) return {.fault = Fault::malformed};
   if (size > options_.max_message) return {.reply = FlowControl::Status::overflow, .fault = Fault::too_long};

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "base/endian.hpp"
 #include "base/error.hpp"
 #include "base/printable.hpp"
 
@@ -19,24 +20,17 @@ constexpr std::uint32_t section_block = 0x0a0d0d0a, interface_block = 1, packet_
 constexpr std::uint16_t comment_option = 1, name_option = 2, flags_option = 2, application_option = 4;
 constexpr std::uint32_t snap_length = 262144;
 
-template <class Number>
-Bytes little_endian(Number value) {
-  Bytes bytes;
-  for (std::size_t i = 0; i < sizeof value; ++i) push_byte(bytes, value >> (8 * i) & 0xff);
-  return bytes;
-}
-
 Bytes padded(ByteView bytes) { return Bytes(bytes).append(-bytes.size() % 4, '\0'); }
 
 Bytes option(std::uint16_t code, ByteView value) {
-  return little_endian(code) + little_endian<std::uint16_t>(value.size()) + padded(value);
+  return little_endian_bytes(code, 2) + little_endian_bytes(value.size(), 2) + padded(value);
 }
 
 Bytes end_of_options() { return option(0, ""); }
 
 /// Byte order, version 1.0, a length that is not known, and the writer.
 Bytes section_body() {
-  return little_endian<std::uint32_t>(0x1a2b3c4d) + little_endian<std::uint32_t>(1) + Bytes(8, '\xff') +
+  return little_endian_bytes(0x1a2b3c4d, 4) + little_endian_bytes(1, 4) + Bytes(8, '\xff') +
          option(application_option, "feeler") + end_of_options();
 }
 
@@ -75,9 +69,10 @@ std::uint32_t PcapngWriter::interface(const std::string& name, LinkType type) {
   if (interfaces_.empty()) create();
   const auto [known, is_new] = interfaces_.try_emplace({name, type}, interfaces_.size());
   if (is_new) {
-    write_block(interface_block,
-                little_endian(static_cast<std::uint32_t>(type)) + little_endian(snap_length) +
-                    option(name_option, printable_name(name.substr(0, 1024))) + end_of_options());
+    write_block(interface_block, little_endian_bytes(static_cast<std::uint32_t>(type), 4) +
+                                     little_endian_bytes(snap_length, 4) +
+                                     option(name_option, printable_name(name.substr(0, 1024))) +
+                                     end_of_options());
   }
   return known->second;
 }
@@ -86,17 +81,18 @@ void PcapngWriter::add(std::uint32_t interface, Direction direction, ByteView pa
                        std::string_view comment) {
   const std::uint64_t microseconds =
       std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
-  const Bytes size = little_endian<std::uint32_t>(packet.size());
-  write_block(packet_block, little_endian(interface) + little_endian<std::uint32_t>(microseconds >> 32) +
-                                little_endian<std::uint32_t>(microseconds) + size + size + padded(packet) +
-                                option(flags_option, little_endian(static_cast<std::uint32_t>(direction))) +
-                                (comment.empty() ? "" : option(comment_option, comment)) + end_of_options());
+  const Bytes size = little_endian_bytes(packet.size(), 4);
+  write_block(packet_block,
+              little_endian_bytes(interface, 4) + little_endian_bytes(microseconds >> 32, 4) +
+                  little_endian_bytes(microseconds, 4) + size + size + padded(packet) +
+                  option(flags_option, little_endian_bytes(static_cast<std::uint32_t>(direction), 4)) +
+                  (comment.empty() ? "" : option(comment_option, comment)) + end_of_options());
 }
 
 void PcapngWriter::write_block(std::uint32_t type, ByteView body) {
   if (!file_) return;
-  const Bytes size = little_endian<std::uint32_t>(body.size() + 12);
-  const Bytes block = little_endian(type) + size + Bytes(body) + size;
+  const Bytes size = little_endian_bytes(body.size() + 12, 4);
+  const Bytes block = little_endian_bytes(type, 4) + size + Bytes(body) + size;
   for (ByteView rest = block; !rest.empty();) {
     const ssize_t written = ::write(file_.get(), rest.data(), rest.size());
     if (written < 0 && errno == EINTR) continue;

@@ -5,6 +5,7 @@
 #include <array>
 #include <chrono>
 
+#include "base/endian.hpp"
 #include "transports/record/pcapng.hpp"
 #include "transports/wrapper.hpp"
 
@@ -16,12 +17,6 @@ using LinkType = PcapngWriter::LinkType;
 
 /// Fits an IPv4 packet.
 constexpr std::size_t largest_payload = 60'000;
-
-Bytes big_endian(std::uint64_t value, unsigned size) {
-  Bytes bytes;
-  while (size-- != 0) push_byte(bytes, value >> (8 * size) & 0xff);
-  return bytes;
-}
 
 /// A link that behaves just as the one inside it.
 template <class Kind>
@@ -99,7 +94,7 @@ class TappedSerial final : public TappedStream {
 
   Bytes header(Event event) const {
     const std::uint64_t microseconds = (std::chrono::steady_clock::now() - opened_) / 1us;
-    return big_endian(microseconds / 1'000'000, 4) + big_endian(microseconds % 1'000'000, 4) +
+    return big_endian_bytes(microseconds / 1'000'000, 4) + big_endian_bytes(microseconds % 1'000'000, 4) +
            one_byte(event) + one_byte(lines_) + Bytes(2, '\0');
   }
 
@@ -112,7 +107,7 @@ Bytes internet_checksum(ByteView bytes) {
   std::uint32_t sum = 0;
   for (std::size_t i = 0; i < bytes.size(); ++i) sum += byte_at(bytes, i) << (i % 2 == 0 ? 8 : 0);
   while (sum > 0xffff) sum = (sum & 0xffff) + (sum >> 16);
-  return big_endian(~sum, 2);
+  return big_endian_bytes(~sum, 2);
 }
 
 class TappedTcp final : public TappedStream {
@@ -143,15 +138,18 @@ class TappedTcp final : public TappedStream {
     constexpr unsigned tcp_protocol = 6, five_words = 0x5000, window = 0xffff, do_not_fragment = 0x4000;
     End& from = direction == Direction::out ? host_ : board_;
     const End& to = direction == Direction::out ? board_ : host_;
-    const Bytes addresses = big_endian(from.address, 4) + big_endian(to.address, 4);
+    const Bytes addresses = big_endian_bytes(from.address, 4) + big_endian_bytes(to.address, 4);
 
-    Bytes tcp = big_endian(from.port, 2) + big_endian(to.port, 2) + big_endian(from.sequence, 4) +
-                big_endian((flags & ack) != 0 ? to.sequence : 0, 4) + big_endian(five_words | flags, 2) +
-                big_endian(window, 2) + Bytes(4, '\0').append(data);
+    Bytes tcp =
+        big_endian_bytes(from.port, 2) + big_endian_bytes(to.port, 2) + big_endian_bytes(from.sequence, 4) +
+        big_endian_bytes((flags & ack) != 0 ? to.sequence : 0, 4) + big_endian_bytes(five_words | flags, 2) +
+        big_endian_bytes(window, 2) + Bytes(4, '\0').append(data);
     tcp.replace(16, 2,
-                internet_checksum(addresses + big_endian(tcp_protocol, 2) + big_endian(tcp.size(), 2) + tcp));
-    Bytes ip = big_endian(0x4500, 2) + big_endian(20 + tcp.size(), 2) + big_endian(do_not_fragment, 4) +
-               one_byte(64) + one_byte(tcp_protocol) + Bytes(2, '\0') + addresses;
+                internet_checksum(addresses + big_endian_bytes(tcp_protocol, 2) +
+                                  big_endian_bytes(tcp.size(), 2) + tcp));
+    Bytes ip = big_endian_bytes(0x4500, 2) + big_endian_bytes(20 + tcp.size(), 2) +
+               big_endian_bytes(do_not_fragment, 4) + one_byte(64) + one_byte(tcp_protocol) + Bytes(2, '\0') +
+               addresses;
     ip.replace(10, 2, internet_checksum(ip));
 
     add(direction, ip + tcp);
@@ -187,7 +185,7 @@ class TappedBus final : public Tapped<CanBus> {
         frame.id.value | (frame.id.extended ? 1U << 31 : 0) | (frame.remote ? 1U << 30 : 0);
     const unsigned flags = (frame.fd ? 4 : 0) | (frame.bit_rate_switch ? 1 : 0);
     Bytes packet =
-        big_endian(id, 4) + one_byte(frame.data.size()) + one_byte(flags) + Bytes(2, '\0') + frame.data;
+        big_endian_bytes(id, 4) + one_byte(frame.data.size()) + one_byte(flags) + Bytes(2, '\0') + frame.data;
     packet.resize(8 + (frame.fd ? fd_frame_size : classic_frame_size));
     return packet;
   }

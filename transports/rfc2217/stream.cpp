@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "base/endian.hpp"
 #include "base/error.hpp"
 #include "transports/rfc2217/telnet.hpp"
 #include "transports/wrapper.hpp"
@@ -27,10 +28,6 @@ enum Control : std::uint8_t {
 constexpr unsigned from_server = 100;  ///< added to a setting in its acknowledgement
 constexpr Duration server_answer_time = 5s;
 constexpr std::size_t longest_banner = 4096;
-
-Bytes baud_bytes(unsigned baud) {
-  return one_byte(baud >> 24) + one_byte(baud >> 16) + one_byte(baud >> 8) + one_byte(baud);
-}
 
 class Rfc2217Stream final : public Wrapper<Stream, Stream> {
  public:
@@ -74,7 +71,7 @@ class Rfc2217Stream final : public Wrapper<Stream, Stream> {
 
   bool set_baud(unsigned baud) override {
     settings_.baud = baud;
-    set(baud_rate, baud_bytes(baud));
+    set(baud_rate, big_endian_bytes(baud, 4));
     return true;
   }
 
@@ -135,7 +132,7 @@ class Rfc2217Stream final : public Wrapper<Stream, Stream> {
     if (settings_.rts) set_line(Line::rts, *settings_.rts);
     set_baud(settings_.baud);
     await(far_baud_);
-    if (far_baud_ != baud_bytes(settings_.baud)) {
+    if (far_baud_ != big_endian_bytes(settings_.baud, 4)) {
       throw LinkError(fmt::format("the port at {} was not set to {} baud", name(), settings_.baud),
                       "choose a rate that the server supports");
     }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/endian.hpp"
 #include "base/words.hpp"
 #include "host/formats/corpus/inflate.hpp"
 #include "host/formats/corpus/limits.hpp"

@@ -36,18 +36,4 @@ struct BrokenRecord {
   std::string cause;
 };
 
-/// Unsigned numbers in binary records. The caller has checked the size.
-template <class Number>
-Number little_endian(ByteView bytes, std::size_t at) {
-  Number value = 0;
-  for (std::size_t i = sizeof(Number); i-- > 0;) value = value << 8 | byte_at(bytes, at + i);
-  return value;
-}
-template <class Number>
-Number big_endian(ByteView bytes, std::size_t at) {
-  Number value = 0;
-  for (std::size_t i = 0; i < sizeof(Number); ++i) value = value << 8 | byte_at(bytes, at + i);
-  return value;
-}
-
 }  // namespace feeler

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/endian.hpp"
 #include "base/terminal.hpp"
 #include "base/words.hpp"
 #include "host/formats/text.hpp"
@@ -12,21 +13,21 @@
 namespace feeler {
 namespace {
 
-constexpr ByteView little_endian_mark = "\xff\xfe";
-constexpr ByteView big_endian_mark = "\xfe\xff";
-
 /// Spaces and tabs, and the NUL and Ctrl-Z that loggers and DOS leave at the end of a file.
 bool is_blank(char c) { return c == ' ' || (c >= '\t' && c <= '\r') || c == '\0' || c == '\x1a'; }
 
-ByteView utf16_mark_of(ByteView head) {
-  if (head.size() < 2) return {};
-  const bool two_units =
-      head.size() == 4 && (head[0] == 0) == (head[2] == 0) && (head[1] == 0) == (head[3] == 0);
-  if (head.starts_with(little_endian_mark) || (two_units && head[0] != 0 && head[1] == 0))
-    return little_endian_mark;
-  if (head.starts_with(big_endian_mark) || (two_units && head[0] == 0 && head[1] != 0))
-    return big_endian_mark;
-  return {};
+ByteReader decode_utf16(ByteReader& stream, std::endian order) {
+  return ByteReader([&stream, order](char* to, std::size_t size) {
+    std::string text;
+    while (text.empty() && stream.peek(2).size() == 2) {
+      // Two bytes become at most three. The halves of a surrogate pair stay together.
+      const ByteView block = stream.peek(size / 4 * 2);
+      const bool splits_pair =
+          block.size() > 2 && decode_number(block.substr(block.size() - 2), order) >> 10 == 0x36;
+      text = from_utf16(stream.take(block.size() - (splits_pair ? 2 : 0)), order);
+    }
+    return text.copy(to, size);
+  });
 }
 
 /// The size of what word processors and terminals put where a blank belongs, or 0: a no-break
@@ -41,17 +42,14 @@ std::size_t odd_blank_size(std::string_view text) {
 }  // namespace
 
 LineReader::LineReader(ByteReader& stream, LogFile& file, Recogniser recognises, std::size_t limit)
-    : stream_(stream),
-      file_(file),
-      recognises_(recognises),
-      limit_(limit),
-      utf16_mark_(utf16_mark_of(stream.peek(4))) {
-  if (!utf16_mark_.empty()) unit_ = 2;
+    : stream_(&stream), file_(file), recognises_(recognises), limit_(limit) {
+  if (const auto order = utf16_order_of(stream.peek(4)))
+    stream_ = &decoded_.emplace(decode_utf16(stream, *order));
 }
 
 std::optional<std::string_view> LineReader::next() {
-  while (const auto encoded = next_encoded()) {
-    const std::string_view line = tidy(*encoded);
+  while (const auto untidy = next_untidy()) {
+    const std::string_view line = tidy(*untidy);
     if (line.empty()) continue;
     if (recognises_ != nullptr && !recognises_(line) && titles_ < corpus_limits::title_lines) {
       if (line.starts_with('#')) continue;
@@ -65,18 +63,19 @@ std::optional<std::string_view> LineReader::next() {
   return std::nullopt;
 }
 
-std::optional<ByteView> LineReader::next_encoded() {
+std::optional<ByteView> LineReader::next_untidy() {
   // "\r\r\n" is what a Windows line end becomes when it is written in text mode.
-  if (after_return_ && next_is("\r\n")) stream_.take(unit_);
-  if (after_return_ && next_is("\n")) stream_.take(unit_);
-  if (stream_.peek(1).empty()) return std::nullopt;
+  if (after_return_ && stream_->peek(2) == "\r\n") stream_->take(1);
+  if (after_return_ && stream_->peek(1) == "\n") stream_->take(1);
+  if (stream_->peek(1).empty()) return std::nullopt;
   file_.advance();
   for (std::size_t reach = 256;; reach *= 2) {
-    const ByteView bytes = stream_.peek(reach);
-    const std::size_t end = find_line_end(bytes);
+    const ByteView bytes = stream_->peek(reach);
+    const ByteView before_feed = bytes.substr(0, bytes.find('\n'));
+    const std::size_t end = std::min(before_feed.find('\r'), before_feed.size());
     if (end < bytes.size() || bytes.size() < reach) {
-      after_return_ = bytes.substr(end, unit_).find('\r') != ByteView::npos;
-      return stream_.take(std::min(end + unit_, bytes.size())).substr(0, end);
+      after_return_ = bytes.substr(end).starts_with('\r');
+      return stream_->take(std::min(end + 1, bytes.size())).substr(0, end);
     }
     if (reach >= limit_) {
       file_.refuse(fmt::format("the line is longer than {} bytes", format_count(limit_)),
@@ -85,32 +84,8 @@ std::optional<ByteView> LineReader::next_encoded() {
   }
 }
 
-std::size_t LineReader::find_line_end(ByteView bytes) const {
-  if (unit_ == 1) {
-    bytes = bytes.substr(0, bytes.find('\n'));
-    return bytes.substr(0, bytes.find('\r')).size();
-  }
-  const std::size_t low = utf16_mark_ == little_endian_mark ? 0 : 1;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    if ((bytes[at + low] == '\n' || bytes[at + low] == '\r') && bytes[at + 1 - low] == 0) return at;
-  }
-  return bytes.size();
-}
-
-bool LineReader::next_is(std::string_view ascii) {
-  Bytes encoded;
-  for (const char c : ascii) {
-    if (utf16_mark_ == big_endian_mark) encoded += '\0';
-    encoded += c;
-    if (utf16_mark_ == little_endian_mark) encoded += '\0';
-  }
-  return stream_.peek(encoded.size()) == encoded;
-}
-
 std::string_view LineReader::tidy(ByteView line) {
-  std::string decoded;
-  if (unit_ == 2) line = decoded = normalise_text(Bytes(utf16_mark_).append(line));
-  if (unit_ == 2 || std::ranges::any_of(line, [](unsigned char c) { return c >= 0x80 || c == 0x1b; })) {
+  if (std::ranges::any_of(line, [](unsigned char c) { return c >= 0x80 || c == 0x1b; })) {
     tidied_.clear();
     while (!line.empty()) {
       const std::size_t odd = odd_blank_size(line);

@@ -18,23 +18,22 @@ class LineReader {
 
   LineReader(ByteReader& stream, LogFile& file, Recogniser recognises,
              std::size_t limit = corpus_limits::line_bytes);
+  LineReader(const LineReader&) = delete;
+  LineReader& operator=(const LineReader&) = delete;
 
   /// The next line that is neither blank nor a title, trimmed. It lasts until the next call.
   std::optional<std::string_view> next();
 
  private:
-  std::optional<ByteView> next_encoded();
-  std::size_t find_line_end(ByteView bytes) const;
-  bool next_is(std::string_view ascii);
+  std::optional<ByteView> next_untidy();
   std::string_view tidy(ByteView line);
 
-  ByteReader& stream_;
+  std::optional<ByteReader> decoded_;  ///< of UTF-16
+  ByteReader* stream_;
   LogFile& file_;
   Recogniser recognises_;  ///< null once the titles are over
   std::size_t limit_;      ///< of a line's bytes; a power of two
   std::size_t titles_ = 0;
-  ByteView utf16_mark_;  ///< empty for one byte a unit
-  std::size_t unit_ = 1;
   bool after_return_ = false;
   std::string tidied_;
 };

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "base/endian.hpp"
 #include "host/formats/corpus/logs.hpp"
 #include "host/formats/corpus/tcp_streams.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/endian.hpp"
 #include "base/words.hpp"
 #include "host/formats/corpus/byte_reader.hpp"
 #include "host/formats/corpus/limits.hpp"
