@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/url.hpp"
 #include "base/words.hpp"
 #include "host/share/message.hpp"
 
@@ -25,24 +26,6 @@ constexpr std::array file_options{
     FileOption{"creds", "NATS_CREDS", &ShareAddress::creds}, FileOption{"ca", "NATS_CA", &ShareAddress::ca},
     FileOption{"cert", "NATS_CERT", &ShareAddress::cert}, FileOption{"key", "NATS_KEY", &ShareAddress::key}};
 
-/// Takes what comes before the first `mark`, or else everything.
-std::string_view take_until(std::string_view& text, char mark) {
-  const std::string_view taken = text.substr(0, text.find(mark));
-  text.remove_prefix(std::min(taken.size() + 1, text.size()));
-  return taken;
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const auto byte = text[at] == '%' ? from_hex(text.substr(at + 1, 2)) : std::nullopt;
-    const bool is_escape = byte && byte->size() == 1;
-    decoded += is_escape ? byte->front() : text[at];
-    at += is_escape ? 2 : 0;
-  }
-  return decoded;
-}
-
 std::string with_port(std::string_view server) {
   const std::size_t colon = server.ends_with(']') ? std::string::npos : server.rfind(':');
   const std::string_view host = server.substr(0, colon);
@@ -54,15 +37,14 @@ std::string with_port(std::string_view server) {
   return fmt::format("{}:{}", host, port);
 }
 
-void read_query(ShareAddress& address, std::string_view query) {
-  while (!query.empty()) {
-    std::string_view value = take_until(query, '&');
-    const auto option = std::ranges::find(file_options, take_until(value, '='), &FileOption::name);
-    if (option == file_options.end() || value.empty()) {
+void read_options(ShareAddress& address, const Url& url) {
+  for (const auto& [name, value] : url.options) {
+    const auto option = std::ranges::find(file_options, name, &FileOption::name);
+    if (option == file_options.end() || !value || value->empty()) {
       throw UsageError("--share has an option that is unknown or empty",
                        "it takes creds=FILE, ca=FILE, cert=FILE and key=FILE");
     }
-    address.*option->value = percent_decoded(value);
+    address.*option->value = *value;
   }
 }
 
@@ -106,14 +88,15 @@ ShareAddress ShareAddress::parse(std::string_view url,
   }
   if (address.password.empty()) address.password = variable("NATS_PASSWORD");
 
-  std::string_view path = take_until(url, '?');
+  const Url rest = Url::parse("nats:" + std::string(url));
+  std::string_view path = rest.address;
   address.server = with_port(take_until(path, '/'));
   address.campaign = path;
   if (!is_plain_name(address.campaign)) {
     throw UsageError("--share needs the campaign's name after the server, of letters, digits, - and _",
                      example);
   }
-  read_query(address, url);
+  read_options(address, rest);
   for (const FileOption& option : file_options) {
     std::string& file = address.*option.value;
     if (file.empty()) file = variable(option.variable);
