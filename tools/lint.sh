@@ -64,6 +64,8 @@ run clang-format '\.(c|h|cpp|hpp)$' clang-format-19 --dry-run --Werror
 run shellcheck '(\.sh|^dev|^\.ci/run)$' shellcheck --external-sources
 run flake8 '\.py$' /usr/bin/python3 -m flake8
 run mypy '^(tools|boards|tests/bench)/.*\.py$' /usr/bin/python3 -m mypy --cache-dir=build/mypy
+echo "lint: layers"
+/usr/bin/python3 tools/layers.py || status=1
 mapfile -t files < <(matching '\.(c|cpp)$')
 mapfile -t files < <(units_of "${files[@]}")
 # shellcheck disable=SC2016
