@@ -27,12 +27,12 @@ inline Bytes encode_number(std::uint64_t value, std::size_t size, std::endian or
 
 /// A field of a record, whose size the caller has checked.
 template <class Number>
-constexpr Number little_endian(ByteView bytes, std::size_t at) {
-  return static_cast<Number>(decode_number(bytes.substr(at, sizeof(Number)), std::endian::little));
+constexpr Number little_endian(ByteView bytes, std::size_t offset) {
+  return static_cast<Number>(decode_number(bytes.substr(offset, sizeof(Number)), std::endian::little));
 }
 template <class Number>
-constexpr Number big_endian(ByteView bytes, std::size_t at) {
-  return static_cast<Number>(decode_number(bytes.substr(at, sizeof(Number)), std::endian::big));
+constexpr Number big_endian(ByteView bytes, std::size_t offset) {
+  return static_cast<Number>(decode_number(bytes.substr(offset, sizeof(Number)), std::endian::big));
 }
 
 inline Bytes little_endian_bytes(std::uint64_t value, std::size_t size) {

@@ -24,7 +24,7 @@ LiveLines::Size LiveLines::size() const {
 void LiveLines::draw(const std::vector<std::string>& lines) {
   if (!is_terminal_ || (lines.empty() && drawn_ == 0)) return;
   const std::size_t columns = size().columns;
-  std::string text = drawn_ == 0 ? "" : fmt::format("\r\x1b[{}A", drawn_);
+  std::string text = drawn_ == 0 ? "\r" : fmt::format("\x1b[{}A\r", drawn_);
   for (const std::string& line : lines) text += line.substr(0, columns) + "\x1b[K\n";
   // Output that has gone away, such as a closed terminal, must not end the work.
   std::fputs((text + "\x1b[J").c_str(), out_);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "base/url.hpp"
 #include "host/board/draft.hpp"
 #include "host/board/guard.hpp"
 #include "host/board/lease.hpp"
@@ -67,30 +68,21 @@ const Scheme& take_url(BoardDraft& draft) {
     draft.link.reject("url", "is missing", R"(add url = "serial:/dev/ttyUSB0" under [link])");
   }
   const std::string where = draft.link.where("url");
-  const std::size_t colon = url->find(':');
-  const std::string name = url->substr(0, colon);
+  const std::string name = Url::parse(*url).scheme;
   const auto scheme = std::ranges::find(schemes(), name, &Scheme::name);
-  if (scheme == schemes().end() || colon == std::string::npos) {
+  if (scheme == schemes().end() || name == *url) {
     throw UsageError(fmt::format("{}: unknown kind of link {}", where, quote(name)),
                      url->starts_with('/') ? "write serial:" + *url : suggest(name, names_of(schemes())));
   }
 
-  std::string_view rest = std::string_view(*url).substr(colon + 1);
-  if (rest.starts_with("//")) rest.remove_prefix(2);
   // A command may hold question marks of its own.
-  const std::size_t mark = scheme->is_command ? rest.size() : std::min(rest.find('?'), rest.size());
-  draft.address = rest.substr(0, mark);
+  const Url parts = Url::parse(*url, !scheme->is_command);
+  draft.address = parts.address;
   if (draft.address.empty()) {
     throw UsageError(fmt::format("{}: the URL has nothing after \"{}:\"", where, name),
                      "add the port, address or command");
   }
-  for (rest.remove_prefix(mark); rest.size() > 1;) {
-    const std::string_view pair = rest.substr(1, rest.find('&', 1) - 1);
-    const std::size_t equals = pair.find('=');
-    draft.link.set(std::string(pair.substr(0, equals)),
-                   equals == std::string::npos ? "true" : std::string(pair.substr(equals + 1)), where);
-    rest.remove_prefix(1 + pair.size());
-  }
+  for (const auto& [key, value] : parts.options) draft.link.set(key, value.value_or("true"), where);
   return *scheme;
 }
 

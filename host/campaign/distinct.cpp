@@ -1,6 +1,7 @@
 #include "host/campaign/distinct.hpp"
 
 #include <utility>
+#include "base/endian.hpp"
 
 namespace feeler {
 
@@ -19,20 +20,15 @@ bool DistinctCounter::add(ByteView input) {
 
 Bytes DistinctCounter::save() const {
   Bytes saved = one_byte(level_);
-  for (const std::uint64_t hash : sample_) {
-    for (unsigned shift = 0; shift < 64; shift += 8) push_byte(saved, static_cast<unsigned>(hash >> shift));
-  }
+  for (const std::uint64_t hash : sample_) saved += little_endian_bytes(hash, sizeof hash);
   return saved;
 }
 
 void DistinctCounter::restore(ByteView saved) {
   if (saved.empty() || byte_at(saved, 0) > 40) return;
   level_ = byte_at(saved, 0);
-  for (std::size_t at = 1; at + 8 <= saved.size(); at += 8) {
-    std::uint64_t hash = 0;
-    for (std::size_t i = 8; i-- > 0;) hash = hash << 8 | byte_at(saved, at + i);
-    sample_.insert(hash);
-  }
+  for (std::size_t at = 1; at + 8 <= saved.size(); at += 8)
+    sample_.insert(little_endian<std::uint64_t>(saved, at));
 }
 
 }  // namespace feeler

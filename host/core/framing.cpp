@@ -7,6 +7,7 @@
 #include <functional>
 #include <numeric>
 #include <set>
+#include "base/endian.hpp"
 
 namespace feeler {
 namespace {
@@ -31,13 +32,6 @@ std::uint32_t fletcher(ByteView bytes) {
   std::uint8_t first = 0, second = 0;
   for (const std::uint8_t byte : bytes) second += first += byte;
   return first << 8 | second;
-}
-
-Bytes number_bytes(std::uint64_t value, std::size_t size, bool big_endian) {
-  Bytes bytes;
-  for (; bytes.size() < size; value >>= 8) push_byte(bytes, value & 0xff);
-  if (big_endian) std::ranges::reverse(bytes);
-  return bytes;
 }
 
 const char* order_name(bool big_endian) { return big_endian ? "big" : "little"; }
@@ -118,7 +112,7 @@ void Framing::set_length(Bytes& body) const {
   if (!length || body.size() < length->at + length->size) return;
   const std::int64_t value = std::ssize(body) - length->excess;
   if (value < 0 || value >> 8 * length->size != 0) return;
-  body.replace(length->at, length->size, number_bytes(value, length->size, length->big_endian));
+  body.replace(length->at, length->size, encode_number(value, length->size, byte_order(length->big_endian)));
 }
 
 void Framing::append_checksum(Bytes& body) const {
@@ -126,7 +120,7 @@ void Framing::append_checksum(Bytes& body) const {
   const ChecksumKind& kind = checksum_kinds()[checksum->kind];
   const std::uint32_t value = kind.compute(ByteView(body).substr(std::min(checksum->start, body.size())));
   body += checksum->before;
-  for (const std::uint8_t byte : number_bytes(value, kind.size, checksum->big_endian)) {
+  for (const std::uint8_t byte : encode_number(value, kind.size, byte_order(checksum->big_endian))) {
     body += checksum->hex ? fmt::format("{:02X}", byte) : one_byte(byte);
   }
   body += checksum->after;

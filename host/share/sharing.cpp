@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "base/endian.hpp"
 #include "base/words.hpp"
 #include "host/share/shared_findings.hpp"
 
@@ -33,19 +34,13 @@ std::string host_name_of(CampaignStore& store, const std::string& machine) {
 
 Bytes pack(const std::unordered_set<std::uint64_t>& keys) {
   Bytes packed;
-  for (const std::uint64_t key : keys) {
-    for (unsigned shift = 0; shift < 64; shift += 8) push_byte(packed, static_cast<unsigned>(key >> shift));
-  }
+  for (const std::uint64_t key : keys) packed += little_endian_bytes(key, sizeof key);
   return packed;
 }
 
 std::unordered_set<std::uint64_t> unpack(ByteView packed) {
   std::unordered_set<std::uint64_t> keys;
-  for (; packed.size() >= 8; packed.remove_prefix(8)) {
-    std::uint64_t key = 0;
-    for (std::size_t i = 8; i-- > 0;) key = key << 8 | byte_at(packed, i);
-    keys.insert(key);
-  }
+  for (; packed.size() >= 8; packed.remove_prefix(8)) keys.insert(little_endian<std::uint64_t>(packed, 0));
   return keys;
 }
 

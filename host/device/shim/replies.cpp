@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/endian.hpp"
 #include "feeler/shim.h"
 #include "feeler/wire.h"
 
@@ -9,12 +10,6 @@ namespace feeler::shim {
 namespace {
 
 constexpr std::size_t smallest_slot = 24;
-
-std::uint32_t little_endian(ByteView bytes, std::size_t at, std::size_t size) {
-  std::uint32_t value = 0;
-  while (size-- > 0) value = value << 8 | byte_at(bytes, at + size);
-  return value;
-}
 
 std::optional<std::uint32_t> take_number(ByteView& bytes) {
   std::uint32_t value = 0;
@@ -28,7 +23,7 @@ std::optional<std::uint32_t> take_number(ByteView& bytes) {
 }
 
 void read_record(ByteView bytes, Greeting& greeting) {
-  const auto word = [&](std::size_t index) { return little_endian(bytes, 4 * index, 4); };
+  const auto word = [&](std::size_t index) { return little_endian<std::uint32_t>(bytes, 4 * index); };
   const auto nonzero = [&](std::size_t index) {
     return word(index) != 0 ? std::optional(word(index)) : std::nullopt;
   };
@@ -66,7 +61,7 @@ std::optional<Greeting> decode_greeting(ByteView payload) {
   greeting.slots = byte_at(payload, 4);
   greeting.slot_size = byte_at(payload, 5);
   greeting.expected = byte_at(payload, 6);
-  greeting.max_input = little_endian(payload, 7, 2);
+  greeting.max_input = little_endian<std::uint16_t>(payload, 7);
   if (greeting.slots == 0 || greeting.slots > 16 || greeting.slot_size < smallest_slot ||
       greeting.max_input == 0 || greeting.max_input > 0x7fff) {
     return std::nullopt;

@@ -1,6 +1,7 @@
 #include "host/search/survey/step.hpp"
 
 #include <algorithm>
+#include "base/endian.hpp"
 
 namespace feeler::survey {
 namespace {
@@ -65,7 +66,7 @@ std::vector<Bytes> value_requests(const Step& step) {
 
 }  // namespace
 
-Bytes identifier_bytes(std::uint32_t identifier) { return one_byte(identifier >> 8) + one_byte(identifier); }
+Bytes identifier_bytes(std::uint32_t identifier) { return big_endian_bytes(identifier, 2); }
 
 std::vector<Bytes> requests_of(Protocol protocol, const Step& step) {
   std::vector<Bytes> requests;
