@@ -25,7 +25,7 @@ static void send_reply(void* user, const uint8_t* reply, size_t size) {
 
 static uint8_t peek(void* user, uint32_t address) {
   (void)user;
-  return (uint8_t)BOARD_REGISTER(address);
+  return (uint8_t)BOARD_REGISTER(address & ~3U);
 }
 
 static const feeler_isotp_config isotp_config = {
@@ -36,6 +36,7 @@ static void take_byte(uint8_t byte) {
   static slcan_reader reader;
   slcan_frame frame;
   if (!slcan_read(&reader, byte, &frame) || frame.id != REQUEST_ID) return;
+  uds_count_frame(&server, frame.data, frame.size);
   const size_t size = feeler_isotp_feed(&isotp, frame.data, frame.size);
   if (size) uds_handle(&server, request, size, board_milliseconds());
 }

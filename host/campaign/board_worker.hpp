@@ -30,6 +30,7 @@ class BoardWorker {
   void leave();
 
   const std::string& name() const { return device_.config().name; }
+  bool is_ecu() const { return device_.info().diagnostics.has_value(); }
   const DeviceConfig& config() const { return device_.config(); }
   State state() const { return state_; }
   bool is_up() const { return state_ == State::working || state_ == State::resting; }

@@ -18,6 +18,19 @@ constexpr Duration supervision_interval = 100ms;
 Campaign::Campaign(Clock& clock, CampaignStore& store, CampaignOptions options)
     : clock_(clock), store_(store), options_(std::move(options)), roster_(read_roster(store)) {
   options_.search.merge_with(store);
+  guard_record_->sent = decode_counts(store.get(key::requests_sent));
+  for (const Bytes& step : store.get(key::given_steps)) guard_record_->given.insert(step);
+  guard_record_->on_count = [this](bool has_budget) {
+    if (has_budget) store_.put(key::requests_sent, encode_counts(guard_record_->sent));
+  };
+}
+
+void Campaign::add_board(DeviceConfig config) {
+  std::set<Bytes>& given = guard_record_->given;
+  given.insert(config.wear.record->given.begin(), config.wear.record->given.end());
+  if (!given.empty()) store_.put(key::given_steps, {given.begin(), given.end()});
+  config.wear.record = guard_record_;
+  rack_.add_board(pool_.add(std::move(config)));
 }
 
 void Campaign::run() {
@@ -178,6 +191,7 @@ void Campaign::checkpoint() {
     if (is_current(board.firmware)) in_use.insert(board.firmware);
   }
   store_.set(key::firmware_in_use, {in_use.begin(), in_use.end()});
+  if (!requests_sent().empty()) store_.set(key::requests_sent, encode_counts(requests_sent()));
   rack_.findings().save_hits();
   stats_.checkpoint(status().totals);
   if (!was_full && store_.is_full_of_valid()) {

@@ -12,7 +12,7 @@ class Campaign {
   Campaign(Clock& clock, CampaignStore& store, CampaignOptions options);
 
   /// Before run(). Names must differ.
-  void add_board(DeviceConfig config) { rack_.add_board(pool_.add(std::move(config))); }
+  void add_board(DeviceConfig config);
   /// At any time. Every firmware gets it.
   void add_seed(const Case& seed) { rack_.add_seed(seed); }
 
@@ -23,6 +23,8 @@ class Campaign {
   void stop() { rack_.stop(); }
 
   CampaignStatus status() const;
+  /// The requests that have changed a device, in all runs.
+  const RequestCounts& requests_sent() const { return guard_record_->sent; }
   /// The main firmware's, if a board runs it. Null until the first board has answered.
   const Strategy* strategy() const;
   /// Whether no strategy has anything more to try.
@@ -58,6 +60,7 @@ class Campaign {
   Clock& clock_;
   CampaignStore& store_;
   CampaignOptions options_;
+  std::shared_ptr<GuardRecord> guard_record_ = std::make_shared<GuardRecord>();
   CampaignStats stats_{clock_, store_};
   BoardPool pool_{clock_};
   Rack rack_{clock_, store_, options_, stats_};

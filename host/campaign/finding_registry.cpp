@@ -135,6 +135,16 @@ Path FindingRegistry::save(Entry& known) {
   return store_.put_finding(stored, hooks_.now().executions);
 }
 
+void FindingRegistry::name_firmware(const std::string& identity) {
+  store_.name_firmware(identity);
+  for (Entry& known : entries_) {
+    if (!known.finding.firmware.empty() || by_name_.contains({identity, known.finding.signature})) continue;
+    by_name_.erase({"", known.finding.signature});
+    known.finding.firmware = identity;
+    by_name_[{identity, known.finding.signature}] = &known;
+  }
+}
+
 void FindingRegistry::save_hits() {
   for (Entry& known : entries_) {
     if (known.has_unsaved_hits) save(known);

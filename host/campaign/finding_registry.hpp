@@ -55,6 +55,8 @@ class FindingRegistry {
   /// Decides the entries that no board is left to try; with `closing`, all.
   void review(bool closing = false);
   void save_hits();
+  /// Gives the findings of a firmware with no name to this one.
+  void name_firmware(const std::string& identity);
 
  private:
   void update(Entry& known, Finding finding);

@@ -65,6 +65,12 @@ FirmwareSearch* Rack::find_firmware(const std::string& identity) {
 
 FirmwareSearch& Rack::firmware_of(const BoardWorker& worker) {
   const std::string identity = *worker.identity();
+  // The first release read no identity from an ECU.
+  if (main_identity_ == "" && firmwares_.empty() && !identity.empty() && worker.is_ecu() &&
+      !worker.config().firmware) {
+    findings_.name_firmware(identity);
+    main_identity_ = identity;
+  }
   const bool is_main = find_firmware(identity) == nullptr && becomes_main(worker);
   if (FirmwareSearch* known = find_firmware(identity)) {
     if (identity.empty() && has_another_board(worker) && !std::exchange(warned_of_no_name_, true)) {
@@ -119,6 +125,10 @@ bool Rack::is_first_in_line(const BoardWorker& worker) const {
 void Rack::start_search(FirmwareSearch& firmware, SearchOptions search) {
   if (options_.search.max_len > search.max_len) {
     note(fmt::format("the board takes at most {} bytes, so that is --max-len", search.max_len));
+  }
+  if (const auto& ecu = search.device.diagnostics; ecu && !(firmware.identity + ecu->vin).empty()) {
+    note(fmt::format("the ECU runs {}{}", describe_firmware(firmware.identity),
+                     ecu->vin.empty() ? "" : ", and has the VIN " + quote(ecu->vin)));
   }
   options_.adjust(search);
   firmware.keeps_state = !search.device.reset_hook;

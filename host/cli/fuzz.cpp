@@ -9,6 +9,7 @@
 #include "host/cli/board_arguments.hpp"
 #include "host/cli/commands.hpp"
 #include "host/cli/corpus_arguments.hpp"
+#include "host/cli/ecu_seeds.hpp"
 #include "host/cli/fuzz_run.hpp"
 #include "host/cli/seed_source.hpp"
 #include "host/formats/dictionary.hpp"
@@ -82,6 +83,7 @@ ExitStatus fuzz(RealClock& clock, const FuzzArguments& arguments) {
     search.dictionary.insert(search.dictionary.end(), words.begin(), words.end());
   }
   if (!arguments.seeds.empty()) {
+    read_ecu_seeds(run, arguments.seeds, arguments.corpus);
     const std::shared_ptr corpus =
         open_corpus({arguments.seeds.begin(), arguments.seeds.end()},
                     corpus_options_for(run.boards.front().log_addresses, arguments.corpus));

@@ -87,6 +87,10 @@ bool print_summary(const Campaign& campaign, const CampaignStore& store, const s
   if (campaign.is_exhausted()) fmt::print("the search is complete: nothing is left to try\n");
   if (const auto* map = campaign.strategy()->diagnostic_map()) fmt::print("{}", describe(*map));
   fmt::print("{}\n", summarise(totals));
+  if (const auto& sent = campaign.requests_sent(); !sent.empty()) {
+    fmt::print("requests that change the ECU: {}\n",
+               describe_counts(sent, boards.front().device.wear.budgets));
+  }
   if (const std::string framing = campaign.strategy()->learned().framing;
       !framing.empty() && !boards.front().framing) {
     fmt::print("inferred from valid inputs: {}\n", framing);

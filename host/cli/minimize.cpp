@@ -7,6 +7,7 @@
 #include "host/cli/board_arguments.hpp"
 #include "host/cli/commands.hpp"
 #include "host/cli/corpus_arguments.hpp"
+#include "host/device/guard/given_steps.hpp"
 #include "host/report/finding_text.hpp"
 #include "host/store/entries.hpp"
 #include "host/triage/investigation.hpp"
@@ -46,7 +47,7 @@ void check_sendable(const Device& device, const Sequence& steps) {
                                    device.info().max_input),
                        "give the shim more memory");
     }
-    if (!device.gate().allows(input)) {
+    if (!device.gate().allows(input, true)) {
       fmt::print(stderr, "the guard refuses {}, so it is left out\n", quote(input));
     }
   }
@@ -74,6 +75,7 @@ ExitStatus minimize(RealClock& clock, const MinimizeArguments& arguments) {
       read_steps(arguments.input, corpus_options_for(board.log_addresses, arguments.corpus));
   const Symbols symbols =
       load_symbols(board.elf, [](const std::string& text) { fmt::print(stderr, "{}\n", text); });
+  GivenSteps(board.device.wear).add(arguments.input, steps);
   Device device(clock, board.device);
   device.connect();
   check_sendable(device, steps);

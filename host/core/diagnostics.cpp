@@ -116,6 +116,10 @@ constexpr auto code_names = std::to_array<std::pair<std::uint8_t, std::string_vi
     {0x35, "invalid key"},
     {0x36, "too many attempts"},
     {0x37, "time delay not expired"},
+    {0x70, "upload or download not accepted"},
+    {0x71, "transfer suspended"},
+    {0x72, "programming failure"},
+    {0x73, "wrong block counter"},
     {0x78, "response pending"},
     {0x7e, "sub-function not in this session"},
     {0x7f, "service not in this session"},
@@ -146,6 +150,29 @@ Bytes audible(Protocol protocol, ByteView request) {
   if (has_suppress_bit(protocol, byte_at(request, 0))) loud[1] = static_cast<char>(loud[1] & ~suppress_bit);
   if (protocol == Protocol::kwp && request == "\x3e\x02") loud[1] = 1;
   return loud;
+}
+
+bool is_seed_request(ByteView request) {
+  return request.size() >= 2 && byte_at(request, 0) == sid::security_access && byte_at(request, 1) % 2 == 1;
+}
+
+bool is_key(ByteView request) {
+  return request.size() >= 2 && byte_at(request, 0) == sid::security_access && byte_at(request, 1) % 2 == 0;
+}
+
+bool is_key_for(ByteView seed_request, ByteView key) {
+  return is_seed_request(seed_request) && is_key(key) &&
+         ((byte_at(seed_request, 1) + 1) & ~suppress_bit) == (byte_at(key, 1) & ~suppress_bit);
+}
+
+bool starts_transfer(ByteView request) {
+  return !request.empty() &&
+         (byte_at(request, 0) == sid::request_download || byte_at(request, 0) == sid::request_upload);
+}
+
+bool is_transfer_step(ByteView request) {
+  return !request.empty() && byte_at(request, 0) >= sid::request_download &&
+         byte_at(request, 0) <= sid::transfer_exit;
 }
 
 std::optional<std::uint8_t> code_of(ByteView reply) {

@@ -27,7 +27,8 @@ Device::Device(Clock& clock, DeviceConfig config) : clock_(clock), config_(std::
     if (log_.size() > kept_log) log_.erase(0, log_.size() - kept_log);
   };
   dialect_ = config_.make_dialect({clock_, config_.timeout, log, totals_.link.faults, gate_,
-                                   [this](const Setup& setup) { return require_setup(setup); }});
+                                   [this](const Setup& setup) { return require_setup(setup); },
+                                   [this]() -> Link& { return replace_link(); }});
   if (config_.power_cycle && !config_.reset && !config_.resets_itself) {
     // Triage needs a fresh board for each trial, and this is the only way to one.
     config_.reset = {[this](Link*) { config_.power_cycle(); }, Reset::Effect::breaks_link};
@@ -82,7 +83,7 @@ bool Device::has_room() const {
 
 Outcome Device::screen(const Query& query, std::size_t index) const {
   const std::size_t size = query.input_size(index);
-  if (!gate_.allows_everything() && !gate_.allows(query.input(index))) return Outcome::refused;
+  if (!gate_.allows_everything() && !gate_.allows(query.input(index), query.raw)) return Outcome::refused;
   if (size > info_.max_input) return Outcome::too_long;
   return size < info_.min_input ? Outcome::refused : Outcome::pending;
 }
@@ -225,7 +226,7 @@ Interruption Device::recover(Incident incident) {
   } catch (const LinkError& error) {
     interruption.lost = error;
   }
-  interruption.log = log_;
+  interruption.log = log_ + interruption.incident.evidence;
   fresh_ = !interruption.incident.link_only;
   interruption.history = fresh_ ? std::exchange(history_, {}) : history_;
   return interruption;
@@ -324,6 +325,13 @@ void Device::open_link() {
   if (link_) return;
   if (config_.take_lease) config_.take_lease();
   link_ = config_.open_link();
+}
+
+Link& Device::replace_link() {
+  if (link_) add_to(totals_.link, link_->stats());
+  link_.reset();
+  link_ = config_.open_link();
+  return *link_;
 }
 
 void Device::close_link() {

@@ -42,6 +42,7 @@ struct DeviceConfig {
   std::optional<std::string> firmware;
   /// The guard. An input that it does not allow is refused, and never reaches the dialect.
   Gate::Rule allows;
+  WearGuard wear;
   /// Set if the guard must see the final bytes, which a fix_up hook would change behind its back.
   bool forbids_fix_up = false;
   Duration spacing{};  ///< the rate limit: the least time from one input to the next
@@ -154,10 +155,11 @@ class Device {
   void adopt(DeviceInfo info);
   void run_reset();
   void close_link();
+  Link& replace_link();
 
   Clock& clock_;
   DeviceConfig config_;
-  Gate gate_{clock_, config_.allows, config_.spacing};
+  Gate gate_{clock_, config_.allows, config_.spacing, config_.wear};
   std::vector<RecoveryStep> recovery_;
   std::function<void(const std::string&)> on_recovery_ = [](const std::string&) {};
   std::string recovery_step_;

@@ -24,6 +24,7 @@ struct Incident {
   Fault fault;
   std::optional<Place> place;  ///< what was running, if the dialect knows
   bool link_only = false;      ///< it turned out that the device never went down
+  std::string evidence{};      ///< what the dialect can add to the device's log, as lines of text
 };
 
 /// How a set-up went. With neither part, it is in effect or will be tried again.
@@ -45,6 +46,8 @@ struct DialectServices {
   /// Has the Device run this set-up unless it is in effect. For a dialect whose set-up may lapse between
   /// two candidates of a query.
   std::function<SetupResult(const Setup&)> require_setup;
+  /// Replaces a link that the device was expected to break. Throws LinkError, and may be called again.
+  std::function<Link&()> reconnect{};
 };
 
 class Dialect {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "host/device/guard/given_steps.hpp"
 #include "host/replay/output.hpp"
 #include "host/replay/rack_replay.hpp"
 
@@ -66,11 +67,13 @@ class Job {
   }
 
   void list() {
+    if (board_.wear.allows_step && std::ranges::all_of(job_.paths, can_be_read_again)) count_inputs();
+    const Gate gate(clock_, board_.allows, 0s, board_.wear);
     output_.start(std::nullopt);
     read_all([&](Entry& entry) {
       ReplayedEntry listed;
       for (std::size_t i = 0; i < entry.content.inputs.size(); ++i) {
-        const bool refused = board_.allows && !board_.allows(entry.content.inputs[i]);
+        const bool refused = !gate.allows(entry.content.inputs[i], true);
         listed.inputs.push_back({.source = entry.source_of(i),
                                  .board = board_.name,
                                  .input = std::move(entry.content.inputs[i]),
@@ -90,7 +93,12 @@ class Job {
     }
     std::uint64_t count = 0;
     bool timed = false;
+    std::vector<GivenSteps> given;
+    for (const DeviceConfig& board : rack_) {
+      if (board.wear.allows_step) given.emplace_back(board.wear);
+    }
     read_all([&](const Entry& entry) {
+      for (GivenSteps& steps : given) steps.add(recording_of(entry.source), entry.content.messages());
       count += entry.content.inputs.size();
       timed = timed || entry.time;
     });
@@ -123,6 +131,10 @@ class Job {
   void check_coverage() const {
     if (output_.inputs() == 0)
       throw UsageError("there is no input to replay", "check that the paths are the ones you meant");
+    if (!job_.dry_run && output_.ran_nothing()) {
+      throw UsageError("no input ran: the guard refused each, or it was too long for the board",
+                       "see the list above, and the board file's [guard] table");
+    }
     if (output_.matched_nothing()) {
       throw UsageError("none of these inputs is in " + printable_name(job_.expect.native()),
                        "give the output of a run of the same inputs");

@@ -89,6 +89,10 @@ void ReplayOutput::add(ReplayedEntry entry) {
   if (distiller_) distiller_->add(std::move(inputs), std::move(behaviours));
 }
 
+bool ReplayOutput::ran_nothing() const {
+  return std::ranges::none_of(outcomes_, [](const auto& row) { return was_run(row.first); });
+}
+
 void ReplayOutput::print(const Replayed& replayed) {
   const Outcome outcome = replayed.result.outcome;
   if (job_.json) say(job_.out, to_json_line(replayed));

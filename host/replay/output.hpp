@@ -28,6 +28,7 @@ class ReplayOutput {
   std::uint64_t inputs() const { return inputs_; }
   /// A crash, a hang or a difference.
   bool found_something() const { return faults_ + changes_ > 0; }
+  bool ran_nothing() const;
   bool matched_nothing() const { return expectations_ && expectations_->matched() == 0; }
 
  private:

@@ -153,6 +153,23 @@ Path CampaignStore::put_finding(const Finding& finding, std::uint64_t executions
   return entry;
 }
 
+void CampaignStore::put(const key::List& key, const std::vector<Bytes>& list) {
+  values_.erase(key.name);
+  database_.run(set_named, {key.name, encode_inputs(list)});
+}
+
+void CampaignStore::name_firmware(const std::string& identity) {
+  database_.transaction([&] {
+    for (StoredFinding& stored : findings()) {
+      if (!stored.finding.firmware.empty()) continue;
+      stored.finding.firmware = identity;
+      database_.run("UPDATE OR IGNORE findings SET firmware = ?, record = ? WHERE entry = CAST(? AS TEXT)",
+                    {identity, encode_finding(stored.finding), stored.entry.native()});
+    }
+    database_.run(set_named, {key::firmware.name, identity});
+  });
+}
+
 bool CampaignStore::add_to_queue(const Case& valid, const Totals& now, const std::string& folder) {
   if (!queued_.insert(valid.hash(stable_hash(folder))).second) return false;
   const std::size_t id = queue_sizes_[folder]++;

@@ -22,6 +22,9 @@ class CampaignStore : public CampaignReader {
   /// On the disk when it returns. A finding with the same signature and firmware is replaced.
   /// Returns its entry.
   Path put_finding(const Finding& finding, std::uint64_t executions);
+  void put(const key::List& key, const std::vector<Bytes>& list);
+  /// Gives the findings of a firmware with no name to this one.
+  void name_firmware(const std::string& identity);
 
   // These reach the disk with the next checkpoint.
 

@@ -44,6 +44,9 @@ List site_of(const Finding& finding);
 /// The id of the next finding in crashes/, hangs/ or unconfirmed/.
 inline Number next_id(const std::string& folder) { return {"next-id-" + folder}; }
 
+// The guard: how often each request that changes an ECU was sent, and the steps that seeds have given.
+inline const List requests_sent{"requests-sent"}, given_steps{"given-steps"};
+
 // Sharing: this host's name, and the hashes of what its searches have been given.
 inline const Text host{"host"}, shared_items{"shared-items"};
 

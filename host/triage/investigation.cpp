@@ -231,6 +231,7 @@ void Investigation::count_reproductions() {
 
 void Investigation::start_budget() {
   budget_ends_ = trials_.device().clock().now() + limits_.time;
+  spent_before_ = trials_.device().gate().spent();
   budget_trials_ = trials_.count() + limits_.trials;
   // A board that is slow to reset still gets enough trials to bisect a full pipeline of sweeps.
   sure_trials_ = trials_.count() + 48;
@@ -238,6 +239,7 @@ void Investigation::start_budget() {
 
 bool Investigation::has_budget() const {
   if (limits_.hurry() || trials_.count() >= budget_trials_) return false;
+  if (!trials_.device().gate().can_spare(spent_before_)) return false;
   return trials_.count() < sure_trials_ || trials_.device().clock().now() < budget_ends_;
 }
 

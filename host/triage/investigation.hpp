@@ -66,6 +66,7 @@ class Investigation {
   bool prompt_ = false;
   Duration settle_;
   std::optional<TrialFailure> last_;
+  std::uint64_t spent_before_ = 0;  ///< of the guard's budgets
   Time budget_ends_;
   std::size_t budget_trials_ = 0, sure_trials_ = 0;
 };

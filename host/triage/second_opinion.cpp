@@ -17,7 +17,7 @@ unsigned attempts_for(const Finding& finding) {
 
 bool can_run(const Device& device, const Input& input) {
   return input.size() >= device.info().min_input && input.size() <= device.info().max_input &&
-         device.gate().allows(input);
+         device.gate().allows(input, true);
 }
 
 }  // namespace

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/endian.hpp"
+#include "host/device/guard/given_steps.hpp"
+
 namespace feeler::test {
 
 class SimulatedEcu::Port final : public Channel {
@@ -57,11 +60,13 @@ void SimulatedEcu::power_up() {
                   if (!ecu.faulted_) ecu.reply(Bytes(view_of(data, size)));
                 },
             .peek = [](void* user, std::uint32_t address) -> std::uint8_t {
-              static_cast<SimulatedEcu*>(user)->faulted_ = address < UDS_RAM_START;
+              static_cast<SimulatedEcu*>(user)->faulted_ |= address < UDS_RAM_START;
               return 0;
             },
             .user = this,
-            .modified = server.modified};
+            .modified = server.modified,
+            .erases = server.erases,
+            .wrong_keys = server.wrong_keys};
 }
 
 void SimulatedEcu::reboot() {
@@ -103,6 +108,9 @@ std::optional<Bytes> SimulatedEcu::truth(const Setup& setup, const Bytes& reques
 void EcuBench::start(bool avoid) {
   device_config.open_link = [this] { return ecu.connect(); };
   device_config.allows = [this](ByteView request) { return config.allowed.allows(request); };
+  const auto record = device_config.wear.record;
+  device_config.wear = config.allowed.wear_guard();
+  device_config.wear.record = record;
   device_config.make_dialect = [this](const DialectServices& services) {
     return make_diagnostic_dialect(services, config);
   };
@@ -110,6 +118,32 @@ void EcuBench::start(bool avoid) {
   runner.emplace(*device, known, RunnerOptions{.avoid = avoid, .on_fault = [this](const FaultReport& report) {
                                                  if (report.is_new) findings.push_back(report.finding);
                                                }});
+}
+
+void EcuBench::allow_flashing(std::uint64_t erases) {
+  config.allowed.allow_unlocking();
+  config.compute_key = [](std::uint8_t /*level*/, const Bytes& seed) {
+    return big_endian_bytes(big_endian<std::uint32_t>(seed, 0) ^ UDS_KEY_MASK, 4);
+  };
+  for (const char* entry : {"request-download", "transfer-data", "request-transfer-exit"})
+    config.allowed.allow(entry);
+  for (const char* entry : {"programming-session", "erase-memory"}) config.allowed.allow_in_setup(entry);
+  config.allowed.set_budget("erase-memory", erases);
+}
+
+void EcuBench::give(const Sequence& recording) {
+  WearGuard guard = config.allowed.wear_guard();
+  guard.record = device_config.wear.record;
+  GivenSteps(guard).add("recording", recording);
+}
+
+Sequence flash_recording() {
+  const Bytes page = random_bytes(UDS_FLASH_PAGE, 1);
+  return {hex("10 03"),        hex("10 02"),
+          hex("27 01"),        hex("27 02 12 34 56 78"),
+          hex("31 01 FF 00"),  hex("34 00 44 00 00 80 00 00 00 01 80"),
+          hex("36 01") + page, hex("36 02") + page,
+          hex("36 03") + page, hex("37")};
 }
 
 std::vector<Result> EcuBench::sweep(const Setup& setup, std::vector<Bytes> requests) {

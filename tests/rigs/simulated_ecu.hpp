@@ -12,6 +12,9 @@ namespace feeler::test {
 
 inline Setup extended() { return {hex("10 03")}; }
 
+/// A whole download to the ECU, with the key for some other seed.
+Sequence flash_recording();
+
 class SimulatedEcu {
  public:
   explicit SimulatedEcu(Clock& clock) : clock_(clock) { power_up(); }
@@ -66,6 +69,10 @@ struct EcuBench {
   std::optional<Device> device;
   std::optional<Runner> runner;
 
+  /// The guard and the key program of the guide's board file.
+  void allow_flashing(std::uint64_t erases);
+  /// As if it were a seed.
+  void give(const Sequence& recording);
   /// Connects, with the settings as they are now.
   void start(bool avoid = false);
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/scoped_value.hpp"
+#include "host/device/diagnostic/evidence.hpp"
 #include "host/device/diagnostic/replies.hpp"
 #include "host/device/diagnostic/session.hpp"
 #include "host/device/sequential.hpp"
@@ -18,14 +19,16 @@ namespace {
 
 constexpr std::size_t longest_round = 16;
 constexpr int most_rounds_for_one = 10;
-constexpr std::uint8_t kwp_stop_session = 0x20, kwp_stop_communication = 0x82;
+/// A reply that comes after its timeout doubles the next one, up to this factor.
+constexpr unsigned most_slowness = 16;
 
 struct Round {
-  std::vector<Bytes> replies;     ///< to the first requests
-  bool silent = false;            ///< the request after those got none
-  bool is_set_up = true;          ///< if not, nothing ran
-  std::optional<Result> refusal;  ///< of the set-up
-  bool crossed = false;           ///< a reply was left over, so others may be misplaced
+  std::vector<Bytes> replies;      ///< to the first requests
+  bool silent = false;             ///< the request after those got none
+  std::optional<Bytes> unmatched;  ///< what came in its place
+  bool is_set_up = true;           ///< if not, nothing ran
+  std::optional<Result> refusal;   ///< of the set-up
+  bool crossed = false;            ///< a reply was left over, so others may be misplaced
   Health health = Health::steady;
 
   bool counts() const {
@@ -55,22 +58,28 @@ class DiagnosticDialect final : public SequentialDialect {
         session_(clock_, config_, tester_),
         link_free_(clock_) {}
 
-  std::optional<DeviceInfo> open(Link& link, Time deadline, Incident* /*incident*/) override {
+  std::optional<DeviceInfo> open(Link& link, Time deadline, Incident* incident) override {
     close();
     drop_outstanding();
     link_name_ = link.name();
     tester_.attach(link);
     tester_.set_patience(1);
-    if (!session_.make_contact(deadline)) return std::nullopt;
+    if (incident != nullptr && incident->evidence.empty()) incident->evidence = tester_.take_exchanges();
+    if (!session_.make_contact(deadline) || !read_evidence(incident)) return std::nullopt;
     // Triage also waits with no input, to see whether the ECU reboots by itself. That has to show.
     if (patience() > 1) enter_watched_session();
     keep_alive_ = clock_.spawn([this] { keep_session_alive(); });
+    DiagnosticInfo info = config_.info;
+    info.protocol = protocol();
+    info.openings = config_.allowed.openings();
+    info.vin = identity_->vin;
     return DeviceInfo{
+        .identity = identity_->firmware,
         .max_input = tester_.channel().max_message(),
         .min_input = 1,
         .setups = config_.sessions,
         .costs = sequential_costs(std::max(tester_.round_trip(), services_.gate.spacing()), link.byte_time()),
-        .diagnostics = DiagnosticInfo{protocol(), config_.allowed.openings()}};
+        .diagnostics = std::move(info)};
   }
 
   void close() override { keep_alive_ = Task(); }
@@ -88,6 +97,9 @@ class DiagnosticDialect final : public SequentialDialect {
 
   SetupResult run_setup(const Setup& setup) override {
     const Turn turn(*this);
+    if (!services_.gate.can_afford(session_.steps_into(setup), is_search())) return refuse_setup();
+    is_affordable_ = true;
+    tester_.take_exchanges();
     const auto reply = session_.enter(setup);
     failed_setup_ = {.is_set_up = !reply};
     if (!reply) return {};
@@ -97,9 +109,38 @@ class DiagnosticDialect final : public SequentialDialect {
     return {fault_of(failed_setup_.health), failed_setup_.refusal};
   }
 
-  bool setup_has_lapsed() const override { return session_.has_lapsed(); }
+  bool setup_has_lapsed() const override { return !is_affordable_ || session_.has_lapsed(); }
 
  private:
+  /// Triage is more patient than the search, and may use the reserve of a budget. So may a replay.
+  bool is_search() const { return patience() == 1 && !is_raw_; }
+
+  SetupResult refuse_setup() {
+    if (!services_.gate.can_afford(config_.setup, is_search())) {
+      throw UsageError("the board's set-up has used up its budget",
+                       "raise \"budget\" under [guard] to go on");
+    }
+    is_affordable_ = false;
+    clock_.sleep_for(1ms);  // or a search that is refused everything would let no time pass
+    failed_setup_ = {.is_set_up = false, .refusal = Result{.outcome = Outcome::refused}};
+    return {.refusal = failed_setup_.refusal};
+  }
+
+  /// Reads the identity once, and the trouble codes at the start and after a fault. False if the ECU is gone.
+  bool read_evidence(Incident* incident) {
+    const bool is_first = !identity_;
+    if (!is_first && (incident == nullptr || !first_codes_)) return true;
+    if (is_first) identity_ = EcuIdentity();
+    if (is_first && config_.reads_identity) identity_ = read_identity(config_, tester_);
+    const auto codes = read_trouble_codes(config_, tester_);
+    if (is_first) first_codes_ = codes;
+    for (const std::string& code : codes.value_or(std::set<std::string>())) {
+      if (incident != nullptr && !first_codes_->contains(code))
+        incident->evidence += "new trouble code " + code + "\n";
+    }
+    return codes || session_.make_contact(clock_.now() + config_.recovery_time);
+  }
+
   bool enter(const Setup& setup) {
     failed_setup_ = {};
     services_.require_setup(setup);
@@ -137,16 +178,13 @@ class DiagnosticDialect final : public SequentialDialect {
     const std::uint8_t service = byte_at(request, 0);
     return service_of(protocol(), service).read_only || service == sid::session_control;
   }
-  bool is_reset(ByteView request) const {
-    const std::uint8_t service = byte_at(request, 0);
-    return service == sid::ecu_reset || (protocol() == Protocol::kwp &&
-                                         (service == kwp_stop_session || service == kwp_stop_communication));
-  }
   /// An emissions request may end any other session.
   static bool is_obd(ByteView request) { return byte_at(request, 0) < sid::session_control; }
 
   bool is_refused(const Query& query, ByteView request) const {
-    return !services_.gate.allows(request) || !services_.gate.allows_all(query.setup);
+    const Gate& gate = services_.gate;
+    return !gate.allows(request, query.raw) || !gate.allows_all(query.setup) ||
+           !gate.can_afford({Bytes(request)}, is_search());
   }
 
   /// The requests from `index` on that can share a round.
@@ -166,11 +204,17 @@ class DiagnosticDialect final : public SequentialDialect {
   std::optional<Incident> run(Answer& answer, std::size_t index) override {
     const Turn turn(*this);
     const Query& query = answer.query;
+    const ScopedValue raw(is_raw_, query.raw);
     if (is_refused(query, query.input(index))) {
       answer.results[index].outcome = Outcome::refused;
       return std::nullopt;
     }
     if (!query.raw) session_.drop_changes();
+    if (const Bytes request = query.input(index);
+        query.raw && session_.is_unlock_step(request) && services_.gate.is_given_step(request)) {
+      const auto fault = run_unlock_step(query.setup, request, answer.results[index]);
+      return fault ? std::optional(Incident{*fault, Place{0, index}}) : std::nullopt;
+    }
 
     int silences = 0;
     if (const Sequence requests = gather(query, index); requests.size() > 1 && !tester_.is_suspect()) {
@@ -186,13 +230,34 @@ class DiagnosticDialect final : public SequentialDialect {
       }
       // With strays about, the replies before a silence have come only once.
       if (round.counts() && !(round.silent && tester_.has_strays())) {
-        for (const Bytes& reply : round.replies) answer.results[index++] = verdict_of(protocol(), reply);
-        if (round.replies.size() == requests.size()) return std::nullopt;
-        silences = round.silent ? 1 : 0;
+        const std::size_t first = index;
+        for (const Bytes& reply : round.replies) {
+          if (session_.lapses_by(query.input(index), reply, query.raw)) break;
+          answer.results[index++] = verdict_of(protocol(), reply);
+        }
+        if (index == first + requests.size()) return std::nullopt;
+        silences = round.silent && index == first + round.replies.size() ? 1 : 0;
       }
     }
     const auto fault = run_alone(query, query.input(index), silences, answer.results[index]);
     return fault ? std::optional(Incident{*fault, Place{0, index}}) : std::nullopt;
+  }
+
+  /// No probe follows a seed, since the ECU may forget it at any other request.
+  std::optional<Fault> run_unlock_step(const Setup& setup, const Bytes& request, Result& result) {
+    if (!enter(setup)) {
+      result = failed_setup_.refusal.value_or(Result{.outcome = Outcome::unknown});
+      return fault_of(failed_setup_.health);
+    }
+    result = {.outcome = Outcome::refused};
+    if (is_key(request) && !session_.awaits(request)) return std::nullopt;
+    result = {};
+    const auto reply = session_.replay_unlock_step(request);
+    const bool awaits_key = is_seed_request(request) && is_positive(reply);
+    if (const auto fault = awaits_key ? std::nullopt : fault_of(session_.check())) return fault;
+    result = {.outcome = reply ? Outcome::complete : Outcome::unknown};
+    if (reply && !reply->empty()) result = verdict_of(protocol(), *reply);
+    return std::nullopt;
   }
 
   Round run_round(const Setup& setup, const Sequence& requests, bool keep_change) {
@@ -200,8 +265,9 @@ class DiagnosticDialect final : public SequentialDialect {
     Round round;
     tester_.start_afresh();
     for (const Bytes& request : requests) {
-      auto reply = tester_.ask(request);
+      auto reply = session_.ask(request);
       round.silent = !reply;
+      round.unmatched = tester_.unmatched();
       if (round.silent) break;
       if (warns_of_lockout(*reply)) services_.gate.close_for(request.substr(0, 1));
       round.replies.push_back(std::move(*reply));
@@ -221,8 +287,10 @@ class DiagnosticDialect final : public SequentialDialect {
   /// Requests that are meant to change the ECU's state run alone, and so are `first`.
   Health check_after(const Bytes& first, const Round& round, bool keep_change) {
     const bool accepted = round.silent ? is_suppressed(first) : is_positive(round.replies.front());
-    if (is_reset(first) && (accepted || round.silent)) {
-      return session_.note_reset() ? Health::steady : Health::dead;
+    if (is_transfer_step(first) && (accepted || round.silent) && !keep_change)
+      session_.note_transfer_step(first);
+    if (is_reset(protocol(), first) && (accepted || round.silent)) {
+      return session_.note_reset(first) ? Health::steady : Health::dead;
     }
     if (byte_at(first, 0) != sid::session_control) return session_.check(is_obd(first));
     if (!accepted && !round.silent) return session_.check();
@@ -235,8 +303,13 @@ class DiagnosticDialect final : public SequentialDialect {
   /// Repeats one request until its verdict is sure. It has gone unanswered `silences` times so far.
   std::optional<Fault> run_alone(const Query& query, const Bytes& request, int silences, Result& result) {
     std::vector<Bytes> earlier;
+    std::optional<Bytes> unmatched;
+    unsigned slowness = 1;
     for (int rounds = 0; rounds < most_rounds_for_one; ++rounds) {
+      const bool was_doubtful = tester_.is_doubtful();
+      tester_.set_patience(patience() * slowness);
       const Round round = run_round(query.setup, {request}, query.raw);
+      tester_.set_patience(patience());
       const bool cleared = round.health == Health::was_away && try_watched(request) == Health::stalled;
       if (const auto fault = fault_of(round.health); fault && !cleared) return fault;
       if (!round.is_set_up) {
@@ -248,9 +321,18 @@ class DiagnosticDialect final : public SequentialDialect {
         break;
       }
       if (round.crossed) {
+        if (round.silent) slowness = std::min(2 * slowness, most_slowness);
         if (is_repeatable(request)) continue;
         break;
       }
+      // A reply that does not fit the request is shown, unless it may well be a stray.
+      const bool is_own =
+          round.unmatched && (is_repeatable(request) ? round.unmatched == unmatched : !was_doubtful);
+      if (is_own) {
+        result = {.outcome = Outcome::unknown, .reply = round.unmatched};
+        return std::nullopt;
+      }
+      if (round.unmatched) unmatched = round.unmatched;
       if (round.silent) {
         if (is_suppressed(request)) return judge_suppressed(query, request, result);
         if (++silences < (tester_.is_suspect() ? 4 : 2)) continue;
@@ -259,6 +341,7 @@ class DiagnosticDialect final : public SequentialDialect {
       }
       if (std::exchange(silences, 0) > 0) tester_.note_fault("unanswered requests");
       const Bytes& reply = round.replies.front();
+      if (rounds == 0 && session_.lapses_by(request, reply, query.raw)) continue;
       // A positive reply that was not asked for is most likely a probe's, come late.
       if (is_suppressed(request) && is_positive(reply) && is_repeatable(request)) {
         return judge_suppressed(query, request, result);
@@ -295,7 +378,10 @@ class DiagnosticDialect final : public SequentialDialect {
   const Setup* enter_watched_session() {
     if (!session_.has_witnesses()) return nullptr;
     for (const Setup& setup : config_.sessions) {
-      if (enter(setup) && session_.is_watched()) return &setup;
+      const auto is_plain = [&](const Bytes& step) {
+        return byte_at(step, 0) == sid::session_control && !starts_bootloader(protocol(), step);
+      };
+      if (std::ranges::all_of(setup, is_plain) && enter(setup) && session_.is_watched()) return &setup;
     }
     return nullptr;
   }
@@ -317,6 +403,10 @@ class DiagnosticDialect final : public SequentialDialect {
   std::string link_name_;
   unsigned turns_ = 0;  ///< of the caller, whose calls may nest
   bool is_keeping_alive_ = false;
+  bool is_raw_ = false;        ///< of the query that is running
+  bool is_affordable_ = true;  ///< the last set-up was within its budgets
+  std::optional<EcuIdentity> identity_;
+  std::optional<std::set<std::string>> first_codes_;
   Round failed_setup_;
   Signal link_free_;
   Task keep_alive_;

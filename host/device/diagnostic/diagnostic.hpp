@@ -24,6 +24,15 @@ struct DiagnosticConfig {
   Duration pending_timeout = 5s;  ///< P2*: the wait after "response pending"
   Duration pending_limit = 60s;   ///< the longest wait for one request, however often that comes
   Duration recovery_time = 3s;    ///< silence for longer than this is a hang
+  Duration reset_delay = 5s;      ///< the longest time from the reply to a reset until the restart
+
+  /// Turns a seed into its key, and throws UsageError if it cannot. Null without [security].
+  std::function<Bytes(std::uint8_t level, const Bytes& seed)> compute_key;
+  Duration security_delay = 10s;  ///< how long the ECU refuses to give a seed, after a boot or a wrong key
+
+  bool reads_identity = true;
+  /// Passed on to the search, whose openings the dialect adds.
+  DiagnosticInfo info;
 
   Protocol protocol() const { return allowed.protocol(); }
 };

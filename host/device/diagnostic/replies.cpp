@@ -66,6 +66,27 @@ Result verdict_of(Protocol protocol, const Bytes& reply) {
   return result;
 }
 
+bool is_reset(Protocol protocol, ByteView request) {
+  constexpr std::uint8_t kwp_stop_session = 0x20, kwp_stop_communication = 0x82;
+  const std::uint8_t service = byte_at(request, 0);
+  return service == sid::ecu_reset ||
+         (protocol == Protocol::kwp && (service == kwp_stop_session || service == kwp_stop_communication));
+}
+
+bool starts_bootloader(Protocol protocol, ByteView request) {
+  const Bytes loud = audible(protocol, request);
+  return loud.starts_with("\x10\x02") || (protocol == Protocol::kwp && loud.starts_with("\x10\x85"));
+}
+
+bool may_restart(Protocol protocol, ByteView request) {
+  return is_reset(protocol, request) || byte_at(request, 0) == sid::session_control;
+}
+
+bool renews_session(ByteView request) {
+  using namespace std::string_view_literals;
+  return request == "\x3e\x00"sv || request == "\x3e\x01" || request == one_byte(sid::tester_present);
+}
+
 bool warns_of_lockout(ByteView reply) {
   const std::uint8_t code = code_of(reply).value_or(0);
   return code >= 0x35 && code <= 0x37;

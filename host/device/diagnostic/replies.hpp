@@ -1,4 +1,4 @@
-// Reads UDS and KWP2000 replies: whose they are, and what verdict they give.
+// Reads UDS and KWP2000 exchanges: whose a reply is, its verdict, and what a request does to the session.
 #pragma once
 
 #include "host/core/diagnostics.hpp"
@@ -16,6 +16,15 @@ Result verdict_of(Protocol protocol, const Bytes& reply);
 inline bool agree(ByteView a, ByteView b) { return code_of(a) == code_of(b); }
 
 inline bool is_positive(const std::optional<Bytes>& reply) { return reply && !code_of(*reply); }
+
+/// Whether the request resets the ECU or ends the connection.
+bool is_reset(Protocol protocol, ByteView request);
+/// Whether it enters the programming session, which starts the bootloader in most ECUs.
+bool starts_bootloader(Protocol protocol, ByteView request);
+/// Either of those, or any other change of session, which may leave a bootloader.
+bool may_restart(Protocol protocol, ByteView request);
+/// Whether every ECU restarts its session timer at this request.
+bool renews_session(ByteView request);
 
 /// Whether more tries could lock the tester out of the ECU.
 bool warns_of_lockout(ByteView reply);

@@ -5,7 +5,7 @@
 // session blocks.
 #pragma once
 
-#include "host/device/diagnostic/tester.hpp"
+#include "host/device/diagnostic/unlocker.hpp"
 
 namespace feeler {
 
@@ -22,7 +22,10 @@ class Session {
  public:
   /// All three must outlive it.
   Session(Clock& clock, const DiagnosticConfig& config, Tester& tester)
-      : clock_(clock), config_(config), tester_(tester) {}
+      : clock_(clock),
+        config_(config),
+        tester_(tester),
+        unlocker_(clock, config, tester, [this] { ping(); }) {}
 
   /// Waits for the ECU to answer, and assumes nothing about its state. False at the deadline.
   bool make_contact(Time deadline);
@@ -32,10 +35,26 @@ class Session {
   /// Sends the board's set-up and then the case's. Returns the reply that turned the case's down, which
   /// is empty for silence. Throws UsageError if the board's is turned down.
   std::optional<Bytes> enter(const Setup& setup);
+  /// The messages that enter() would send.
+  Sequence steps_into(const Setup& setup) const;
+
+  /// Sends an input, with "tester present" before it if that is due. A step of an unlock gets its key.
+  std::optional<Bytes> ask(const Bytes& request);
+  bool is_unlock_step(ByteView request) const;
+  /// Whether a seed waits for this key.
+  bool awaits(ByteView key) const { return is_key_for(unlocker_.seed_request(), key); }
+  /// Sends a step of an unlock that is being replayed. It is done again whenever the session is.
+  std::optional<Bytes> replay_unlock_step(const Bytes& request);
+  /// An input has moved a download or an upload on, so the set-up is no longer all that has happened.
+  void note_transfer_step(const Bytes& request);
+  /// Whether this refusal may mean that the ECU has locked itself, or has given up a transfer. If so, the
+  /// set-up now counts as lapsed.
+  bool lapses_by(ByteView request, ByteView reply, bool is_raw);
+
   /// An input has changed the session. If `keep`, it stays so while the set-up does.
   void note_change(const Bytes& request, bool keep);
   /// An input has reset the ECU or ended its session, as it was meant to. False if the ECU is gone.
-  bool note_reset();
+  bool note_reset(const Bytes& request);
   /// Undoes the changes that were kept.
   void drop_changes();
 
@@ -60,13 +79,21 @@ class Session {
 
   bool choose_probe();
   bool ping();
+  std::optional<Bytes> send_unlock_step(const Bytes& request);
   std::optional<Bytes> insist(const Bytes& request);
   std::optional<Bytes> ask_until_sure(const Bytes& request);
   bool leave_session();
-  std::optional<Bytes> send_steps();
+  std::optional<Bytes> send_steps(const Sequence& steps, std::size_t board_steps);
+  bool start_over();
+  bool continues(const Setup& setup) const;
+  bool enter_only_session(const Setup& setup);
+  void await_bootloader();
+  bool sees_restart(Time deadline);
+  bool is_outside_default() const { return current_ && current_ != default_request(); }
   void find_witnesses();
   void choose_witness();
   std::optional<bool> is_in_default_session();
+  bool has_gone_idle() const;
   bool has_lost_session();
   bool lapses_after(Duration pause);
   Bytes default_request() const;
@@ -74,6 +101,7 @@ class Session {
   Clock& clock_;
   const DiagnosticConfig& config_;
   Tester& tester_;
+  Unlocker unlocker_;
 
   Bytes probe_, probe_reply_;
   bool knows_ecu_ = false;
@@ -83,9 +111,19 @@ class Session {
   std::map<Bytes, std::pair<const Witness*, Bytes>> known_witnesses_;
   Duration keep_alive_interval_ = config_.session_timeout * 2 / 5;
 
+  Duration safe_pause_{};  ///< the longest that a session is known to outlast
+  /// By the request for a reset: how long to watch for the restart.
+  std::map<Bytes, Duration> restart_waits_;
+  /// By service: how often "security access denied" has led to a new unlock.
+  std::map<std::uint8_t, unsigned> unlocks_for_;
+
   Setup setup_;
+  Sequence progress_;  ///< the steps of a transfer that the ECU has accepted since the set-up
+  Time entered_at_{};
+  unsigned inputs_since_entry_ = 0;
   Sequence changes_;
   bool entered_ = false;
+  bool is_experiment_ = false;    ///< what is being sent is no part of the evidence
   std::optional<Bytes> current_;  ///< the request that entered the ECU's session, if that is known
   const Witness* witness_ = nullptr;
   Bytes usual_reply_;  ///< the witness's

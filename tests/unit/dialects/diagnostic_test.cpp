@@ -172,10 +172,10 @@ TEST_CASE_METHOD(EcuBench, "a board's set-up that the ECU turns down is an error
 TEST_CASE_METHOD(EcuBench, "after a lockout warning the service is not tried again") {
   config.allowed.allow("security-access");
   start();
-  const auto results = sweep(extended(), {hex("27 02 00 00"), hex("27 02 00 01"), hex("27 01")});
-  CHECK(results[0].outcome == Outcome::blocked);
-  CHECK(results[1].outcome == Outcome::refused);
-  CHECK(ecu.count(hex("27")) == 1);
+  const auto results = sweep(extended(), {hex("27 01"), hex("27 02 00 00 00 00"), hex("27 01")});
+  CHECK(results[1].outcome == Outcome::blocked);
+  CHECK(results[2].outcome == Outcome::refused);
+  CHECK(ecu.count(hex("27")) == 2);
 }
 
 TEST_CASE_METHOD(EcuBench, "a silent reboot is blamed, confirmed and kept with the set-up that it needs") {
@@ -284,6 +284,7 @@ TEST_CASE_METHOD(EcuBench,
 
 TEST_CASE_METHOD(EcuBench, "kwp has its own probe, sessions and codes") {
   config = {.allowed = AllowList(Protocol::kwp)};
+  config.allowed.allow("start-diagnostic-session 89");
   config.sessions = sessions_allowed_by(config.allowed);
   bool standard = false;
   int in_progress = 2;
@@ -313,6 +314,113 @@ TEST_CASE_METHOD(EcuBench, "kwp has its own probe, sessions and codes") {
   CHECK(ask(session, "21 01").outcome == Outcome::complete);
   CHECK(ask(session, "21 02") == Result{Outcome::incorrect, {}, 0x12, {}, hex("7F 21 12")});
   CHECK(ask(session, "21 66").outcome == Outcome::crash);
+}
+
+TEST_CASE_METHOD(EcuBench,
+                 "a session that only tester present keeps open survives a stream of other requests") {
+  const Duration s3 = GENERATE(400ms, 1500ms, 5000ms);
+  const bool is_declared = GENERATE(true, false);
+  if (is_declared) config.session_timeout = s3;
+  Time open_until{};
+  unsigned lapses = 0;
+  ecu.quirk = [&](const Bytes& request) {
+    if (clock.now() > open_until && std::exchange(ecu.server.session, 0) != 0) ++lapses;
+    if (request[0] == '\x10' || request[0] == '\x3e') open_until = clock.now() + s3;
+    return false;
+  };
+  device_config.spacing = 30ms;
+  start();
+  for (const Result& result : sweep(extended(), std::vector<Bytes>(500, hex("22 2A 51"))))
+    REQUIRE(result.outcome == Outcome::complete);
+  CHECK(device->stats().resets == 0);
+  if (is_declared) CHECK(lapses == 0);
+}
+
+TEST_CASE_METHOD(EcuBench, "a slow reply is waited for") {
+  bool announces = true;
+  Bytes reply = hex("62 01 00 12");
+  ecu.quirk = [&](const Bytes& request) {
+    if (announces && request[0] == '\x10') ecu.reply(hex("50") + request[1] + hex("07 D0 07 D0"));
+    if (request == hex("22 01 00")) {
+      ecu.stall(800ms);
+      ecu.reply(reply);
+    }
+    if (request == hex("22 01 01")) {
+      ecu.reply(hex("7F 22 78"));
+      ecu.reply(hex("62 01 01 12"), 15s);
+    }
+    return (announces && request[0] == '\x10') || request.starts_with(hex("22 01"));
+  };
+  SECTION("at once, if P2 and P2* were announced") {
+    start();
+    CHECK(ask({}, "22 01 00").reply == reply);
+    CHECK(ask({}, "22 01 01").outcome == Outcome::complete);
+    CHECK(ecu.count(hex("22 01")) == 2);
+  }
+  SECTION("after it has come late, if they were not") {
+    announces = false;
+    start();
+    CHECK(ask({}, "22 01 00").reply == reply);
+  }
+  CHECK(findings.empty());
+}
+
+TEST_CASE_METHOD(EcuBench, "a reset is no finding, however late it comes, and if it breaks the link") {
+  const Duration delay = GENERATE(20ms, 800ms, 3000ms);
+  const bool breaks_link = GENERATE(false, true);
+  ecu.boot_time = GENERATE(0ms, 500ms);
+  config.allowed.allow("ecu-reset 01");
+  Task restart;
+  ecu.quirk = [&](const Bytes& request) {
+    if (request != hex("11 01")) return false;
+    ecu.reply(hex("51 01"));
+    restart = clock.spawn([&] {
+      clock.sleep_for(delay);
+      ecu.reboot();
+      if (breaks_link) ecu.disconnect(ecu.boot_time);
+    });
+    return true;
+  };
+  start();
+  for (int round = 0; round < 3; ++round) {
+    CHECK(ask(extended(), "11 01").outcome == Outcome::complete);
+    sweep(extended(), std::vector<Bytes>(100, hex("22 2A 51")));
+    clock.sleep_for(4s);
+    CHECK(ask(extended(), "22 2A 51").outcome == Outcome::complete);
+  }
+  CHECK(device->stats().resets == 0);
+  CHECK(runner->unexplained() == 0);
+  CHECK(ecu.count(hex("11")) == 3);
+}
+
+TEST_CASE_METHOD(EcuBench, "a reply that does not match its request is shown") {
+  config.allowed.allow("security-access 01");
+  ecu.quirk = [&](const Bytes& request) {
+    if (request == hex("27 01")) ecu.reply(hex("67 00 00 00 00"));
+    if (request == hex("22 01 00")) ecu.reply(hex("62 01 01 AA"));
+    return request == hex("27 01") || request == hex("22 01 00");
+  };
+  start();
+  CHECK(ask({}, "27 01") == Result{.outcome = Outcome::unknown, .reply = hex("67 00 00 00 00")});
+  CHECK(ecu.count(hex("27")) == 1);
+  CHECK(ask({}, "22 01 00") == Result{.outcome = Outcome::unknown, .reply = hex("62 01 01 AA")});
+}
+
+TEST_CASE_METHOD(EcuBench, "a finding names the firmware, and holds its exchange and the new trouble codes") {
+  ecu.quirk = [&](const Bytes& request) {
+    const bool has_new_code = request == hex("19 02 FF") && ecu.crashes > 0;
+    if (has_new_code) ecu.reply(hex("59 02 2F 01 03 00 09 06 07 44 08 C2 00 00 50"));
+    return has_new_code;
+  };
+  start();
+  CHECK(device->info().diagnostics->vin == "FEELER0EXAMPLE017");
+  CHECK(ask(extended(), "19 17 00 80").outcome == Outcome::crash);
+  REQUIRE(findings.size() == 1);
+  CHECK(findings[0].firmware == "1.4.0");
+  CHECK_THAT(findings[0].log, contains("10 03 (diagnostic-session-control: extended session) -> 50 03") &&
+                                  contains("(read-dtc-information) -> no reply") &&
+                                  contains("new trouble code P0607-44"));
+  CHECK_THAT(findings[0].log, !contains("P0103") && !contains("U0200"));
 }
 
 TEST_CASE_METHOD(EcuBench, "an ECU that never answers is a link error with a remedy") {

@@ -28,7 +28,7 @@ struct BoardFiles {
   TemporaryFolder folder;
 
   Board load(const std::string& dialect, const std::string& tables) {
-    const std::string url = dialect == "uds" ? "can:can0?tx=0x7e0&rx=0x7e8" : "exec:true";
+    const std::string url = dialect == "uds" || dialect == "kwp" ? "can:can0?tx=0x7e0&rx=0x7e8" : "exec:true";
     write_file(folder / "b.toml", "dialect = '" + dialect + "'\n[link]\nurl = '" + url + "'\n" + tables);
     return load_board(clock, folder / "b.toml");
   }
@@ -106,9 +106,10 @@ TEST_CASE("a service's name does not allow its most dangerous requests, whole or
 
 TEST_CASE("kwp's list leaves out programming, baud rates and routines") {
   const AllowList allowed(Protocol::kwp);
-  for (const char* request : {"10 81", "10 89", "1A 90", "21 01", "18 00 FF 00", "3E"})
+  for (const char* request : {"10 81", "1A 90", "21 01", "21 01 01", "21 01 05", "18 00 FF 00", "3E"})
     CHECK(allowed.allows(hex(request)));
-  for (const char* request : {"10 85", "10 81 03", "10 01", "30 01", "31 01", "3B 01", "14 FF 00", "82"}) {
+  for (const char* request : {"10 85", "10 89", "21 01 02", "22 F1 90 04 01", "23 00 00 00 01 03", "10 81 03",
+                              "10 01", "30 01", "31 01", "3B 01", "14 FF 00", "82"}) {
     CHECK_FALSE(allowed.allows(hex(request)));
   }
 }
@@ -123,6 +124,31 @@ TEST_CASE_METHOD(BoardFiles,
     CHECK_FALSE(allows(hex(request)));
 }
 
+TEST_CASE_METHOD(BoardFiles, "what a kwp board file spells out stays allowed, and nothing like it") {
+  const auto allows =
+      load("kwp",
+           "[guard]\nallow = ['start-routine-by-local-identifier', 'read-data-by-local-identifier 01 04']\n"
+           "[diagnostics]\nsessions = ['10 89']")
+          .device.allows;
+  for (const char* request : {"10 89", "21 01 04", "31 01"}) CHECK(allows(hex(request)));
+  for (const char* request : {"21 02 04", "31 E0", "31"}) CHECK_FALSE(allows(hex(request)));
+  for (const std::string entry : {"erase-memory", "start-routine-by-local-identifier E0"})
+    CHECK(load("kwp", "[guard]\nallow = ['" + entry + "']").device.allows(hex("31 E0 00")));
+}
+
+TEST_CASE("a request that erases or writes is pointed out until it has a budget") {
+  AllowList allowed(Protocol::uds);
+  CHECK(allowed.writers_without_budget().empty());
+  allowed.allow("write-data-by-identifier F1 98");
+  allowed.allow("ecu-reset");
+  allowed.allow_in_setup("erase-memory");
+  CHECK(allowed.writers_without_budget() ==
+        std::vector<std::string>{"erase-memory", "write-data-by-identifier"});
+  allowed.set_budget("erase-memory", 5);
+  allowed.set_budget("write-data-by-identifier", 5);
+  CHECK(allowed.writers_without_budget().empty());
+}
+
 TEST_CASE_METHOD(BoardFiles, "a mistake in the guard or a dialect's table names its line and its remedy") {
   CHECK_THAT(error("uds", "[guard]\nallow = ['ecu-rest']"), contains("b.toml:5") && contains("ecu-reset"));
   CHECK_THAT(error("uds", "[guard]\nallow = ['0x11']"), contains("write \"ecu-reset\""));
@@ -130,6 +156,10 @@ TEST_CASE_METHOD(BoardFiles, "a mistake in the guard or a dialect's table names 
   CHECK_THAT(error("uds", "[guard]\nallow = ['routine-control 81 FF 00']"), contains("erase-memory"));
   CHECK_THAT(error("uds", "[diagnostics]\nsetup = ['27 01']"), contains("security-access"));
   CHECK_THAT(error("uds", "[diagnostics]\nsessions = ['10 03, 10 02']"), contains("refuses 10 02"));
+  CHECK_THAT(error("uds", "[diagnostics]\nsessions = ['10 03, unlock 01']"), contains("[security]"));
+  CHECK_THAT(error("uds", "[security]\ncommand = 'k'\n[diagnostics]\nsetup = 'unlock 02'"), contains("odd"));
+  CHECK_THAT(error("uds", "[guard]\nbudget = { erase = 1 }"),
+             contains("b.toml:5") && contains("erase-memory"));
   CHECK_THAT(error("uds", "[guard]\nrate = 0.1"), contains("too low"));
   CHECK_THAT(error("shim", "[guard]\nrate = 0"), contains("above zero"));
   CHECK_THAT(error("shim", "[guard]\ndeny_hex = ['1']"), contains("pairs of hex digits"));
