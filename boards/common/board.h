@@ -34,8 +34,7 @@ void board_feed_watchdog(void);
 /* In RAM that survives a reset. The board's fault handlers write to it. */
 volatile feeler_record* board_record(void);
 
-/* Only on the Cortex-M boards. Both counters wrap at 32 bits; a timer tick comes every 10 ms. */
-uint32_t board_cycles(void);
+/* Only on the Cortex-M boards. The time wraps at 32 bits; a timer tick comes every 10 ms. */
 uint32_t board_milliseconds(void);
 __attribute__((noreturn)) void board_reset(void);
 

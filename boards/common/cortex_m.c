@@ -11,7 +11,6 @@
 
 enum { TICK_MS = 10, SYSTICK_ON_CPU_CLOCK_WITH_INTERRUPT = 7, SYSTEM_RESET = 0x05FA0004 };
 
-static uint32_t cycles_per_tick;
 static volatile uint32_t ticks;
 static volatile uint8_t woken;
 
@@ -37,8 +36,7 @@ __attribute__((section(".boot"), used)) static const struct {
 
 /* SysTick never stops: without it, QEMU 7.2's UART may receive nothing after a start or a reset. */
 void cortex_m_start(uint32_t clock_hz, unsigned uart_interrupt) {
-  cycles_per_tick = clock_hz / 1000 * TICK_MS;
-  SYSTICK_RELOAD = cycles_per_tick - 1;
+  SYSTICK_RELOAD = clock_hz / 1000 * TICK_MS - 1;
   SYSTICK_VALUE = 0;
   SYSTICK_CONTROL = SYSTICK_ON_CPU_CLOCK_WITH_INTERRUPT;
   NVIC_ENABLE = 1U << uart_interrupt;
@@ -50,17 +48,6 @@ void cortex_m_sleep(void) {
   if (!woken) __asm__ volatile("wfi");
   woken = 0;
   __asm__ volatile("cpsie i" ::: "memory");
-}
-
-/* From SysTick, since the DWT's cycle counter always reads 0 under QEMU 7.2. */
-uint32_t board_cycles(void) {
-  uint32_t before, left;
-  do {
-    before = ticks;
-    left = SYSTICK_VALUE;
-  } while (before != ticks);
-  /* The interrupt comes as the counter reaches 0, so that value starts a tick. */
-  return before * cycles_per_tick + (left ? cycles_per_tick - left : 0);
 }
 
 uint32_t board_milliseconds(void) { return ticks * TICK_MS; }

@@ -1,10 +1,10 @@
 /* The main loop of every board: the shim around whichever adapter is linked in. */
 #include "boards/common/board.h"
+#include "feeler/cycles.h"
 
-/* Null unless the adapter or the board defines them. */
+/* Null unless the adapter defines them. */
 #pragma weak feeler_reset
 #pragma weak feeler_fix_up
-#pragma weak board_cycles
 
 static uint8_t memory[FEELER_SHIM_MEMORY(BOARD_MAX_INPUT, BOARD_IN_FLIGHT)];
 static feeler_shim shim;
@@ -16,13 +16,13 @@ static feeler_shim_config config = {
     .identity = BOARD_IDENTITY,
     .reset = feeler_reset,
     .fix_up = feeler_fix_up,
-    .cycles = board_cycles,
 };
 
 static void receive(uint8_t byte) { feeler_shim_feed(&shim, &byte, 1); }
 
 int main(void) {
   config.record = board_record();
+  config.cycles = feeler_cycles_start();
   feeler_shim_init(&shim, &config);
   board_start(receive);
   board_print(BOARD_IDENTITY " is up\r\n");

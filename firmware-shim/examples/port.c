@@ -1,5 +1,6 @@
 /* Joins the shim to your firmware. Provide uart_send(), and call the three fuzzing_ functions. */
 #include "feeler/cortex_m.h"
+#include "feeler/cycles.h"
 #include "feeler/shim.h"
 
 /* Yours: sends the bytes, and may return once they are queued. */
@@ -17,7 +18,7 @@ static void send(void* user, const uint8_t* bytes, size_t size) {
 
 static uint8_t memory[FEELER_SHIM_MEMORY(MAX_INPUT, IN_FLIGHT)];
 static feeler_shim shim;
-static const feeler_shim_config config = {
+static feeler_shim_config config = {
     .write = send,
     .memory = memory,
     .memory_size = sizeof memory,
@@ -29,7 +30,11 @@ static const feeler_shim_config config = {
 };
 
 /* At start-up. */
-void fuzzing_start(void) { feeler_shim_init(&shim, &config); }
+void fuzzing_start(void) {
+  /* Null on a chip that feeler/cycles.h does not know. Then give a function that reads any fast timer. */
+  config.cycles = feeler_cycles_start();
+  feeler_shim_init(&shim, &config);
+}
 /* With each received byte; safe in an interrupt. */
 void fuzzing_receive(uint8_t byte) { feeler_shim_feed(&shim, &byte, 1); }
 /* In the main loop. */

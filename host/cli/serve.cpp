@@ -1,5 +1,6 @@
 // feeler serve: the real shim around a shared object, on the PC.
 #include "host/cli/commands.hpp"
+#include "host/serve/sanitizer.hpp"
 #include "host/serve/server.hpp"
 
 namespace feeler {
@@ -29,6 +30,7 @@ ExitStatus serve(RealClock& clock, const ServeArguments& arguments) {
   if (!demo) options.target = arguments.target;
   options.max_input = arguments.max_len.value_or(options.max_input);
   options.watchdog = arguments.watchdog.value_or(demo ? demo_watchdog : options.watchdog);
+  if (!demo) restart_with_sanitizer(clock, options.target);
 
   if (arguments.stdio) {
     serve_on_stdio(clock, options);

@@ -12,7 +12,9 @@ std::string Fault::describe() const {
                                     "CPU exception",
                                     "watchdog timeout",
                                     "write past the end of the input",
-                                    "failed assertion"};
+                                    "failed assertion",
+                                    "write to watched memory",
+                                    "sanitizer error"};
   std::string text = names.at(static_cast<std::size_t>(cause));
   if (pc) text += fmt::format(" at pc {:#010x}", *pc);
   return text;

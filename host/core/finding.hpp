@@ -16,6 +16,8 @@ struct Fault {
     watchdog,
     canary,  ///< the target wrote past the end of its input
     assertion,
+    memory_changed,  ///< memory that no input may change; the address is the start of its region
+    sanitizer,       ///< its report is in the finding's log
   };
 
   Cause cause = Cause::reboot;

@@ -28,6 +28,19 @@ std::string site_lines(const Fault& fault, const FaultSite& site) {
   return text;
 }
 
+/// What kind of error it was. The whole report is in the log.
+std::string sanitizer_line(const Finding& finding) {
+  if (finding.fault.cause != Fault::Cause::sanitizer) return "";
+  for (const std::string_view mark : {"ERROR: AddressSanitizer: ", ": runtime error: "}) {
+    const std::size_t at = finding.log.rfind(mark);
+    if (at == std::string::npos) continue;
+    const std::string rest = finding.log.substr(at + mark.size());
+    const std::size_t end = std::min(rest.find('\n'), rest.find(" on address "));
+    return fmt::format("\n  {:<8}{}", "cause", printable_name(rest.substr(0, end)));
+  }
+  return "";
+}
+
 }  // namespace
 
 std::string describe_lead(const FaultSite& site) {
@@ -83,7 +96,7 @@ std::string describe_finding(const Finding& finding, const FaultSite& site) {
   text += finding.attempts == 0 ? "not reproduced"
                                 : fmt::format("reproduced {} of {}", finding.reproduced, finding.attempts);
   text += describe_witnesses(finding);
-  text += site_lines(finding.fault, site);
+  text += site_lines(finding.fault, site) + sanitizer_line(finding);
   const Sequence steps = finding.reproducer.messages();
   for (std::size_t i = 0; i < std::min(steps.size(), most_shown); ++i) {
     text += fmt::format("\n  {:<8}{} ({})", i < finding.reproducer.setup.size() ? "set-up" : "input",

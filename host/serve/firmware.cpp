@@ -12,10 +12,12 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <vector>
 
 #include "base/error.hpp"
 #include "feeler/wire.h"
 #include "host/serve/fault_hooks.hpp"
+#include "host/serve/sanitizer.hpp"
 
 namespace feeler {
 namespace {
@@ -28,10 +30,12 @@ struct Target {
   decltype(&feeler_target) run = nullptr;
   decltype(&feeler_reset) reset = nullptr;
   decltype(&feeler_fix_up) fix_up = nullptr;
+  decltype(&feeler_cycles) cycles = nullptr;
 };
 
 struct Firmware {
   SharedRam& shared;
+  bool nul_terminate;
   Target target;
   Bytes frame;
 };
@@ -69,6 +73,7 @@ Target load(const Path& path) {
       .run = reinterpret_cast<decltype(&feeler_target)>(::dlsym(library, "feeler_target")),
       .reset = reinterpret_cast<decltype(&feeler_reset)>(::dlsym(library, "feeler_reset")),
       .fix_up = reinterpret_cast<decltype(&feeler_fix_up)>(::dlsym(library, "feeler_fix_up")),
+      .cycles = reinterpret_cast<decltype(&feeler_cycles)>(::dlsym(library, "feeler_cycles")),
   };
   if (target.run == nullptr) {
     throw UsageError(fmt::format("{} does not export feeler_target", escape(path.string())),
@@ -106,6 +111,13 @@ feeler_verdict run_target(void* user, const std::uint8_t* data, std::size_t size
   return firmware.target.run(data, size);
 }
 
+/// ASan sees an access past either end of the input only if that is a block of its own.
+feeler_verdict run_target_on_heap(void* user, const std::uint8_t* data, std::size_t size) {
+  const std::size_t span = size + (static_cast<Firmware*>(user)->nul_terminate ? 1 : 0);
+  const std::vector<std::uint8_t> copy(data, data + span);
+  return run_target(user, span != 0 ? copy.data() : data, size);
+}
+
 feeler_shim_config configure(const ServeOptions& options, Firmware& firmware) {
   const std::size_t size = FEELER_SHIM_MEMORY(options.max_input, in_flight);
   return {
@@ -121,7 +133,8 @@ feeler_shim_config configure(const ServeOptions& options, Firmware& firmware) {
       .guard = options.guard ? map_guard_page(options.max_input + 1) : nullptr,
       .reset = firmware.target.reset,
       .fix_up = firmware.target.fix_up,
-      .run = run_target,
+      .cycles = firmware.target.cycles,
+      .run = has_address_sanitizer() && !options.guard ? run_target_on_heap : run_target,
   };
 }
 
@@ -143,7 +156,8 @@ feeler_shim_config configure(const ServeOptions& options, Firmware& firmware) {
 
 void run_firmware(const ServeOptions& options, SharedRam& shared, int link, int output) noexcept {
   leave_parent(link, output);
-  Firmware firmware{.shared = shared};
+  let_sanitizer_report();
+  Firmware firmware{.shared = shared, .nul_terminate = options.nul_terminate};
   feeler_shim_config config{};
   try {
     firmware.target = options.target.empty() ? load_demo() : load(options.target);

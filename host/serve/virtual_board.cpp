@@ -10,7 +10,9 @@
 #include <fstream>
 
 #include "base/error.hpp"
+#include "host/report/fault_site.hpp"
 #include "host/serve/fault_hooks.hpp"
+#include "host/serve/sanitizer.hpp"
 #include "transports/process.hpp"
 
 namespace feeler {
@@ -20,7 +22,8 @@ constexpr Duration watch_period = 10ms;
 constexpr Duration longest_boot = 30s;
 /// How long a process that ignores the watchdog's signal is left alive.
 constexpr Duration grace = 2s;
-constexpr std::size_t kept_output = 1024;
+/// Of what the target printed last: enough to hold a sanitizer's report, and what a finding gets otherwise.
+constexpr std::size_t kept_output = 64 << 10, sent_output = 1024;
 /// Less than a pipe holds, so a parent that never reads our standard error cannot block us.
 constexpr std::size_t most_said = 32 << 10;
 
@@ -106,6 +109,7 @@ VirtualBoard::VirtualBoard(RealClock& clock, ServeOptions options, std::function
       send_(std::move(send)),
       shared_(map_shared_ram(), [](SharedRam* shared) { ::munmap(shared, sizeof *shared); }) {
   boot();
+  if (!options_.target.empty()) symbols_ = load_symbols({options_.target}, [](const std::string&) {});
 }
 
 VirtualBoard::~VirtualBoard() { life_.reset(); }
@@ -126,9 +130,10 @@ void VirtualBoard::boot() {
 
   const ProcessEnd end = life_->finish();
   if (shared_->load_error[0] != 0) throw UsageError(shared_->load_error.data(), "");
-  throw UsageError(fmt::format("{} {} while it was loading{}", escape(options_.target.string()),
-                               clock_.now() < deadline ? end.describe() : "hung", last_words(last_output_)),
-                   "check its constructors; for a build with a sanitizer, put its library in LD_PRELOAD");
+  throw UsageError(
+      fmt::format("{} {} while it was loading{}", escape(options_.target.string()),
+                  clock_.now() < deadline ? end.describe() : "hung", last_words(last_output_)),
+      "check its constructors; if a library that it uses has a sanitizer, build it with the same one");
 }
 
 void VirtualBoard::receive(ByteView bytes) {
@@ -180,10 +185,18 @@ void VirtualBoard::note_death() {
   life_->output_reader = Task();
   const ProcessEnd end = life_->finish();
 
-  const feeler_record& record = shared_->record;
+  feeler_record& record = shared_->record;
+  const auto report = record.word[FEELER_RECORD_CAUSE] == FEELER_FAULT_ASSERT
+                          ? sanitizer_report(last_output_, options_.target, symbols_)
+                          : std::nullopt;
+  if (report) {
+    feeler_record_fault(&record, FEELER_FAULT_SANITIZER, record.word[FEELER_RECORD_PC],
+                        record.word[FEELER_RECORD_LR], 0, 0);
+  }
   const std::string how =
       record.word[FEELER_RECORD_CAUSE] == FEELER_FAULT_NONE       ? end.describe()
       : record.word[FEELER_RECORD_CAUSE] == FEELER_FAULT_WATCHDOG ? "hung"
+      : report                                                    ? "was stopped by its sanitizer"
       : record.word[FEELER_RECORD_STATUS] == 0
           ? "called exit()"
           : ProcessEnd{.signal = static_cast<int>(record.word[FEELER_RECORD_STATUS])}.describe();
@@ -192,7 +205,8 @@ void VirtualBoard::note_death() {
                                 : "";
   const std::string notice = fmt::format("the target {}{}; restarting it\n", how, where);
   // As a board prints a panic: between frames, where the host keeps it with the finding.
-  send_(last_output_ + notice);
+  const std::size_t unsent = last_output_.size() - std::min(last_output_.size(), sent_output);
+  send_(report.value_or(last_output_.substr(unsent)) + notice);
   say(notice);
 }
 

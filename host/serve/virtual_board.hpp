@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "host/report/symbols.hpp"
 #include "host/serve/firmware.hpp"
 #include "transports/descriptor_stream.hpp"
 
@@ -37,6 +38,7 @@ class VirtualBoard {
   std::function<void(ByteView)> send_;
   std::unique_ptr<SharedRam, void (*)(SharedRam*)> shared_;
   std::shared_ptr<Life> life_;
+  Symbols symbols_;  ///< the target's
 
   /// The heartbeat as last seen, and the time and the CPU time when it was first seen.
   std::uint64_t heartbeat_ = 0;

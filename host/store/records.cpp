@@ -86,7 +86,7 @@ std::optional<Finding> decode_finding(ByteView bytes) {
   const bool safe_name =
       !signature.empty() && signature.size() <= 64 &&
       signature.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
-  if (!safe_name || fault.cause() > static_cast<std::uint8_t>(Fault::Cause::assertion)) return std::nullopt;
+  if (!safe_name || fault.cause() > static_cast<std::uint8_t>(Fault::Cause::sanitizer)) return std::nullopt;
   return Finding{.signature = signature,
                  .fault = {static_cast<Fault::Cause>(fault.cause()), fault.pc(), fault.lr(), fault.status(),
                            fault.address()},

@@ -19,13 +19,21 @@ bool input_holds(const Input& input, std::uint32_t address) {
   return input.find(high) != Input::npos || input.find(Bytes(high.rbegin(), high.rend())) != Input::npos;
 }
 
+/// A Cortex-M learns of a buffered write's fault some instructions later, and how many varies. No signal's
+/// number and no RISC-V cause has these bits of its CFSR.
+bool is_imprecise(const Fault& fault) {
+  constexpr std::uint32_t precise = 1U << 9, imprecise = 1U << 10;
+  return fault.cause == Fault::Cause::exception &&
+         (fault.status.value_or(0) & (precise | imprecise)) == imprecise;
+}
+
 /// Every call through a null pointer lands on one address; the LR tells them apart. Otherwise zero.
 std::uint32_t null_caller(const Fault& fault) { return fault.pc == 0U ? fault.lr.value_or(0) : 0; }
 
 }  // namespace
 
 bool has_stable_address(const Fault& fault, const Sequence& inputs) {
-  if (!fault.pc || fault.outcome() == Outcome::hang) return false;
+  if (!fault.pc || fault.outcome() == Outcome::hang || is_imprecise(fault)) return false;
   if (*fault.pc != 0 && fault.address == fault.pc) return false;  // it could not be fetched
   return std::ranges::none_of(inputs, [&](const Input& input) { return input_holds(input, *fault.pc); });
 }
@@ -39,6 +47,7 @@ bool resembles(const Fault& wanted, const Sequence& wanted_inputs, const Fault& 
     return std::max(*wanted.pc, *seen.pc) - std::min(*wanted.pc, *seen.pc) <= loop_size ||
            wanted.lr == seen.lr;
   }
+  if (wanted.cause == Fault::Cause::memory_changed) return seen == wanted;
   // Whether a hang ends in our timeout or in the board's watchdog is a race.
   const auto may_be_hang = [](const Fault& fault) {
     return fault.outcome() == Outcome::hang || fault.cause == Fault::Cause::reboot;
@@ -50,6 +59,8 @@ bool resembles(const Fault& wanted, const Sequence& wanted_inputs, const Fault& 
 std::string signature_of(const Fault& fault, const Sequence& inputs) {
   if (null_caller(fault) != 0) return fmt::format("lr-{:08x}", null_caller(fault));
   if (has_stable_address(fault, inputs)) return fmt::format("pc-{:08x}", *fault.pc);
+  if (fault.cause == Fault::Cause::memory_changed)
+    return fmt::format("memory-{:08x}", fault.address.value_or(0));
   std::uint64_t hash = 0;
   for (Input input : inputs) {
     // How often a byte repeats says how the fault was reached, not which one it is.
@@ -58,6 +69,7 @@ std::string signature_of(const Fault& fault, const Sequence& inputs) {
   }
   const char* kind = fault.outcome() == Outcome::hang      ? "hang"
                      : fault.cause == Fault::Cause::canary ? "overrun"
+                     : is_imprecise(fault)                 ? "bus"
                      : fault.pc                            ? "jump"
                      : fault.self_reported()               ? "crash"
                                                            : "reboot";

@@ -32,13 +32,13 @@ def run(*command, **options):
     return done.stdout
 
 
-def build_target(folder, body="", helpers=""):
+def build_target(folder, body="", helpers="", compiler=("cc",)):
     """A target that runs `body`, and then the tag parser."""
     source, library = folder / "target.c", folder / "target.so"
     source.write_text(f"{PRELUDE}{helpers}\n"
                       + f"feeler_verdict feeler_target(const uint8_t* data, size_t size) {{\n{body}\n"
                       + "return tag(data, size);\n}\n")
-    run("cc", "-g", "-shared", "-fPIC", "-I", SHIM / "include", source, "-o", library)
+    run(*compiler, "-g", "-shared", "-fPIC", "-I", SHIM / "include", source, "-o", library)
     return library
 
 

@@ -1,7 +1,7 @@
 """The same shim on every emulated board, and the Cortex-M fault hooks."""
 import pytest
-from adapters import function_at, served
-from harness import BUILD, feeler, json_lines, read_inputs, write_inputs
+from adapters import SHIM, function_at, run, served
+from harness import BUILD, SOURCE, feeler, json_lines, read_inputs, write_inputs
 
 BOARDS = ["mps2-an385", "microbit", "rv32-virt", "avr-uno"]
 OVERRUN = b"NAME abcdefghijk\n"
@@ -95,3 +95,32 @@ def test_a_stack_overflow_is_reported_and_does_not_lock_the_cpu_up(tmp_path):
     overflow, after = replay("faults-mps2-an385", tmp_path, [b"s", b"x"], status=1)
     assert "exception" in overflow["fault"]["description"]
     assert after["outcome"] == "complete"
+
+
+def test_the_overruns_are_silent_in_a_plain_build(tmp_path):
+    results = replay("overruns-plain", tmp_path, [b"s123456789", b"l123456789"], status=0)
+    assert [result["outcome"] for result in results] == ["complete", "complete"]
+
+
+@pytest.mark.parametrize("name, letter, function", [("overruns-bounds", b"s", "store_name"),
+                                                    ("overruns-protector", b"l", "log_name")])
+def test_the_compilers_checks_stop_an_overrun_of_one_byte_in_its_function(name, letter, function, tmp_path):
+    fits, overruns = replay(name, tmp_path, [letter + b"12345678", letter + b"123456789"], status=1)
+    assert (fits["outcome"], overruns["outcome"]) == ("complete", "crash")
+    assert function_of(overruns, name) == function
+
+
+def test_writes_to_one_watched_region_are_one_finding(tmp_path):
+    inputs = [b"s12345678", b"s123456789", b"sabcdefghijk", b"s"]
+    fits, first, second, after = replay("overruns-watch", tmp_path, inputs, status=1)
+    assert fits["outcome"] == after["outcome"] == "complete"
+    assert "watched memory" in first["fault"]["description"]
+    assert first["fault"]["signature"] == second["fault"]["signature"]
+
+
+def test_clangs_bounds_checks_trap_with_no_library(tmp_path):
+    flags = ["-fsanitize=bounds", "-fsanitize-trap=bounds"]
+    run("clang-19", "--target=thumbv7m-none-eabi", "-ffreestanding", "-Os", *flags, "-DFEELER_SHIM_ENABLE",
+        "-I", SOURCE, "-I", SHIM / "include", "-c", SOURCE / "boards/overruns/main.c", "-o", tmp_path / "main.o")
+    assert "udf" in run("arm-none-eabi-objdump", "--disassemble=store_name", tmp_path / "main.o")
+    assert "ubsan" not in run("arm-none-eabi-nm", tmp_path / "main.o")

@@ -114,3 +114,10 @@ def test_the_rom_holds_the_parsers_and_nothing_of_the_shim():
     for function in "jsmn_parse", "commands_run":
         assert f" T {function}" in rom
         assert f" A {function}" in firmware
+
+
+def test_arm_compiler_gets_the_section_name_that_it_leaves_uninitialised(tmp_path):
+    for flags, section in ([], " .noinit "), (["-D__ARMCC_VERSION=6210000"], " .bss.noinit "):
+        run("clang-19", "--target=thumbv7m-none-eabi", "-ffreestanding", ENABLE, *flags, "-I", SHIM / "include",
+            "-c", SHIM / "src/cortex_m.c", "-o", tmp_path / "hooks.o")
+        assert section in run("arm-none-eabi-objdump", "-h", tmp_path / "hooks.o")

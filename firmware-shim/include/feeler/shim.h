@@ -17,8 +17,13 @@
 #ifndef FEELER_SHIM_H
 #define FEELER_SHIM_H
 
+#include <limits.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#if CHAR_BIT != 8
+#error "the feeler shim needs bytes of 8 bits"
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -85,7 +90,9 @@ enum {
   FEELER_FAULT_NONE,
   FEELER_FAULT_EXCEPTION, /* a CPU exception, or a signal on a PC */
   FEELER_FAULT_WATCHDOG,  /* a watchdog interrupted a hang */
-  FEELER_FAULT_ASSERT     /* the firmware gave up: an assertion, a panic */
+  FEELER_FAULT_ASSERT,    /* the firmware gave up: an assertion, a panic */
+  FEELER_FAULT_MEMORY,    /* an input changed watched memory: see feeler/watch.h */
+  FEELER_FAULT_SANITIZER  /* a sanitizer reported an error */
 };
 
 enum {
@@ -119,6 +126,9 @@ static inline void feeler_record_fault(volatile feeler_record* record, uint32_t 
   record->word[FEELER_RECORD_ADDRESS] = address;
   record->word[FEELER_RECORD_FAULT_CHECK] =
       (uint32_t)(FEELER_RECORD_MAGIC + cause + pc + lr + status + address);
+  /* RAM with ECC, as in an STM32H7, holds back a write to part of its word until a write to part of
+   * another word follows. A reset would lose the first. */
+  *(volatile uint8_t*)record = *(volatile uint8_t*)record;
 }
 
 /* ---- Configuration ---- */
@@ -169,8 +179,9 @@ typedef struct {
 } feeler_shim_config;
 
 /* Optional parts of an adapter. `feeler serve` finds them by these names; firmware passes them as
- * `reset` and `fix_up`. */
+ * `reset`, `cycles` and `fix_up`. */
 void feeler_reset(void);
+uint32_t feeler_cycles(void);
 size_t feeler_fix_up(uint8_t* data, size_t size, size_t capacity);
 
 /* ---- The shim ---- */

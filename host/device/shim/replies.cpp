@@ -37,9 +37,11 @@ void read_record(ByteView bytes, Greeting& greeting) {
   for (std::size_t i = FEELER_RECORD_CAUSE; i < FEELER_RECORD_FAULT_CHECK; ++i) sum += word(i);
   const std::uint32_t cause = word(FEELER_RECORD_CAUSE);
   if (sum != word(FEELER_RECORD_FAULT_CHECK) || cause == FEELER_FAULT_NONE) return;
-  Fault fault{cause == FEELER_FAULT_WATCHDOG ? Fault::Cause::watchdog
-              : cause == FEELER_FAULT_ASSERT ? Fault::Cause::assertion
-                                             : Fault::Cause::exception,
+  Fault fault{cause == FEELER_FAULT_WATCHDOG    ? Fault::Cause::watchdog
+              : cause == FEELER_FAULT_ASSERT    ? Fault::Cause::assertion
+              : cause == FEELER_FAULT_MEMORY    ? Fault::Cause::memory_changed
+              : cause == FEELER_FAULT_SANITIZER ? Fault::Cause::sanitizer
+                                                : Fault::Cause::exception,
               nonzero(FEELER_RECORD_PC), nonzero(FEELER_RECORD_LR), nonzero(FEELER_RECORD_STATUS),
               nonzero(FEELER_RECORD_ADDRESS)};
   // A call through a null pointer really does fault at address 0.
