@@ -6,6 +6,7 @@
 
 #include "base/printable.hpp"
 #include "host/store/learned.hpp"
+#include "host/store/obstacles.hpp"
 
 namespace feeler {
 namespace {
@@ -139,7 +140,11 @@ CampaignStatus Campaign::status() const {
     if (!finding.confirmed || known.is_pending || !is_current(finding.firmware)) continue;
     ++(finding.fault.outcome() == Outcome::hang ? status.totals.hangs : status.totals.crashes);
   }
-  if (strategy() != nullptr) status.prefix = strategy()->progress().prefix;
+  if (strategy() != nullptr) {
+    SearchProgress progress = strategy()->progress();
+    status.prefix = std::move(progress.prefix);
+    status.obstacles = std::move(progress.obstacles);
+  }
   status.last_valid = stats_.last_valid();
   const CampaignLimits& limits = options_.limits;
   if (limits.time) status.time_left = std::max<Duration>(*limits.time - status.run_time, 0s);
@@ -193,7 +198,9 @@ void Campaign::checkpoint() {
   store_.set(key::firmware_in_use, {in_use.begin(), in_use.end()});
   if (!requests_sent().empty()) store_.set(key::requests_sent, encode_counts(requests_sent()));
   rack_.findings().save_hits();
-  stats_.checkpoint(status().totals);
+  const CampaignStatus now = status();
+  store_.set(key::obstacles, encode_obstacles(now.obstacles));
+  stats_.checkpoint(now.totals);
   if (!was_full && store_.is_full_of_valid()) {
     note("valid inputs fill 1 GiB of campaign.db; from now on only those for the queue are kept");
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/core/finding.hpp"
+#include "host/core/obstacle.hpp"
 #include "host/device/device.hpp"
 #include "host/store/totals.hpp"
 
@@ -28,6 +29,7 @@ struct CampaignStatus {
   std::optional<std::uint64_t> runs_left;
   Input prefix;      ///< the one being extended
   Input last_valid;  ///< the newest in the queue
+  std::vector<Obstacle> obstacles;
   std::vector<BoardStatus> boards;
   std::string sharing;  ///< how the exchange with other hosts is going, if there is one
 };

@@ -55,8 +55,10 @@ Advice advice_on(Flaw::Kind kind) {
       return {"any bytes may follow a complete input",
               "if the parser ignores them, return feeler_incorrect_at() where the message ended"};
     case nothing_valid:
-      return {"this short survey found no complete input",
-              "that is usual for long or checksummed messages; give a valid one with -i to check it too"};
+      return {
+          "the adapter was never complete: this short survey found no valid input",
+          "give a valid one with -i, to see that the adapter returns feeler_complete() for it; `feeler fuzz` "
+          "takes it too"};
   }
   return {};
 }

@@ -27,13 +27,13 @@ bool leads_on(Outcome outcome) {
   return is_verdict(outcome) && outcome != Outcome::incorrect && outcome != Outcome::blocked;
 }
 
+}  // namespace
+
 Bytes every_byte() {
   Bytes bytes;
   for (unsigned byte = 0; byte < 256; ++byte) push_byte(bytes, byte);
   return bytes;
 }
-
-}  // namespace
 
 Survey::Survey(const Examinee& device) : device_(device), batch_(device.info.sweeps ? 256 : 16) {}
 

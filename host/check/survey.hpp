@@ -24,6 +24,9 @@ struct Observation {
   Result result;
 };
 
+/// All 256, in order.
+Bytes every_byte();
+
 class Survey {
  public:
   explicit Survey(const Examinee& device);
@@ -32,6 +35,7 @@ class Survey {
   void explore(const std::vector<Input>& samples, std::function<bool(std::uint64_t)> is_enough);
 
   Result run(const Input& input);
+  std::vector<Result> sweep(const Input& prefix, ByteView bytes, const Bytes& tail = {});
   Random& random() { return random_; }
   std::size_t max_input() const { return device_.info.max_input; }
 
@@ -55,7 +59,6 @@ class Survey {
     std::vector<Observation> sample;
   };
 
-  std::vector<Result> sweep(const Input& prefix, ByteView bytes, const Bytes& tail = {});
   void note(const Query& query, std::size_t index, const Result& result);
   Bytes some_bytes(std::size_t count);
   void try_long_inputs();

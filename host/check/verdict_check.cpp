@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "host/core/counter_advice.hpp"
+
 namespace feeler {
 namespace {
 
@@ -39,13 +41,15 @@ class Checker {
       check_trailing_bytes();
     }
     if (survey_.offset_past_end) add(offset_past_end, {line(*survey_.offset_past_end)});
+    const bool is_sound = plan_.has_adapter && std::ranges::none_of(report_.flaws, &Flaw::is_serious);
+    if (is_sound && device_.info.sweeps) find_obstacles();
 
     for (const Outcome outcome : verdict_kinds) {
       if (survey_.count(outcome) > 0) report_.counts[outcome] = survey_.count(outcome);
     }
     if (const auto valid = survey_.sample(Outcome::complete); !valid.empty()) {
       report_.valid = valid[valid.size() / 4].input;
-    } else if (report_.flaws.empty() && plan_.has_adapter) {
+    } else if (is_sound && !report_.valid) {
       add(nothing_valid, {});
     }
     std::ranges::stable_sort(report_.flaws, {}, &Flaw::kind);
@@ -57,6 +61,15 @@ class Checker {
   Observation observe(const Input& input) { return {input, survey_.run(input)}; }
   void add(Flaw::Kind kind, std::vector<std::string> example) {
     report_.flaws.push_back({kind, std::move(example)});
+  }
+
+  void find_obstacles() {
+    FrameReport frames = examine_frames(device_, survey_, plan_.samples, plan_.framing);
+    report_.obstacles = std::move(frames.obstacles);
+    report_.valid = std::move(frames.valid);
+    if (!device_.info.cycles) return;
+    report_.counter = gauge_counter(device_, survey_);
+    if (const auto obstacle = useless_counter(*report_.counter)) report_.obstacles.push_back(*obstacle);
   }
 
   /// Up to `count` of each verdict, short ones among them.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "host/check/flaw.hpp"
-#include "host/check/survey.hpp"
+#include "host/check/obstacles.hpp"
 
 namespace feeler {
 
@@ -14,12 +14,15 @@ struct CheckPlan {
   /// False where the protocol, not an adapter, gives the verdicts: they are then only tested for
   /// being repeatable.
   bool has_adapter = true;
+  std::optional<Framing> framing;  ///< from the board file
 };
 
 struct VerdictReport {
   std::vector<Flaw> flaws;
   std::map<Outcome, std::uint64_t> counts;
   std::optional<Input> valid;  ///< an example
+  std::vector<Obstacle> obstacles;
+  std::optional<CounterGauge> counter;  ///< if the device has one
 };
 
 VerdictReport check_verdicts(const Examinee& device, const CheckPlan& plan);

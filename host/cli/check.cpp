@@ -10,8 +10,10 @@
 #include "host/check/verdict_check.hpp"
 #include "host/cli/board_arguments.hpp"
 #include "host/cli/commands.hpp"
+#include "host/core/counter_advice.hpp"
 #include "host/formats/corpus/corpus.hpp"
 #include "host/report/finding_text.hpp"
+#include "host/report/status_screen.hpp"
 #include "host/triage/runner.hpp"
 
 namespace feeler {
@@ -83,6 +85,14 @@ void print_link(const Device& device, std::uint64_t executions, Duration elapsed
                     : faults + "\n          if these are many, check the wiring or lower the speed");
 }
 
+void print_counter(const VerdictReport& report, const DeviceInfo& info) {
+  if (report.counter) {
+    row("counter", describe(*report.counter));
+  } else if (info.sweeps && !info.cycles) {
+    row("counter", "none, so the search goes by verdicts alone\n          " + missing_counter().remedy);
+  }
+}
+
 /// Returns whether a flaw is bad enough to fail the check.
 bool print_verdicts(const VerdictReport& report, bool strict) {
   std::string counts;
@@ -99,6 +109,7 @@ bool print_verdicts(const VerdictReport& report, bool strict) {
     }
     if (strict) fmt::print("  remedy:  {}\n", flaw.remedy());
   }
+  for (const Obstacle& obstacle : report.obstacles) fmt::print("\n{}\n", describe(obstacle));
   return strict && std::ranges::any_of(report.flaws, &Flaw::is_serious);
 }
 
@@ -164,6 +175,7 @@ class Check {
   bool examine(Runner& runner) {
     const bool strict = board_.dialect.strict_verdicts;
     plan_.has_adapter = board_.dialect.has_adapter;
+    plan_.framing = board_.framing;
     const Time began = clock_.now();
     plan_.is_enough = [this, until = began + time_ * 3 / 4](std::uint64_t executions) {
       return faults_ >= faults_for_survey || executions >= most_executions ||
@@ -175,6 +187,8 @@ class Check {
     const VerdictReport report = check_verdicts(examinee, plan_);
     print_link(device_, executions_, clock_.now() - began);
     runner.settle();
+    print_counter(report, device_.info());
+    is_unproven_ = plan_.has_adapter && !report.valid;
     return print_verdicts(report, strict);
   }
 
@@ -189,7 +203,10 @@ class Check {
   void print_next_step() const {
     CommandLine next{program_invocation_name, "fuzz", board_.spec, "-o", "out"};
     next.insert(next.end(), board_.flags.begin(), board_.flags.end());
-    fmt::print("\nReady to fuzz: {}\n", shell_join(next));
+    fmt::print("\n{}: {}\n",
+               is_unproven_ ? "No input was complete, so the adapter is only partly checked. To fuzz anyway"
+                            : "Ready to fuzz",
+               shell_join(next));
   }
 
   RealClock& clock_;
@@ -199,6 +216,7 @@ class Check {
   Device device_;
   KnownFaults known_;
   std::shared_ptr<bool> stop_ = std::make_shared<bool>(false);
+  bool is_unproven_ = false;
   unsigned faults_ = 0;
   std::uint64_t executions_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "host/report/finding_text.hpp"
@@ -98,7 +99,9 @@ bool print_summary(const Campaign& campaign, const CampaignStore& store, const s
   const Roster roster = read_roster(store);
   if (boards.size() > 1 || (!roster.empty() && !roster.back().host.empty()))
     fmt::print("{}\n", summarise(roster));
-  if (totals.valid == 0 && totals.executions >= 100'000) {
+  for (const Obstacle& obstacle : status.obstacles) fmt::print("{}\n", describe(obstacle));
+  const bool is_told = std::ranges::count(status.obstacles, Obstacle::no_valid_input, &Obstacle::kind) != 0;
+  if (!is_told && totals.valid == 0 && totals.executions >= 100'000) {
     fmt::print(
         "no input was complete: `feeler check` tests the verdicts, and -i or -x gives the search a start\n");
   }

@@ -64,6 +64,13 @@ Html draw_findings(const Report& report, bool confirmed) {
   return all.add("{}", cards);
 }
 
+Html draw_obstacles(const std::vector<Obstacle>& obstacles) {
+  Html rows;
+  for (const Obstacle& obstacle : obstacles)
+    rows.add("<tr><td>{}</td><td>{}</td></tr>", obstacle.what, obstacle.remedy);
+  return rows.empty() ? rows : html("<table><tr><th>Cause</th><th>Remedy</th></tr>{}</table>", rows);
+}
+
 Html draw_map(const Report& report) {
   if (!report.map) return {};
   Html all;
@@ -158,6 +165,7 @@ Html draw_setup(const Report& report) {
 
 std::string to_html(const Report& report) {
   Html body = draw_head(report);
+  body.add("{}", section("obstacles", "What holds the search back", draw_obstacles(report.obstacles)));
   body.add("{}", section("progress", "Progress", draw_progress(report)));
   body.add("{}{}", section("findings", "Findings", draw_findings(report, true)),
            section("unconfirmed", "Unconfirmed", draw_findings(report, false)));

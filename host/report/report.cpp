@@ -8,6 +8,7 @@
 
 #include "host/report/finding_text.hpp"
 #include "host/store/learned.hpp"
+#include "host/store/obstacles.hpp"
 
 namespace feeler {
 namespace {
@@ -96,6 +97,7 @@ Report read_report(const Path& folder, const std::vector<Path>& elf, const Note&
           .totals = campaign.totals(),
           .progress = campaign.progress(),
           .findings = findings_of(campaign, elf, note),
+          .obstacles = read_obstacles(campaign),
           .learned = read_learned(campaign),
           .map = map ? decode_map(*map) : std::nullopt,
           .samples = samples_of(campaign.queue())};

@@ -3,6 +3,7 @@
 
 #include "host/core/diagnostic_map.hpp"
 #include "host/core/learned.hpp"
+#include "host/core/obstacle.hpp"
 #include "host/report/fault_site.hpp"
 #include "host/store/roster.hpp"
 
@@ -31,6 +32,7 @@ struct Report {
   std::vector<Totals> progress;
   /// Confirmed before unconfirmed, then those of the latest firmware first, then oldest first.
   std::vector<ReportedFinding> findings;
+  std::vector<Obstacle> obstacles;
   Learned learned;
   std::optional<DiagnosticMap> map;
   /// Spread evenly over the queue.

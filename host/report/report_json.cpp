@@ -87,6 +87,12 @@ Json finding_json(const ReportedFinding& reported) {
           {"replay", reported.replay}};
 }
 
+Json obstacle_json(const Obstacle& obstacle) {
+  return {{"kind", name_of(obstacle.kind)},
+          {"description", name_json(obstacle.what)},
+          {"remedy", name_json(obstacle.remedy)}};
+}
+
 Json sample_json(const QueueEntry& sample) {
   return {{"entry", name_json(sample.entry)},
           {"seconds", to_seconds(sample.found_after)},
@@ -139,6 +145,7 @@ std::string to_json(const Report& report) {
                   {"settings", settings},
                   {"totals", totals_json(report.totals)},
                   {"findings", list_of(report.findings, finding_json)},
+                  {"obstacles", list_of(report.obstacles, obstacle_json)},
                   {"link",
                    {{"counters", counts_json(report.totals.counters)},
                     {"faults", counts_json(report.totals.link_faults)}}},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <sstream>
 #include <utility>
 
 #include "base/printable.hpp"
@@ -51,6 +52,18 @@ bool has_mixed_firmware(const CampaignStatus& status) {
   });
 }
 
+/// Breaks `text` between words, since the screen cuts what is too long.
+std::vector<std::string> wrapped_rows(std::string_view label, const std::string& text, std::size_t width) {
+  std::vector<std::string> rows{fmt::format("  {:<11}", label)};
+  const std::size_t indent = rows.front().size();
+  std::istringstream words(text);
+  for (std::string word; words >> word; rows.back() += " " + word) {
+    if (rows.back().size() > indent && rows.back().size() + 1 + word.size() > width)
+      rows.emplace_back(indent, ' ');
+  }
+  return rows;
+}
+
 /// A long prefix changes at its end.
 std::string end_of(const Input& input) {
   constexpr std::size_t shown = 40;
@@ -67,6 +80,9 @@ void StatusScreen::show(const CampaignStatus& status) {
   if (status.run_time < next_line_) return;
   next_line_ = status.run_time + std::clamp<Duration>(status.run_time / 4, 5s, 10min);
   say(plain_line(status));
+  for (const Obstacle& obstacle : status.obstacles) {
+    if (told_.insert(obstacle.kind).second) say(describe(obstacle));
+  }
 }
 
 void StatusScreen::say(const std::string& text) {
@@ -122,6 +138,15 @@ std::vector<std::string> StatusScreen::block(const CampaignStatus& status, std::
       "  last valid  " + quote(status.last_valid),
       ""};
   if (!status.sharing.empty()) lines.insert(lines.end() - 1, "  sharing     " + status.sharing);
+  // The first matters most, and the summary lists them all.
+  if (!status.obstacles.empty()) {
+    const std::size_t width = live_.size().columns;
+    for (const auto& [label, text] : {std::pair("held back", status.obstacles.front().what),
+                                      std::pair("remedy", status.obstacles.front().remedy)}) {
+      const std::vector<std::string> rows = wrapped_rows(label, text, width);
+      lines.insert(lines.end() - 1, rows.begin(), rows.end());
+    }
+  }
   for (std::string& line : board_rows(status, std::max(height, lines.size() + 3) - lines.size() - 1)) {
     lines.push_back(std::move(line));
   }
@@ -167,6 +192,11 @@ std::string StatusScreen::plain_line(const CampaignStatus& status) const {
   if (status.boards.size() == 1 && !status.boards[0].activity.empty())
     line += "; " + status.boards[0].activity;
   return line;
+}
+
+std::string describe(const Obstacle& obstacle) {
+  return fmt::format("{}: {}\n  remedy:  {}", obstacle.kind == Obstacle::no_counter ? "note" : "warning",
+                     obstacle.what, obstacle.remedy);
 }
 
 std::string summarise(const Roster& roster) {

@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <deque>
+#include <set>
 
 #include "base/terminal.hpp"
 #include "host/campaign/status.hpp"
@@ -40,10 +41,13 @@ class StatusScreen {
   LiveLines live_;
   std::deque<CampaignStatus> recent_;
   Duration next_line_ = 2s;
+  std::set<Obstacle::Kind> told_;  ///< in plain lines
 };
 
 /// "1,204,551 executions in 1m00s: 310 valid inputs, ...", and a line on the link if it had faults.
 std::string summarise(const Totals& totals);
+/// Two lines: a warning, and its remedy.
+std::string describe(const Obstacle& obstacle);
 /// A line for each board.
 std::string summarise(const Roster& roster);
 

@@ -38,6 +38,8 @@ inline Text search(const std::string& suffix = "") { return {"search" + suffix};
 inline Text learned(const std::string& suffix = "") { return {"learned" + suffix}; }
 inline Text diagnostic_map(const std::string& suffix = "") { return {"diagnostic-map" + suffix}; }
 inline const Text valid_sample{"valid-sample"};
+/// What holds the main search back.
+inline const List obstacles{"obstacles"};
 
 /// The function and line of a finding.
 List site_of(const Finding& finding);
