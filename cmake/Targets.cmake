@@ -32,6 +32,15 @@ function(feeler_program name)
   install(TARGETS ${name} COMPONENT ${name})
 endfunction()
 
+# feeler_stateful_shim(LIBRARY) adds stateful.c to a library that has the shim's core. It replaces a weak
+# function of the core, so it is compiled apart, and the linker is told to take it.
+function(feeler_stateful_shim library)
+  set(source ${PROJECT_SOURCE_DIR}/firmware-shim/src/stateful.c)
+  target_sources(${library} PRIVATE ${source})
+  set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -fexceptions)
+  target_link_options(${library} INTERFACE LINKER:-u,feeler_stateful)
+endfunction()
+
 # feeler_subfolders() adds every folder below this one that has a CMakeLists.txt.
 macro(feeler_subfolders)
   file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -5,8 +5,14 @@
 /* Null unless the adapter defines them. */
 #pragma weak feeler_reset
 #pragma weak feeler_fix_up
+#pragma weak feeler_reply
 
-static uint8_t memory[FEELER_SHIM_MEMORY(BOARD_MAX_INPUT, BOARD_IN_FLIGHT)];
+/* An image with a stateful target sets aside this many bytes for a case's earlier messages. */
+#ifndef BOARD_SETUP_SIZE
+#define BOARD_SETUP_SIZE 0
+#endif
+
+static uint8_t memory[FEELER_SHIM_MEMORY(BOARD_MAX_INPUT + BOARD_SETUP_SIZE, BOARD_IN_FLIGHT)];
 static feeler_shim shim;
 static feeler_shim_config config = {
     .write = board_write,
@@ -16,6 +22,9 @@ static feeler_shim_config config = {
     .identity = BOARD_IDENTITY,
     .reset = feeler_reset,
     .fix_up = feeler_fix_up,
+    .stateful = BOARD_SETUP_SIZE != 0,
+    .setup_size = BOARD_SETUP_SIZE,
+    .reply = feeler_reply,
 };
 
 static void receive(uint8_t byte) { feeler_shim_feed(&shim, &byte, 1); }

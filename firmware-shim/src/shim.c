@@ -8,6 +8,7 @@
 
 #ifdef FEELER_SHIM_ENABLE
 
+#include "feeler/core.h"
 #include "feeler/wire.h"
 
 #define CRC_START 0xFFFFFFFFUL
@@ -129,7 +130,8 @@ static void greet(feeler_shim* shim, uint8_t tag) {
   out[2] = FEELER_WIRE_VERSION;
   out[3] =
       (uint8_t)((shim->state & (FEELER_BOOTED | FEELER_OVERRAN)) | (config->reset != 0) * FEELER_CAN_RESET |
-                (config->fix_up != 0) * FEELER_CAN_FIX_UP | (config->cycles != 0) * FEELER_CAN_COUNT_CYCLES);
+                (config->fix_up != 0) * FEELER_CAN_FIX_UP | (config->cycles != 0) * FEELER_CAN_COUNT_CYCLES |
+                (config->stateful != 0) * FEELER_STATEFUL);
   out[4] = shim->slots;
   out[5] = shim->slot_size;
   out[6] = shim->expected;
@@ -237,8 +239,7 @@ static int begin_request(feeler_shim* shim, const uint8_t* frame) {
   return 1;
 }
 
-/* Builds the next candidate's copy. Returns its size, or more than the longest input if it is bad. */
-static size_t build_copy(feeler_shim* shim, const uint8_t* frame) {
+size_t feeler_core_build(feeler_shim* shim, const uint8_t* frame) {
   const uint8_t* candidate = frame + shim->at;
   const size_t tail_size = shim->held_size - shim->tail;
   size_t size = 1, used = 1, total;
@@ -253,7 +254,7 @@ static size_t build_copy(feeler_shim* shim, const uint8_t* frame) {
     used += size;
   }
   total = shim->head + size + tail_size;
-  if (shim->at + used > shim->end || total > shim->max_input) return (size_t)-1;
+  if (shim->at + used > shim->end || total > shim->max_input) return FEELER_CORE_FAILED;
   shim->at = (uint8_t)(shim->at + used);
   append(append(append(shim->copy, shim->held, shim->head), candidate, size), shim->held + shim->tail,
          tail_size);
@@ -276,14 +277,14 @@ static int run_copy(feeler_shim* shim, unsigned wanted, size_t size) {
     data = config->guard - span;
     append(data, shim->copy, span);
   }
-  if (config->reset) config->reset();
+  if (config->reset && !(wanted & FEELER_CORE_NO_RESET)) config->reset();
   if (config->cycles) cycles = config->cycles();
   verdict = config->run ? config->run(config->user, data, size) : feeler_target(data, size);
   if (config->cycles) cycles = config->cycles() - cycles;
   for (i = 0; i < CANARY_SIZE; ++i) {
     if (canary[i] != CANARY) return 0;
   }
-  add_result(shim, wanted, &verdict, cycles);
+  if (!(wanted & FEELER_CORE_NO_RESULT)) add_result(shim, wanted, &verdict, cycles);
   return 1;
 }
 
@@ -292,33 +293,34 @@ static void free_slot(feeler_shim* shim) {
   shim->served = (uint8_t)(shim->served + 1U);
 }
 
-/* Returns 0 if the target or fix_up overran, or if the candidate is malformed. */
-static int run_candidate(feeler_shim* shim, const uint8_t* frame, size_t* fetched) {
+size_t feeler_core_run(feeler_shim* shim, unsigned flags, size_t size) {
   const feeler_shim_config* config = shim->config;
-  size_t size = build_copy(shim, frame);
-  if (size > shim->max_input) return 0;
-  note_place(shim, FEELER_PLACE_RUNNING);
-  if (config->fix_up && !(frame[0] & FEELER_RUN_RAW))
+  if (size <= shim->max_input && config->fix_up && !(flags & FEELER_RUN_RAW))
     size = config->fix_up(shim->copy, size, shim->max_input);
-  if (size > shim->max_input) return 0;
-  if (frame[0] & FEELER_RUN_FETCH) {
-    *fetched = size;
-  } else if (!run_copy(shim, frame[0], size)) {
-    return 0;
-  }
-  note_place(shim, FEELER_PLACE_RETURNED);
-  ++shim->index;
-  return 1;
+  if (size > shim->max_input) return FEELER_CORE_FAILED;
+  if (flags & FEELER_RUN_FETCH) return size;
+  return run_copy(shim, flags, size) ? 0 : FEELER_CORE_FAILED;
+}
+
+#pragma weak feeler_core_candidate
+size_t feeler_core_candidate(feeler_shim* shim, const uint8_t* frame) {
+  return feeler_core_run(shim, frame[0], feeler_core_build(shim, frame));
 }
 
 /* A request with no candidates only loads a part of a long input. */
 static void run_next(feeler_shim* shim, const uint8_t* frame) {
   size_t fetched = 0;
-  if (shim->at != shim->end && !run_candidate(shim, frame, &fetched)) {
-    /* Memory is no longer to be trusted: behave as after a crash, and let the host reset the board. */
-    free_slot(shim);
-    shim->state = BOOTED | FEELER_OVERRAN | UNANNOUNCED;
-    return;
+  if (shim->at != shim->end) {
+    note_place(shim, FEELER_PLACE_RUNNING);
+    fetched = feeler_core_candidate(shim, frame);
+    if (fetched == FEELER_CORE_FAILED) {
+      /* Memory is no longer to be trusted: behave as after a crash, and let the host reset the board. */
+      free_slot(shim);
+      shim->state = BOOTED | FEELER_OVERRAN | UNANNOUNCED;
+      return;
+    }
+    note_place(shim, FEELER_PLACE_RETURNED);
+    ++shim->index;
   }
   if (shim->at == shim->end) {
     /* Before the last frame is sent, since the host then fills the slot again. */

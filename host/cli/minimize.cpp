@@ -84,7 +84,8 @@ ExitStatus minimize(RealClock& clock, const MinimizeArguments& arguments) {
   clock.on_interrupt([interrupted] { *interrupted = true; });
   Investigation investigation(device, {},
                               {arguments.time.value_or(5min), SIZE_MAX / 2, [=] { return *interrupted; }});
-  if (investigation.adopt(steps_of(Case::of_sequence(steps)))) {
+  const Case whole = Case::of_sequence(steps);
+  if (investigation.adopt(steps_of(device.info().keeps_setup ? whole.ending_at(steps.size() - 1) : whole))) {
     investigation.minimise();
     investigation.confirm();
   }
@@ -95,8 +96,9 @@ ExitStatus minimize(RealClock& clock, const MinimizeArguments& arguments) {
     return ExitStatus::nothing_found;
   }
 
-  const Path& output = outputs[finding.reproducer.inputs.size() == 1 ? 0 : 1];
-  write_entry(output, finding.reproducer.inputs, output.string() + fmt::format(".{}.tmp", ::getpid()));
+  const Sequence messages = finding.reproducer.messages();
+  const Path& output = outputs[messages.size() == 1 ? 0 : 1];
+  write_entry(output, messages, output.string() + fmt::format(".{}.tmp", ::getpid()));
   fmt::print("{}\n  saved   {}\n", describe_finding(finding, locate(symbols, finding.fault)),
              printable_name(output.native()));
   return ExitStatus::found;

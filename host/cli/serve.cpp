@@ -26,6 +26,8 @@ ExitStatus serve(RealClock& clock, const ServeArguments& arguments) {
     throw UsageError("--watchdog is too short", "give 1ms or more");
   }
   const bool demo = arguments.target == "demo";
+  if (demo && arguments.options.stateful)
+    throw UsageError("the demo keeps no state between messages", "leave out --stateful");
   ServeOptions options = arguments.options;
   if (!demo) options.target = arguments.target;
   options.max_input = arguments.max_len.value_or(options.max_input);
@@ -65,6 +67,8 @@ Command serve_command() {
   command.flag("--guard", "End each input against a page that faults, to catch over-reads",
                arguments->options.guard);
   command.flag("--nul", "Put a NUL after each input", arguments->options.nul_terminate);
+  command.flag("--stateful", "Call feeler_reset before each sequence of messages, not before each message",
+               arguments->options.stateful);
   command.flag("-v,--verbose", "Show all that the target prints", arguments->options.verbose);
   return command;
 }

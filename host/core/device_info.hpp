@@ -34,6 +34,13 @@ struct DeviceInfo {
   std::vector<Setup> setups;
   Costs costs;
   std::optional<DiagnosticInfo> diagnostics;  ///< if it speaks UDS or KWP2000
+
+  bool stateful = false;  ///< its bugs are sought with sequences of messages
+  /// A stateful shim. Each candidate runs after a reset and the set-up, whatever ran before it.
+  bool keeps_setup = false;
+  bool restores = false;     ///< it runs the set-up only once for each sweep
+  bool replies = false;      ///< it gives its replies, and fills in carried values
+  std::size_t max_case = 0;  ///< the bytes of a set-up and an input that it can keep
 };
 
 }  // namespace feeler

@@ -4,6 +4,7 @@ namespace feeler {
 
 Query Query::subset(const std::vector<std::size_t>& indexes) const {
   Query part{.id = id, .setup = setup, .prefix = prefix, .tail = tail, .wants = wants, .raw = raw};
+  part.from_start = from_start;
   part.candidates.reserve(indexes.size());
   for (const std::size_t index : indexes) part.candidates.push_back(candidates[index]);
   return part;

@@ -10,6 +10,7 @@ struct Wants {
   bool offset = false;
   bool detail = false;
   bool cycles = false;
+  bool reply = false;  ///< from a stateful shim; dialects that see the replies always give them
 };
 
 /// Runs prefix + candidate + tail for each candidate, in order: a sweep.
@@ -21,6 +22,8 @@ struct Query {
   Bytes tail;
   Wants wants;
   bool raw = false;  ///< run the bytes as they are, without the shim's fix_up hook
+  /// On a stateful device that does not keep the set-up: nothing else has run before the first candidate.
+  bool from_start = false;
 
   /// The smallest sweep: one input.
   static Query single(Input input, Wants wants = {}) {

@@ -121,7 +121,8 @@ void Device::send(Entry& entry) {
 void Device::send_waiting() {
   for (Entry& entry : entries_) {
     if (entry.is_sent || entry.indexes.empty()) continue;
-    if (entry.sent.setup != setup_ || dialect_->setup_has_lapsed() || !dialect_->has_room()) return;
+    const bool is_set_up = info_.keeps_setup || (entry.sent.setup == setup_ && !dialect_->setup_has_lapsed());
+    if (!is_set_up || !dialect_->has_room()) return;
     send(entry);
   }
 }

@@ -81,7 +81,8 @@ void Replayer::run(EntrySource& source) {
 }
 
 void Replayer::play(Entry entry) {
-  if (options_.reset_each || entry.is_sequence()) reset_for(entry);
+  const bool keeps_setup = device_.info().keeps_setup;
+  if (options_.reset_each || (entry.is_sequence() && !keeps_setup)) reset_for(entry);
   if (options_.keep_timing && entry.time) wait_for_turn(*entry.time);
   if (hooks_.should_stop()) return;
 
@@ -91,12 +92,20 @@ void Replayer::play(Entry entry) {
         {.source = entry.source_of(i), .board = device_.config().name, .input = entry.content.inputs[i]});
   }
   held_bytes_ += footprint(held.entry);
+  Setup earlier;
   for (Input& input : entry.content.inputs) {
     Query query = Query::single(std::move(input), {.offset = true, .detail = true});
     query.id = next_id_++;
     query.raw = !options_.fix_up;
+    query.setup = earlier;
     while (!runner_.has_room()) receive();
-    runner_.submit(std::move(query));
+    runner_.submit(query);
+    if (!keeps_setup || query.id + 1 == held_.back().end_id()) continue;
+    // The device starts afresh for each query. It is to get the earlier inputs that ran, since any crash.
+    while (runner_.outstanding() > 0) receive();
+    const Outcome outcome = find(query.id)->result.outcome;
+    if (is_verdict(outcome)) earlier.push_back(query.prefix);
+    if (is_fault(outcome)) earlier.clear();
   }
   if (tracer_) {
     while (runner_.outstanding() > 0) receive();

@@ -9,3 +9,4 @@ set_source_files_properties(${PROJECT_SOURCE_DIR}/boards/targets/commands.c PROP
   "-g;-ffile-prefix-map=${PROJECT_SOURCE_DIR}=.;-ffile-prefix-map=${PROJECT_BINARY_DIR}=build")
 target_include_directories(feeler_serve PRIVATE ${PROJECT_SOURCE_DIR}/firmware-shim/include)
 target_compile_definitions(feeler_serve PRIVATE FEELER_SHIM_ENABLE)
+feeler_stateful_shim(feeler_serve)

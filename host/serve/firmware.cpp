@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -24,6 +25,8 @@ namespace {
 
 constexpr int link_fd = 3;
 constexpr std::uint8_t in_flight = 4;
+/// The shim takes no longer input, with or without a set-up.
+constexpr std::size_t longest_held = 0x7F00, usual_setup_size = 8192;
 
 struct Target {
   std::string identity;
@@ -31,6 +34,9 @@ struct Target {
   decltype(&feeler_reset) reset = nullptr;
   decltype(&feeler_fix_up) fix_up = nullptr;
   decltype(&feeler_cycles) cycles = nullptr;
+  decltype(&feeler_reply) reply = nullptr;
+  decltype(&feeler_save) save = nullptr;
+  decltype(&feeler_restore) restore = nullptr;
 };
 
 struct Firmware {
@@ -74,6 +80,9 @@ Target load(const Path& path) {
       .reset = reinterpret_cast<decltype(&feeler_reset)>(::dlsym(library, "feeler_reset")),
       .fix_up = reinterpret_cast<decltype(&feeler_fix_up)>(::dlsym(library, "feeler_fix_up")),
       .cycles = reinterpret_cast<decltype(&feeler_cycles)>(::dlsym(library, "feeler_cycles")),
+      .reply = reinterpret_cast<decltype(&feeler_reply)>(::dlsym(library, "feeler_reply")),
+      .save = reinterpret_cast<decltype(&feeler_save)>(::dlsym(library, "feeler_save")),
+      .restore = reinterpret_cast<decltype(&feeler_restore)>(::dlsym(library, "feeler_restore")),
   };
   if (target.run == nullptr) {
     throw UsageError(fmt::format("{} does not export feeler_target", escape(path.string())),
@@ -119,7 +128,9 @@ feeler_verdict run_target_on_heap(void* user, const std::uint8_t* data, std::siz
 }
 
 feeler_shim_config configure(const ServeOptions& options, Firmware& firmware) {
-  const std::size_t size = FEELER_SHIM_MEMORY(options.max_input, in_flight);
+  const std::size_t setup_size =
+      options.stateful ? std::min(usual_setup_size, longest_held - options.max_input) : 0;
+  const std::size_t longest = options.max_input + setup_size, size = FEELER_SHIM_MEMORY(longest, in_flight);
   return {
       .write = write_frame,
       .user = &firmware,
@@ -130,11 +141,16 @@ feeler_shim_config configure(const ServeOptions& options, Firmware& firmware) {
       .nul_terminate = options.nul_terminate,
       .identity = firmware.target.identity.c_str(),
       .record = &firmware.shared.record,
-      .guard = options.guard ? map_guard_page(options.max_input + 1) : nullptr,
+      .guard = options.guard ? map_guard_page(longest + 1) : nullptr,
       .reset = firmware.target.reset,
       .fix_up = firmware.target.fix_up,
       .cycles = firmware.target.cycles,
       .run = has_address_sanitizer() && !options.guard ? run_target_on_heap : run_target,
+      .stateful = options.stateful,
+      .setup_size = static_cast<std::uint16_t>(setup_size),
+      .reply = firmware.target.reply,
+      .save = firmware.target.save,
+      .restore = firmware.target.restore,
   };
 }
 

@@ -13,7 +13,8 @@ struct ServeOptions {
   Duration watchdog = 500ms;  ///< how long one input may take
   bool guard = false;         ///< each input ends against a page that faults
   bool nul_terminate = false;
-  bool verbose = false;  ///< no limit on how much of the target's output is shown
+  bool stateful = false;  ///< feeler_reset runs before each case, and not before each message
+  bool verbose = false;   ///< no limit on how much of the target's output is shown
 };
 
 }  // namespace feeler

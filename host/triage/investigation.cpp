@@ -1,5 +1,7 @@
 #include "host/triage/investigation.hpp"
 
+#include "host/core/carry.hpp"
+#include "host/triage/setup_shrink.hpp"
 #include "host/triage/shrink.hpp"
 #include "host/triage/signature.hpp"
 
@@ -143,20 +145,48 @@ void Investigation::settle_on(const Steps& steps) {
       finding_.reproducer.inputs.push_back(step.raw ? input : trials_.device().fixed(input));
     }
   }
+  if (trials_.device().info().keeps_setup && !steps.back().raw) {
+    for (Input& step : finding_.reproducer.setup) step = trials_.device().fixed(step);
+  }
   finding_.original = finding_.reproducer.inputs;
+  original_setup_ = finding_.reproducer.setup;
   finding_.signature = signature_of(finding_.fault, finding_.reproducer.inputs);
   // Most trials pass, and need not wait for a late death if this fault is not one.
   if (prompt_ && finding_.reproducer.inputs.size() == 1) settle_ = 0s;
 }
 
+void Investigation::minimise_sequence() {
+  Device& device = trials_.device();
+  const auto as_case = [](const Sequence& all) { return Case::of_sequence(all).ending_at(all.size() - 1); };
+  Sequence messages = finding_.reproducer.messages();
+  const auto holds = [&](Sequence& trial) {
+    for (Input& message : trial) {
+      if (std::ranges::find(messages, message) == messages.end()) message = device.fixed(message);
+    }
+    Query query = steps_of(as_case(trial))[0];
+    query.from_start = true;
+    return reproduces({query}, Reset::lazily);
+  };
+  const CaseTest test{holds, [&] { return has_budget(); }};
+  shrink_steps(messages, test);
+  start_budget();
+  shrink_bytes(messages, test);
+  finding_.reproducer = as_case(messages);
+  start_budget();
+}
+
 void Investigation::minimise() {
   start_budget();
+  const Case& found = finding_.reproducer;
+  if (trials_.device().info().stateful && !found.setup.empty() && found.inputs.size() == 1)
+    minimise_sequence();
   Sequence& inputs = finding_.reproducer.inputs;
   const Reset reset = inputs.size() == 1 ? Reset::lazily : Reset::always;
   if (!finding_.reproducer.setup.empty() && reproduces(steps_of(Case::of_sequence(inputs)), Reset::always))
     finding_.reproducer.setup.clear();
 
   for (std::size_t i = inputs.size(); i-- > 0 && has_budget();) {
+    if (trials_.device().info().stateful && has_carry(inputs[i])) continue;
     Input smallest = inputs[i];
     const auto holds = [&](const Input& smaller) {
       Sequence trial = inputs;
@@ -198,8 +228,8 @@ void Investigation::simplify(Input& input, const std::function<bool(const Input&
 void Investigation::confirm() {
   settle_ = trials_.device().config().settle;
   count_reproductions();
-  if (!finding_.confirmed && finding_.reproducer.inputs != finding_.original) {
-    finding_.reproducer.inputs = finding_.original;
+  if (!finding_.confirmed && finding_.reproducer != Case::of_sequence(finding_.original, original_setup_)) {
+    finding_.reproducer = Case::of_sequence(finding_.original, original_setup_);
     count_reproductions();
   }
   finding_.signature = signature_of(finding_.fault, finding_.reproducer.inputs);

@@ -52,6 +52,7 @@ class Investigation {
   bool fails_by_itself(Duration within);
   void narrow(Steps& steps);
   void settle_on(const Steps& steps);
+  void minimise_sequence();
   void simplify(Input& input, const std::function<bool(const Input&)>& holds);
   void count_reproductions();
   void start_budget();
@@ -61,6 +62,7 @@ class Investigation {
   TriageLimits limits_;
   Incident incident_;
   Finding finding_;
+  Setup original_setup_;
   Culprit culprit_;
   bool located_ = false;
   bool prompt_ = false;

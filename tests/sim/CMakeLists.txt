@@ -5,3 +5,4 @@ target_sources(feeler_sim PRIVATE ${core})
 target_compile_definitions(feeler_sim PUBLIC FEELER_SHIM_ENABLE)
 set_source_files_properties(${core} PROPERTIES
   COMPILE_DEFINITIONS feeler_target=feeler_no_default_target COMPILE_OPTIONS -fexceptions)
+feeler_stateful_shim(feeler_sim)

@@ -42,7 +42,7 @@ SimulatedBoard::SimulatedBoard(Clock& clock, Rig rig, SimulatedTarget target)
     : clock_(clock),
       rig_(std::move(rig)),
       target_(std::move(target)),
-      memory_(FEELER_SHIM_MEMORY(rig_.max_input, std::size_t{rig_.in_flight})) {
+      memory_(FEELER_SHIM_MEMORY(rig_.max_input + target_.setup_size, std::size_t{rig_.in_flight})) {
   std::tie(host_end_, board_end_) = make_simulated_line(clock, rig_.line);
   config_.write = [](void* board, const std::uint8_t* bytes, std::size_t size) {
     static_cast<SimulatedBoard*>(board)->write(view_of(bytes, size));
@@ -59,6 +59,11 @@ SimulatedBoard::SimulatedBoard(Clock& clock, Rig rig, SimulatedTarget target)
   config_.reset = target_.reset;
   config_.fix_up = target_.fix_up;
   config_.cycles = target_.cycles;
+  config_.stateful = target_.stateful;
+  config_.setup_size = target_.setup_size;
+  config_.reply = target_.reply;
+  config_.save = target_.save;
+  config_.restore = target_.restore;
   task_ = clock_.spawn([this] { live(); });
 }
 

@@ -34,6 +34,11 @@ struct SimulatedTarget {
   void (*reset)() = nullptr;
   std::size_t (*fix_up)(std::uint8_t*, std::size_t, std::size_t) = nullptr;
   std::uint32_t (*cycles)() = nullptr;
+  bool stateful = false;
+  std::uint16_t setup_size = 0;  ///< on top of the rig's longest input
+  std::size_t (*reply)(std::uint8_t*, std::size_t) = nullptr;
+  void (*save)() = nullptr;
+  void (*restore)() = nullptr;
 };
 
 class SimulatedBoard {

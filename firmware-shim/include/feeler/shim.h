@@ -176,13 +176,29 @@ typedef struct {
   uint32_t (*cycles)(void);
   /* Called in place of feeler_target(), where several shims or targets share one program. */
   feeler_verdict (*run)(void* user, const uint8_t* data, size_t size);
+
+  /* Nonzero calls `reset` before each case, which is a sequence of messages, and not before each message.
+   * It needs src/stateful.c in the image, and so do the fields below. */
+  uint8_t stateful;
+  /* Of the longest input that `memory` is sized for, this many bytes are for a case's earlier messages.
+   * A case that does not fit crosses the link one message at a time, which is far slower. */
+  uint16_t setup_size;
+  /* Copies out the reply to the last message, and returns its size: at most `capacity`. */
+  size_t (*reply)(uint8_t* bytes, size_t capacity);
+  /* Keep one copy of the target's state, and go back to it. With both, the earlier messages of a case run
+   * once for a whole sweep. */
+  void (*save)(void);
+  void (*restore)(void);
 } feeler_shim_config;
 
 /* Optional parts of an adapter. `feeler serve` finds them by these names; firmware passes them as
- * `reset`, `cycles` and `fix_up`. */
+ * the hooks above. */
 void feeler_reset(void);
 uint32_t feeler_cycles(void);
 size_t feeler_fix_up(uint8_t* data, size_t size, size_t capacity);
+size_t feeler_reply(uint8_t* bytes, size_t capacity);
+void feeler_save(void);
+void feeler_restore(void);
 
 /* ---- The shim ---- */
 

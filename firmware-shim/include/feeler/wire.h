@@ -40,8 +40,27 @@ enum {
   FEELER_CAN_FIX_UP = 0x04,
   FEELER_CAN_COUNT_CYCLES = 0x08,
   FEELER_HAS_RECORD = 0x10,
-  FEELER_OVERRAN = 0x20 /* the target wrote past its input; there was no real boot */
+  FEELER_OVERRAN = 0x20, /* the target wrote past its input; there was no real boot */
+  FEELER_STATEFUL = 0x40
 };
+
+/* To a stateful shim, a held input that starts with the mark is a case: these operations, up to one of the
+ * last three, and then the last message. */
+#define FEELER_CASE_MARK "\xF5\xCA\x5E\x01"
+enum {
+  FEELER_CASE_MARK_SIZE = 4,
+  FEELER_CASE_LONG_STEP = 0xF0, /* a lower number is the size of a short step */
+  FEELER_CASE_TAKE = 0xF1,
+  FEELER_CASE_PUT = 0xF2,
+  FEELER_CASE_CONTINUE = 0xF3,
+  FEELER_CASE_DESCRIBE = 0xFD,
+  FEELER_CASE_LAST_WITH_REPLY = 0xFE,
+  FEELER_CASE_LAST = 0xFF
+};
+#define FEELER_CASE_FROM_END 0x8000U /* in the position of a PUT */
+
+/* The first byte of the answer to FEELER_CASE_DESCRIBE. */
+enum { FEELER_CAN_REPLY = 0x01, FEELER_CAN_RESTORE = 0x02 };
 
 /* The third byte of a record's place. */
 enum { FEELER_PLACE_NONE, FEELER_PLACE_RUNNING, FEELER_PLACE_RETURNED };

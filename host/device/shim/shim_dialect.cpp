@@ -10,6 +10,7 @@
 #include "feeler/shim.h"
 #include "feeler/wire.h"
 #include "host/device/shim/requests.hpp"
+#include "host/device/shim/stateful_dialect.hpp"
 #include "host/device/shim/timing.hpp"
 #include "host/device/shim/wire.hpp"
 
@@ -69,6 +70,7 @@ class ShimDialect final : public Dialect {
     fruitless_syncs_ = 0;
     encoder_ = RequestEncoder(greeting->slot_size);
     sequence_ = greeting->expected;
+    stateful_ = (greeting->flags & FEELER_STATEFUL) != 0;
     window_ = options_.sweeps ? greeting->slots : 1;
     if (!std::exchange(link_measured_, true)) measure_link(*greeting);
     return describe(*greeting);
@@ -79,7 +81,7 @@ class ShimDialect final : public Dialect {
   void set_patience(unsigned factor) override { timing_.set_patience(factor); }
 
   void send(const Query& query) override {
-    add_job(query);
+    add_job(query).fetches = stateful_ && query.wants.reply;
     transmit();
   }
 
@@ -111,6 +113,8 @@ class ShimDialect final : public Dialect {
 
  private:
   Time now() const { return services_.clock.now(); }
+  /// How often the target is called for each candidate.
+  std::size_t calls_in(const Job& job) const { return stateful_ ? job.query.setup.size() + 1 : 1; }
 
   Bytes tagged(unsigned type) {
     tag_ = tag_ % 127 + 1;
@@ -168,7 +172,8 @@ class ShimDialect final : public Dialect {
             .reset_hook = (greeting.flags & FEELER_CAN_RESET) != 0,
             .costs = {.round_trip = timing_.round_trip(),
                       .per_query = std::max(framing, timing_.round_trip() / static_cast<long>(window_)),
-                      .per_byte = timing_.per_byte()}};
+                      .per_byte = timing_.per_byte()},
+            .stateful = stateful_};
   }
 
   // ---- Sending
@@ -191,7 +196,7 @@ class ShimDialect final : public Dialect {
   void send_request(Job& job) {
     const std::size_t first = job.unsent_from;
     const std::size_t most =
-        std::min(options_.sweeps ? timing_.most_candidates() : 1, job.sent.size() - first);
+        std::min(options_.sweeps ? timing_.most_candidates() / calls_in(job) : 1, job.sent.size() - first);
     std::size_t limit = 1;
     while (limit < most && !job.sent[first + limit]) ++limit;
 
@@ -229,7 +234,9 @@ class ShimDialect final : public Dialect {
     for (transmit(); !done(); transmit()) {
       std::size_t bytes = 0;
       for (const Flight& flight : flights_) bytes += flight.bytes;
-      const std::size_t running = flights_.empty() ? 0 : flights_.front().count - flights_.front().reported;
+      const std::size_t running = flights_.empty() ? 0
+                                                   : (flights_.front().count - flights_.front().reported) *
+                                                         calls_in(*flights_.front().job);
       const Duration limit = timing_.until_hung(running, bytes);
       const Duration first_wait = timing_.until_asking(running, bytes);
       const Duration wait = std::max(timing_.until_asking(0, bytes),
@@ -294,7 +301,8 @@ class ShimDialect final : public Dialect {
     last_progress_ = now();
     if (flight.count != 0) fruitless_syncs_ = 0;
     if (flight.reported < flight.count) return;
-    if (flight.count != 0) timing_.observe(now() - std::max(flight.sent_at, last_finish_), flight.count);
+    if (flight.count != 0)
+      timing_.observe(now() - std::max(flight.sent_at, last_finish_), flight.count * calls_in(job));
     last_finish_ = now();
     retire_oldest();
   }
@@ -319,6 +327,7 @@ class ShimDialect final : public Dialect {
   Timing timing_;
   RequestEncoder encoder_;
   bool link_measured_ = false;
+  bool stateful_ = false;
 
   std::deque<Job> jobs_;
   std::deque<Flight> flights_;
@@ -335,7 +344,7 @@ class ShimDialect final : public Dialect {
 }  // namespace
 
 std::unique_ptr<Dialect> make_shim_dialect(const DialectServices& services, ShimOptions options) {
-  return std::make_unique<ShimDialect>(services, options);
+  return with_cases(services, std::make_unique<ShimDialect>(services, options));
 }
 
 }  // namespace feeler

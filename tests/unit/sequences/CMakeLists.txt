@@ -1,0 +1,1 @@
+feeler_unit_tests(sequences feeler_rigs feeler_campaign)
