@@ -40,6 +40,10 @@ class Link {
   /// How long one byte occupies the wire; zero where that is unknown.
   virtual Duration byte_time() const { return {}; }
 
+  /// Sentences on what the link has noticed that may explain a failure above it, such as bytes that it
+  /// did not understand. Empty if there is nothing.
+  virtual std::string diagnosis() const { return {}; }
+
   /// Totals since the link was opened. A link that wraps another adds that one's faults.
   virtual LinkStats stats() const { return stats_; }
 

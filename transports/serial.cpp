@@ -4,11 +4,12 @@
 #include <fmt/core.h>
 #include <grp.h>
 #include <libserialport.h>
+#include <linux/major.h>
 #include <linux/serial.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <termios.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -19,19 +20,13 @@
 #include "base/files.hpp"
 #include "transports/busy_error.hpp"
 #include "transports/descriptor_stream.hpp"
+#include "transports/paced_stream.hpp"
+#include "transports/tty.hpp"
 
 namespace feeler {
 namespace {
 
 namespace fs = std::filesystem;
-
-struct PortCloser {
-  void operator()(sp_port* port) const {
-    sp_close(port);
-    sp_free_port(port);
-  }
-};
-using Port = std::unique_ptr<sp_port, PortCloser>;
 
 /// Another process that has this port open, as "minicom (process 1234)". Most terminal programs
 /// take no lock, yet would steal half of the device's replies.
@@ -78,69 +73,56 @@ void lock(int fd, const std::string& path, const Path& real) {
   if (::flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) fail_in_use(path, other_user_of(real));
 }
 
-/// libserialport opens only ports that sysfs knows, so not ptys. They have no baud rate to set.
-Descriptor open_pty(const std::string& path, const Path& real) {
-  Descriptor pty(::open(real.c_str(), O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
-  if (!pty) fail_to_open(path, errno);
-  lock(pty.get(), path, real);
-  termios mode{};
-  if (::tcgetattr(pty.get(), &mode) != 0) fail_to_open(path, errno);
-  ::cfmakeraw(&mode);
-  ::tcsetattr(pty.get(), TCSANOW, &mode);
-  return pty;
+/// A pty has no baud rate or lines to set. Its name proves nothing, since a container may rename any device.
+bool is_pty(const Path& port) {
+  struct stat file{};
+  const unsigned kind = ::stat(port.c_str(), &file) == 0 ? major(file.st_rdev) : 0;
+  return kind == PTY_SLAVE_MAJOR ||
+         (kind >= UNIX98_PTY_SLAVE_MAJOR && kind < UNIX98_PTY_SLAVE_MAJOR + UNIX98_PTY_MAJOR_COUNT);
 }
 
-void configure(sp_port* port, const std::string& path, const SerialSettings& settings) {
-  const auto require = [&](sp_return result, const std::string& what) {
-    if (result != SP_OK) {
-      throw LinkError(fmt::format("{} cannot be set to {}", path, what), "choose a setting that it supports");
-    }
-  };
-  const sp_parity parity = settings.parity == SerialSettings::Parity::none   ? SP_PARITY_NONE
-                           : settings.parity == SerialSettings::Parity::even ? SP_PARITY_EVEN
-                                                                             : SP_PARITY_ODD;
-  require(sp_set_baudrate(port, static_cast<int>(settings.baud)), fmt::format("{} baud", settings.baud));
-  require(sp_set_bits(port, static_cast<int>(settings.data_bits)), "that many data bits");
-  require(sp_set_parity(port, parity), "that parity");
-  require(sp_set_stopbits(port, static_cast<int>(settings.stop_bits)), "that many stop bits");
-  require(sp_set_flowcontrol(port, settings.rts_cts ? SP_FLOWCONTROL_RTSCTS : SP_FLOWCONTROL_NONE),
-          "that flow control");
+void configure(int fd, const std::string& path, const SerialSettings& settings) {
+  if (!tty::set_format(fd, settings)) {
+    throw LinkError(path + " cannot be set to that format and flow control",
+                    "choose a setting that it supports");
+  }
+  const unsigned baud = tty::set_baud(fd, settings.baud);
+  if (tty::rates_agree(baud, settings.baud)) return;
+  // A virtual port, such as ttyRPMSG0, reports one rate whatever it is asked for.
+  if (baud != 0 && tty::set_baud(fd, baud == 9600 ? 19200 : 9600) == baud) return;
+  throw LinkError(fmt::format("{} cannot be set to {} baud{}", path, settings.baud,
+                              baud == 0 ? "" : fmt::format(": its driver chose {}", baud)),
+                  "choose a rate that it supports, or use an adapter with another chip");
 }
 
 class SerialStream final : public DescriptorStream {
  public:
-  SerialStream(RealClock& clock, const std::string& path, Descriptor handle, Port port,
+  SerialStream(RealClock& clock, const std::string& path, Descriptor handle, bool has_uart,
                const SerialSettings& settings)
-      : DescriptorStream(clock, path, std::move(handle)), port_(std::move(port)), settings_(settings) {
-    if (settings.dtr) set_line(Line::dtr, *settings.dtr);
+      : DescriptorStream(clock, path, std::move(handle)), has_uart_(has_uart), settings_(settings) {
+    // In this order, since RTS without DTR resets an ESP32.
     if (settings.rts) set_line(Line::rts, *settings.rts);
-  }
-
-  void write(ByteView bytes) override {
-    if (settings_.byte_gap == 0s) return DescriptorStream::write(bytes);
-    for (std::size_t at = 0; at < bytes.size(); ++at) {
-      DescriptorStream::write(bytes.substr(at, 1));
-      clock().sleep_for(byte_time());
-    }
+    if (settings.dtr) set_line(Line::dtr, *settings.dtr);
   }
 
   bool set_line(Line line, bool asserted) override {
-    if (!port_) return false;
-    if (line == Line::dtr) return sp_set_dtr(port_.get(), asserted ? SP_DTR_ON : SP_DTR_OFF) == SP_OK;
-    if (line == Line::rts) return sp_set_rts(port_.get(), asserted ? SP_RTS_ON : SP_RTS_OFF) == SP_OK;
-    return (asserted ? sp_start_break(port_.get()) : sp_end_break(port_.get())) == SP_OK;
+    return has_uart_ && tty::set_line(fd(), line, asserted);
   }
 
   bool set_baud(unsigned baud) override {
-    if (!port_ || sp_set_baudrate(port_.get(), static_cast<int>(baud)) != SP_OK) return false;
+    if (!has_uart_) return false;
+    if (!tty::rates_agree(tty::set_baud(fd(), baud), baud)) {
+      tty::set_baud(fd(), settings_.baud);
+      return false;
+    }
     settings_.baud = baud;
     return true;
   }
 
-  Duration byte_time() const override { return (port_ ? settings_.byte_time() : 0s) + settings_.byte_gap; }
+  Duration byte_time() const override { return has_uart_ ? settings_.byte_time() : 0s; }
 
  private:
-  Port port_;  ///< none for a pty
+  bool has_uart_;
   SerialSettings settings_;
 };
 
@@ -176,28 +158,19 @@ std::unique_ptr<Stream> open_serial(RealClock& clock, const std::string& path,
   if (::access(real.c_str(), R_OK | W_OK) != 0) fail_to_open(path, errno);
   if (!fs::is_character_file(real, error)) fail_to_open(path, ENOTTY);
 
-  sp_port* found = nullptr;
-  if (real.parent_path() == "/dev/pts" || sp_get_port_by_name(real.c_str(), &found) != SP_OK) {
-    return std::make_unique<SerialStream>(clock, path, open_pty(path, real), nullptr, settings);
-  }
-  Port port(found);
+  const bool has_uart = !is_pty(real);
   // Before opening, which would change the other program's settings and may reset the board.
-  if (const auto user = other_user_of(real)) fail_in_use(path, user);
-  if (sp_open(found, SP_MODE_READ_WRITE) != SP_OK) fail_to_open(path, errno == EWOULDBLOCK ? EBUSY : errno);
-  int fd = -1;
-  sp_get_port_handle(found, &fd);
-  lock(fd, path, real);
-  configure(found, path, settings);
-  ask_for_low_latency(fd);
-
-  // libserialport leaves VMIN at 0, with which a read of nothing looks like the end of the file.
-  termios mode{};
-  if (::tcgetattr(fd, &mode) == 0) {
-    mode.c_cc[VMIN] = 1;
-    ::tcsetattr(fd, TCSANOW, &mode);
+  if (const auto user = has_uart ? other_user_of(real) : std::nullopt) fail_in_use(path, user);
+  Descriptor port(::open(real.c_str(), O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
+  if (!port) fail_to_open(path, errno);
+  lock(port.get(), path, real);
+  if (!tty::make_raw(port.get())) fail_to_open(path, errno);
+  if (has_uart) {
+    configure(port.get(), path, settings);
+    ask_for_low_latency(port.get());
   }
-  return std::make_unique<SerialStream>(clock, path, Descriptor(::fcntl(fd, F_DUPFD_CLOEXEC, 0)),
-                                        std::move(port), settings);
+  return paced(clock, std::make_unique<SerialStream>(clock, path, std::move(port), has_uart, settings),
+               settings.byte_gap);
 }
 
 std::vector<SerialPortInfo> list_serial_ports() {

@@ -7,12 +7,15 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <algorithm>
+#include <cctype>
 #include <cerrno>
 #include <cstring>
 
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "transports/descriptor_stream.hpp"
+#include "transports/rfc2217/telnet.hpp"
 
 namespace feeler {
 namespace {
@@ -53,11 +56,60 @@ int connect_socket(RealClock& clock, const Descriptor& socket, const sockaddr* a
   return error;
 }
 
-std::unique_ptr<Stream> tcp_stream(RealClock& clock, const std::string& name, Descriptor socket) {
-  // Waiting to fill a segment would cost 40 ms on each round trip.
+/// Waiting to fill a segment would cost 40 ms on each round trip.
+Descriptor without_delay(Descriptor socket) {
   enable(socket, IPPROTO_TCP, TCP_NODELAY);
-  return std::make_unique<DescriptorStream>(clock, name, std::move(socket));
+  return socket;
 }
+
+/// Remembers a server's first words, which show what kind of server it is, or why it hung up.
+class TcpClient final : public DescriptorStream {
+ public:
+  using DescriptorStream::DescriptorStream;
+
+  void write(ByteView bytes) override {
+    try {
+      DescriptorStream::write(bytes);
+    } catch (const LinkError&) {
+      // A server that refuses us has said why before it closed the connection.
+      while (greeting_.size() <= longest_greeting && !read(Time{}).empty()) {
+      }
+      throw;
+    }
+  }
+
+  Bytes read(Time deadline) override {
+    try {
+      Bytes bytes = DescriptorStream::read(deadline);
+      if (greeting_.size() <= longest_greeting) greeting_ += bytes;
+      return bytes;
+    } catch (const LinkError& error) {
+      const Bytes words = is_telnet() ? telnet::Decoder().feed(greeting_).data : greeting_;
+      const auto is_text = [](unsigned char c) { return std::isprint(c) != 0 || std::isspace(c) != 0; };
+      if (words.empty() || greeting_.size() > longest_greeting || !std::ranges::all_of(words, is_text)) throw;
+      throw LinkError(fmt::format("{} said {} and hung up", name(), quote(words, longest_greeting)),
+                      error.what());
+    }
+  }
+
+  std::string diagnosis() const override {
+    if (!is_telnet()) return {};
+    return fmt::format(
+        "The server began with telnet negotiation ({}), and telnet changes some bytes: write rfc2217:// in "
+        "place of tcp://, or make the server's port a raw one",
+        to_hex(greeting_.substr(0, 6), " "));
+  }
+
+ private:
+  static constexpr std::size_t longest_greeting = 256;
+
+  bool is_telnet() const {
+    return greeting_.size() >= 3 && byte_at(greeting_, 0) == 0xFF && byte_at(greeting_, 1) >= telnet::will &&
+           byte_at(greeting_, 1) <= telnet::dont;
+  }
+
+  Bytes greeting_;
+};
 
 }  // namespace
 
@@ -85,7 +137,8 @@ std::unique_ptr<Stream> connect_tcp(RealClock& clock, const Endpoint& endpoint) 
   for (const addrinfo* address = addresses.get(); address != nullptr; address = address->ai_next) {
     Descriptor socket = make_socket(address->ai_family);
     error = connect_socket(clock, socket, address->ai_addr, address->ai_addrlen);
-    if (error == 0) return tcp_stream(clock, endpoint.text(), std::move(socket));
+    if (error == 0)
+      return std::make_unique<TcpClient>(clock, endpoint.text(), without_delay(std::move(socket)));
   }
   throw LinkError(fmt::format("cannot connect to {}: {}", endpoint.text(), std::strerror(error)),
                   "check the address, and that the device or its server is running");
@@ -124,7 +177,9 @@ TcpListener::TcpListener(RealClock& clock, const Endpoint& endpoint) : clock_(cl
 std::unique_ptr<Stream> TcpListener::accept(Time deadline) {
   while (clock_.wait_readable(socket_.get(), deadline)) {
     Descriptor peer(::accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC));
-    if (peer) return tcp_stream(clock_, "a client of " + endpoint_.text(), std::move(peer));
+    if (!peer) continue;
+    return std::make_unique<DescriptorStream>(clock_, "a client of " + endpoint_.text(),
+                                              without_delay(std::move(peer)));
   }
   return nullptr;
 }

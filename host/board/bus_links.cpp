@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/printable.hpp"
 #include "host/board/links.hpp"
 #include "transports/rfc2217/stream.hpp"
 #include "transports/socket.hpp"
@@ -44,6 +45,10 @@ PortOpener read_adapter_port(BoardDraft& draft, unsigned default_baud) {
   // As `feeler ports` prints it.
   take_prefix("serial:");
   return read_serial_port(draft, default_baud);
+}
+
+void warn_of(const Settings& link, const std::string& key, const std::string& text) {
+  fmt::print(stderr, "{}: warning: {}\n", printable_text(link.where(key)), text);
 }
 
 void guard_address(BoardDraft& draft, const std::string& key, bool functional) {

@@ -23,6 +23,10 @@ std::function<std::unique_ptr<Stream>()> read_adapter_port(BoardDraft& draft, un
 std::pair<CanId, CanId> read_can_ids(BoardDraft& draft, std::optional<std::pair<CanId, CanId>> defaults = {});
 /// Reads target, source and functional.
 kline::Addresses read_kline_addresses(BoardDraft& draft);
+std::optional<std::uint8_t> read_init_address(BoardDraft& draft);
+
+/// Prints a warning about a setting that is likely to be wrong, but works with some hardware.
+void warn_of(const Settings& link, const std::string& key, const std::string& text);
 
 /// Throws UsageError for a functional address under `key`, unless the board file allows those.
 void guard_address(BoardDraft& draft, const std::string& key, bool functional);

@@ -98,6 +98,17 @@ LinkOpener read_slcan(BoardDraft& draft) {
   const SlcanSettings adapter{.bitrate = read_rate(draft.link, "bitrate", slcan_bitrates()),
                               .data_bitrate = read_rate(draft.link, "data_bitrate", slcan_data_bitrates()),
                               .open_delay = draft.link.duration("open_delay").value_or(0s)};
+  if (!adapter.bitrate) {
+    warn_of(draft.link, "url",
+            "no \"bitrate\" is set, so the adapter uses its own, which on a CANable is 125000; a wrong rate "
+            "disturbs the bus");
+  }
+  if (adapter.data_bitrate && adapter.data_bitrate != 2'000'000U && adapter.data_bitrate != 5'000'000U) {
+    warn_of(draft.link, "data_bitrate",
+            fmt::format("a CANable 2.0 takes a \"data_bitrate\" of only 2000000 or 5000000, and ignores {} "
+                        "without a word",
+                        *adapter.data_bitrate));
+  }
   return [&clock = draft.clock, tap = draft.tap, open_port = read_adapter_port(draft, 115200), adapter,
           settings = read_isotp(draft)] {
     return open_isotp(clock, tap.can(open_slcan(clock, open_port(), adapter)), settings);

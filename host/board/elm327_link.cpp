@@ -5,7 +5,7 @@
 namespace feeler {
 namespace {
 
-constexpr unsigned usual_baud = 38400;
+constexpr unsigned usual_baud = Elm327CanSettings().baud;
 
 Elm327CanSettings read_can_settings(BoardDraft& draft) {
   Elm327CanSettings settings;
@@ -14,12 +14,20 @@ Elm327CanSettings read_can_settings(BoardDraft& draft) {
     draft.link.reject("rx", "is not as wide as \"tx\"", "an ELM327 needs both ids in 11 bits, or both in 29");
   }
   settings.bitrate = read_rate(draft.link, "bitrate", {250'000, 500'000}).value_or(settings.bitrate);
+  // An adapter behind Wi-Fi or Bluetooth has a serial line too, inside it.
+  settings.baud = static_cast<unsigned>(draft.link.integer("baud", 5, 100'000'000).value_or(usual_baud));
   return settings;
 }
 
 Elm327KlineSettings read_kline_settings(BoardDraft& draft) {
+  if (draft.board.dialect.name == draft.scheme.default_dialect) {
+    warn_of(draft.link, "bus",
+            "K-line ECUs speak KWP2000, and the guard of the uds dialect does not know its hazards; set "
+            "dialect = \"kwp\"");
+  }
   return {.addresses = read_kline_addresses(draft),
-          .init = static_cast<kline::Init>(draft.link.choice("init", {"fast", "5-baud"}).value_or(0))};
+          .init = static_cast<kline::Init>(draft.link.choice("init", {"fast", "5-baud"}).value_or(0)),
+          .init_address = read_init_address(draft)};
 }
 
 template <class BusSettings>

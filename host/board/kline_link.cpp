@@ -17,14 +17,21 @@ kline::Addresses read_kline_addresses(BoardDraft& draft) {
   return addresses;
 }
 
+std::optional<std::uint8_t> read_init_address(BoardDraft& draft) {
+  const auto address = read_byte(draft.link, "init_address");
+  guard_address(draft, "init_address", address && kline::is_functional(*address));
+  return address;
+}
+
 LinkOpener read_kline(BoardDraft& draft) {
   const Settings& link = draft.link;
   KlineSettings settings{.addresses = read_kline_addresses(draft)};
   settings.init = static_cast<kline::Init>(link.choice("init", {"fast", "5-baud", "none"}).value_or(0));
-  settings.init_address = read_byte(link, "init_address");
-  guard_address(draft, "init_address", settings.init_address && kline::is_functional(*settings.init_address));
+  settings.init_address = read_init_address(draft);
+  settings.pulse_by_byte = link.choice("pulse", {"break", "byte"}) == 1U;
   settings.baud = static_cast<unsigned>(link.integer("baud", 300, 1'000'000).value_or(settings.baud));
   settings.echo = link.boolean("echo").value_or(settings.echo);
+  settings.sets_rts = !link.has("rts") && !link.has("flow_control");
   settings.p3_min = link.duration("p3_min").value_or(settings.p3_min);
   settings.p3_max = link.duration("p3_max").value_or(settings.p3_max);
   settings.p4 = link.duration("p4").value_or(settings.p4);

@@ -1,6 +1,7 @@
 #include "host/board/links.hpp"
 
 #include "host/board/bus_links.hpp"
+#include "transports/paced_stream.hpp"
 #include "transports/socket.hpp"
 
 namespace feeler {
@@ -8,14 +9,18 @@ namespace {
 
 LinkOpener read_serial(BoardDraft& draft) { return read_serial_port(draft); }
 
+Duration read_byte_gap(const Settings& link) { return link.duration("byte_gap").value_or(0s); }
+
 LinkOpener read_tcp(BoardDraft& draft) {
-  return [&clock = draft.clock, endpoint = Endpoint::parse(draft.address)] {
-    return connect_tcp(clock, endpoint);
+  return [&clock = draft.clock, endpoint = Endpoint::parse(draft.address), gap = read_byte_gap(draft.link)] {
+    return paced(clock, connect_tcp(clock, endpoint), gap);
   };
 }
 
 LinkOpener read_unix(BoardDraft& draft) {
-  return [&clock = draft.clock, path = draft.late_path()] { return connect_unix(clock, path()); };
+  return [&clock = draft.clock, path = draft.late_path(), gap = read_byte_gap(draft.link)] {
+    return paced(clock, connect_unix(clock, path()), gap);
+  };
 }
 
 LinkOpener read_exec(BoardDraft& draft) {
@@ -63,7 +68,7 @@ SerialSettings read_serial_settings(const Settings& link, unsigned default_baud)
   settings.rts_cts = link.choice("flow_control", {"none", "rts-cts"}) == 1;
   settings.dtr = link.boolean("dtr");
   settings.rts = link.boolean("rts");
-  settings.byte_gap = link.duration("byte_gap").value_or(0s);
+  settings.byte_gap = read_byte_gap(link);
   return settings;
 }
 

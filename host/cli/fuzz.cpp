@@ -14,6 +14,7 @@
 #include "host/cli/seed_source.hpp"
 #include "host/formats/dictionary.hpp"
 #include "host/formats/image_words.hpp"
+#include "host/store/file_system.hpp"
 
 namespace feeler {
 namespace {
@@ -74,8 +75,11 @@ ExitStatus fuzz(RealClock& clock, const FuzzArguments& arguments) {
   }
   SearchSettings& search = run.options.search;
   if (!arguments.strategy.empty()) search.strategy = arguments.strategy;
+  const auto note = [](const std::string& text) { fmt::print(stderr, "{}\n", text); };
+  if (const auto warning = network_folder_warning(run.folder)) note(*warning);
   for (const std::string& path : arguments.dictionaries) {
-    for (Bytes& token : read_dictionary(path)) search.dictionary.push_back(std::move(token));
+    for (Bytes& token : read_dictionary(path, arguments.corpus.skip_broken ? note : SkipBroken()))
+      search.dictionary.push_back(std::move(token));
   }
   for (const std::string& path : arguments.images) {
     const std::vector<Bytes> words = read_image_words(path);

@@ -7,6 +7,7 @@
 
 #include "base/scoped_value.hpp"
 #include "transports/busy_error.hpp"
+#include "transports/diagnosis.hpp"
 
 namespace feeler {
 namespace {
@@ -60,7 +61,7 @@ void Device::make_contact() {
     run_reset();
     return reopen(clock_.now() + config_.contact_time, nullptr);
   }
-  if (!info) throw dialect_->explain_silence();
+  if (!info) throw diagnosed(dialect_->explain_silence(), *link_);
   adopt(std::move(*info));
 }
 
@@ -210,7 +211,7 @@ Input Device::fixed(const Input& input) {
 // reboot until the dialect learns otherwise.
 Incident Device::note_broken_link() {
   ++totals_.link.faults["disconnections"];
-  last_break_ = broken_->what();
+  last_break_ = (link_ ? diagnosed(*broken_, *link_) : *broken_).what();
   close_link();
   return {};
 }
@@ -290,7 +291,7 @@ void Device::reopen(Time deadline, Incident* incident) {
     try {
       open_link();
       auto info = dialect_->open(*link_, deadline, incident);
-      if (!info) throw dialect_->explain_silence();
+      if (!info) throw diagnosed(dialect_->explain_silence(), *link_);
       adopt(std::move(*info));
       return;
     } catch (const LinkError&) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/printable.hpp"
 #include "base/words.hpp"
 #include "host/formats/text.hpp"
 
@@ -80,7 +81,8 @@ std::vector<Bytes> read_folder(const Path& folder) {
 
 }  // namespace
 
-std::vector<Bytes> parse_dictionary(std::string_view text, const std::string& origin, unsigned level) {
+std::vector<Bytes> parse_dictionary(std::string_view text, const std::string& origin, unsigned level,
+                                    const SkipBroken& skip) {
   std::vector<Bytes> tokens;
   bool first = true;
   for (std::size_t number = 1; !text.empty(); ++number) {
@@ -89,12 +91,18 @@ std::vector<Bytes> parse_dictionary(std::string_view text, const std::string& or
     text.remove_prefix(std::min(end + 1, text.size()));
     if (line.empty() || line.front() == '#' || line.starts_with("```")) continue;
     if (std::exchange(first, false) && is_title(line)) continue;
-    if (auto token = parse_line(line, fmt::format("{}:{}", origin, number), level)) tokens.push_back(*token);
+    try {
+      if (auto token = parse_line(line, fmt::format("{}:{}", origin, number), level))
+        tokens.push_back(*token);
+    } catch (const UsageError& error) {
+      if (!skip) throw UsageError(error.what(), "--skip-broken passes over such lines");
+      skip("left out " + printable_text(error.what()));
+    }
   }
   return distinct(std::move(tokens));
 }
 
-std::vector<Bytes> read_dictionary(const Path& path) {
+std::vector<Bytes> read_dictionary(const Path& path, const SkipBroken& skip) {
   std::string name = path.string();
   std::error_code error;
   std::int64_t level = 0;
@@ -107,7 +115,7 @@ std::vector<Bytes> read_dictionary(const Path& path) {
   }
   auto tokens = std::filesystem::is_directory(name, error)
                     ? read_folder(name)
-                    : parse_dictionary(read_text_file(name), name, level);
+                    : parse_dictionary(read_text_file(name), name, level, skip);
   if (tokens.empty()) throw UsageError(name + " holds no tokens", std::string(line_form));
   return tokens;
 }

@@ -39,10 +39,16 @@ std::string with_port(std::string_view server) {
 
 void read_options(ShareAddress& address, const Url& url) {
   for (const auto& [name, value] : url.options) {
+    if (name == "max_bytes") {
+      address.max_bytes = parse_integer(value.value_or(""));
+      if (address.max_bytes > 0) continue;
+      throw UsageError("--share has a max_bytes that is not a number above 0",
+                       "write it like max_bytes=1000000000");
+    }
     const auto option = std::ranges::find(file_options, name, &FileOption::name);
     if (option == file_options.end() || !value || value->empty()) {
       throw UsageError("--share has an option that is unknown or empty",
-                       "it takes creds=FILE, ca=FILE, cert=FILE and key=FILE");
+                       "it takes creds=FILE, ca=FILE, cert=FILE, key=FILE and max_bytes=N");
     }
     address.*option->value = *value;
   }

@@ -1,7 +1,9 @@
 // The URL of --share, and the credentials that go with it. No message quotes either.
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 namespace feeler {
@@ -11,7 +13,8 @@ struct ShareAddress {
   std::string campaign;
   bool tls = false;
   std::string user, password, token;
-  std::string creds, ca, cert, key;  ///< files
+  std::string creds, ca, cert, key;       ///< files
+  std::optional<std::int64_t> max_bytes;  ///< of a stream that has to be made
 
   /// With no credential.
   std::string describe() const;

@@ -170,7 +170,15 @@ class NatsJournal final : public Journal {
       config.Subjects = &subject;
       config.SubjectsLen = 1;
       config.Storage = js_FileStorage;
-      status = js_AddStream(&info, context_.get(), &config, nullptr, nullptr);
+      config.MaxBytes = address_.max_bytes.value_or(config.MaxBytes);
+      // Hosts publish again whatever the stream lacks, so dropping old messages would never end.
+      config.Discard = js_DiscardNew;
+      jsErrCode refusal{};
+      status = js_AddStream(&info, context_.get(), &config, nullptr, &refusal);
+      if (refusal == JSStreamMaxBytesRequiredErr) {
+        throw UsageError(name() + ": the account requires a size limit on each stream",
+                         "add one to the URL, as in ?max_bytes=1000000000");
+      }
     }
     check(status);
     return Owned<jsStreamInfo, jsStreamInfo_Destroy>(info);

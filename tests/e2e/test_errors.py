@@ -13,7 +13,7 @@ import zlib
 
 import pytest
 
-from harness import FEELER, feeler, free_port
+from harness import FEELER, feeler, free_port, running
 
 
 @contextlib.contextmanager
@@ -150,3 +150,43 @@ def test_a_folder_that_is_not_a_campaign_is_left_alone(tmp_path):
     (tmp_path / "thesis.txt").write_text("mine")
     assert "is not a campaign" in fails(2, "fuzz", "exec:true", "-o", tmp_path)
     assert list(tmp_path.iterdir()) == [tmp_path / "thesis.txt"]
+
+
+def test_a_server_that_refuses_is_quoted(tmp_path):
+    port = free_port()
+    listen = f"tcp-listen:{port},bind=127.0.0.1,fork,reuseaddr"
+    with running("socat", "-d", "-d", "-U", listen, "exec:echo Port already in use",
+                 stderr=subprocess.PIPE) as server:
+        assert any(b"listening" in line for line in server.stderr)
+        error = fails(3, "check", f"tcp://127.0.0.1:{port}")
+    assert "Port already in use" in error
+
+
+@pytest.mark.parametrize("url, warning", [
+    ("slcan:none?tx=1&rx=2", '"bitrate" is set'),
+    ("slcan:none?tx=1&rx=2&bitrate=500000&data_bitrate=4000000", "ignores 4000000"),
+    ("slcan:none?tx=1&rx=2&bitrate=500000&data_bitrate=2000000", None),
+    ("elm327:none?bus=kline&target=0x10", 'dialect = "kwp"'),
+])
+def test_a_setting_that_some_adapters_ignore_gets_a_warning_and_still_works(tmp_path, url, warning):
+    error = fails(0, "fuzz", url, "--dialect", "uds", "-o", tmp_path, "--dry-run")
+    assert warning in error if warning else "warning" not in error
+
+
+def test_a_campaign_on_nfs_gets_a_warning(tmp_path):
+    source = b"""#include <sys/vfs.h>
+        int statfs(const char* path, struct statfs* to) { to->f_type = 0x6969; return 0; }"""
+    subprocess.run(["cc", "-xc", "-", "-shared", "-fPIC", "-o", tmp_path / "nfs.so"], input=source,
+                   check=True)
+    on_nfs = os.environ | {"LD_PRELOAD": str(tmp_path / "nfs.so"),
+                           "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    done = feeler("fuzz", "serial:none", "-o", tmp_path / "new", "--dry-run", env=on_nfs)
+    assert "is on NFS" in done.stderr
+
+
+def test_a_dictionarys_broken_lines_are_skipped_only_when_asked(tmp_path):
+    (tmp_path / "words").write_text('good="a"\nopen="b\nlone="\\"\n')
+    call = "fuzz", "serial:none", "-o", tmp_path / "out", "--dry-run", "-x", tmp_path / "words"
+    assert "--skip-broken" in fails(2, *call)
+    notes = fails(0, *call, "--skip-broken")
+    assert "words:2" in notes and "words:3" in notes and "words:1" not in notes

@@ -91,6 +91,10 @@ def test_a_usb_adapter_is_listed_and_carries_a_campaign(guest, adapter):
     ports = guest.run(f"{FEELER} ports").stdout
     assert f"serial:{adapter}" in ports and "can:vcan0" in ports
     assert "USB 0403:6001, serial number RACK7" in ports
+    # A container may give the port any name. Its driver cannot reach this rate, and says so only if asked.
+    guest.run(f"cp -a {adapter} /dev/renamed")
+    refusal = guest.run(f"{FEELER} check 'serial:/dev/renamed?baud=20000000'", status=3).stderr
+    assert "its driver chose" in refusal
     assert commands_found_through(guest, f"slcan:{adapter}?tx=0x600&rx=0x608") == ["PING"]
 
 

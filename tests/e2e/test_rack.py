@@ -102,6 +102,14 @@ def test_a_late_joiner_catches_up_with_a_password_even_after_the_server_lost_its
             assert "check the credentials" in refusal
 
 
+def test_an_account_that_requires_a_size_limit_gets_one_from_the_url(tmp_path):
+    account = "lab: { jetstream: { max_bytes_required: true }, users: [{ user: lab, password: p }] }"
+    with nats_server(tmp_path, f"accounts {{ {account} }}") as nats:
+        url = f"nats://lab:p@{nats.address}/x"
+        assert "?max_bytes=" in share(tmp_path, "without", url, status=2)
+        assert "max_bytes" not in share(tmp_path, "with", url + "?max_bytes=1000000")
+
+
 def test_tls_checks_both_sides_and_is_never_dropped(tmp_path):
     make_certificates(tmp_path)
     settings = f"""authorization {{ token: "{SECRET}" }}

@@ -71,3 +71,10 @@ def test_a_port_in_use_shows_the_servers_own_words(tmp_path):
 def test_a_raw_port_is_told_from_one_that_speaks_rfc2217(tmp_path):
     with terminal_server(tmp_path, accepter="") as port:
         assert "tcp://" in error_from(port, tmp_path)
+
+
+def test_a_telnet_port_that_is_taken_for_a_raw_one_is_named(tmp_path):
+    with terminal_server(tmp_path) as port:
+        inputs = write_inputs(tmp_path / "in", [b"\xff" * 9])
+        done = feeler("replay", f"tcp://127.0.0.1:{port}?byte_gap=10us", inputs, status=3)
+    assert "telnet" in done.stderr and "rfc2217://" in done.stderr

@@ -43,6 +43,9 @@ constexpr Duration answer_time = 60ms;
 /// Few adapters can say that their queue is full, so no more than this is ever left in it.
 constexpr Duration longest_backlog = 4ms;
 constexpr unsigned most_restarts = 2;
+/// A frame has gone unanswered if the bus is silent for this long after it, which is above any STmin.
+constexpr Duration longest_frame_pause = 150ms;
+constexpr unsigned unanswered_before_reopening = 2;
 
 std::vector<unsigned> numbers_of(std::span<const Rate> table) {
   std::vector<unsigned> numbers;
@@ -69,8 +72,9 @@ class SlcanBus final : public Wrapper<CanBus, Stream> {
   SlcanBus(Clock& clock, std::unique_ptr<Stream> port, const SlcanSettings& settings)
       : Wrapper(std::move(port)), clock_(clock), settings_(settings) {
     clock_.sleep_for(settings.open_delay);
-    // The first CR ends any half-written line. An adapter that is already closed refuses "C".
-    inner().write("\rC\r");
+    // "_" spoils any half-written line. A bare CR would end it too, but a CANable 2.0 then runs its last
+    // command again, even a transmission. An adapter that is already closed refuses "C".
+    inner().write("_\rC\r");
     for (const Time end = clock_.now() + answer_time; clock_.now() < end;) inner().read(end);
     if (settings.bitrate) command(command_for(rates, *settings.bitrate));
     if (settings.data_bitrate) command(command_for(data_rates, *settings.data_bitrate));
@@ -89,7 +93,25 @@ class SlcanBus final : public Wrapper<CanBus, Stream> {
   Duration byte_time() const override { return std::max(inner().byte_time() * 22, wire_time(8)) / 7; }
   Time drained_at() const override { return drained_at_; }
 
+  std::string diagnosis() const override {
+    const std::string& foreign =
+        foreign_line_.empty() && line_.size() > longest_notice ? line_ : foreign_line_;
+    if (!foreign.empty()) {
+      return unless_inner(
+          fmt::format("The adapter sent {}, which is not an slcan line that feeler knows: it may speak "
+                      "another dialect of slcan or another protocol, or \"baud\" may be wrong",
+                      quote(foreign)));
+    }
+    if (has_heard_bus_) return unless_inner("");
+    if (settings_.bitrate)
+      return unless_inner(fmt::format("The adapter heard no frame at {} bit/s", *settings_.bitrate));
+    return unless_inner(
+        "The adapter heard no frame, and no \"bitrate\" is set, so it uses its own: a CANable starts at "
+        "125000 bit/s");
+  }
+
   bool send(const CanFrame& frame) override {
+    reopen_if_unanswered();
     if (drained_at_ > clock_.now() + longest_backlog) clock_.sleep_until(drained_at_ - longest_backlog / 2);
     const std::string line = to_slcan(frame) + '\r';
     inner().write(line);
@@ -113,6 +135,13 @@ class SlcanBus final : public Wrapper<CanBus, Stream> {
     if (!settings_.bitrate) return {};
     return Duration(80s) / *settings_.bitrate +
            Duration(10s) * size / settings_.data_bitrate.value_or(*settings_.bitrate);
+  }
+
+  /// Some adapters, such as the CANable 2.0, go bus-off without a word and stay there. That must not
+  /// pass for the device's silence.
+  void reopen_if_unanswered() {
+    if (!std::exchange(awaits_answer_, true) || clock_.now() < drained_at_ + longest_frame_pause) return;
+    if (++unanswered_ % unanswered_before_reopening == 0) inner().write("C\rO\r");
   }
 
   void command(const std::string& text) {
@@ -145,7 +174,9 @@ class SlcanBus final : public Wrapper<CanBus, Stream> {
   void take_line(const std::string& line) {
     if (auto frame = from_slcan(line)) {
       frames_.push_back(std::move(*frame));
-      restarts_ = 0;
+      restarts_ = unanswered_ = 0;
+      awaits_answer_ = false;
+      has_heard_bus_ = true;
     } else if (line.empty()) {
       accepted_ = accepted_.value_or(true);
     } else if (line.starts_with('s') && line.size() == 8) {
@@ -154,6 +185,7 @@ class SlcanBus final : public Wrapper<CanBus, Stream> {
       count_fault("bus errors");
     } else if (line.size() > longest_notice) {
       count_fault("damaged frames");
+      foreign_line_ = line;
     }
   }
 
@@ -169,9 +201,12 @@ class SlcanBus final : public Wrapper<CanBus, Stream> {
   Clock& clock_;
   SlcanSettings settings_;
   std::string line_;
+  std::string foreign_line_;  ///< the last that was not understood
   std::deque<CanFrame> frames_;
   std::optional<bool> accepted_;  ///< the answer to the last command
   unsigned restarts_ = 0;         ///< since a frame last arrived
+  unsigned unanswered_ = 0;       ///< likewise
+  bool awaits_answer_ = false, has_heard_bus_ = false;
   Time drained_at_;
 };
 
@@ -186,9 +221,10 @@ std::string to_slcan(const CanFrame& frame) {
 }
 
 std::optional<CanFrame> from_slcan(std::string_view line) {
-  if (line.find_first_of("trdbTRDB") != 0) return std::nullopt;
+  if (line.find_first_of("trdbTRDBxX") != 0) return std::nullopt;
   const int kind = std::tolower(line[0]);
-  CanFrame frame{.id = {.extended = kind != line[0]},
+  // A CANdapter writes "x" for "T".
+  CanFrame frame{.id = {.extended = kind != line[0] || kind == 'x'},
                  .fd = kind == 'd' || kind == 'b',
                  .bit_rate_switch = kind == 'b',
                  .remote = kind == 'r'};

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "transports/diagnosis.hpp"
 #include "transports/inbox.hpp"
 #include "transports/wrapper.hpp"
 
@@ -14,6 +15,7 @@ using doip::Type;
 enum ActivationCode : std::uint8_t { activated = 0x10, confirmation_pending = 0x11 };
 constexpr Duration longest_confirmation = 10s;
 constexpr Duration confirmation_pause = 500ms;
+constexpr std::size_t longest_shown = 64;
 
 struct Refusal {
   std::string_view cause, remedy;
@@ -54,6 +56,12 @@ class DoipChannel final : public Wrapper<Channel, Stream> {
 
   std::size_t max_message() const override { return settings_.max_message; }
 
+  std::string diagnosis() const override {
+    if (foreign_.empty()) return {};
+    return fmt::format("It sent {}, which is not DoIP, so another service or TLS probably has that port",
+                       quote(foreign_));
+  }
+
   bool send(ByteView message) override {
     if (message.empty() || message.size() > max_message()) return false;
     if (failure_) throw LinkError(*failure_);
@@ -92,8 +100,9 @@ class DoipChannel final : public Wrapper<Channel, Stream> {
       write(Type::activation_request,
             doip::activation_request(settings_.source, *settings_.activation, settings_.activation_oem));
       if (!await(clock_.now() + settings_.ack_timeout, [&] { return activation_code_.has_value(); })) {
-        throw LinkError(fmt::format("{} did not answer the DoIP routing activation", name()),
-                        "check the port, or set activation = \"none\" if it wants none");
+        throw diagnosed({fmt::format("{} did not answer the DoIP routing activation", name()),
+                         "check the port, or set activation = \"none\" if it wants none"},
+                        *this);
       }
       if (activation_code_ == activated) return;
       if (activation_code_ != confirmation_pending || clock_.now() >= give_up) break;
@@ -110,7 +119,9 @@ class DoipChannel final : public Wrapper<Channel, Stream> {
       doip::Decoder decoder(addresses_size + std::max(longest_received, max_message()));
       for (;; changed_.notify()) {
         const auto skipped = decoder.skipped();
-        decoder.feed(inner().read(never));
+        const Bytes bytes = inner().read(never);
+        if (!speaks_doip_ && foreign_.size() < longest_shown) foreign_ += bytes;
+        decoder.feed(bytes);
         while (const auto message = decoder.next()) take(*message);
         if (decoder.skipped() != skipped) count_fault("damaged frames");
       }
@@ -121,6 +132,8 @@ class DoipChannel final : public Wrapper<Channel, Stream> {
   }
 
   void take(const doip::Message& message) {
+    speaks_doip_ = true;
+    foreign_.clear();
     const ByteView payload = message.payload;
     if (message.type == Type::alive_request) {
       write(Type::alive_response, doip::alive_response(settings_.source));
@@ -182,6 +195,8 @@ class DoipChannel final : public Wrapper<Channel, Stream> {
   std::optional<std::uint8_t> activation_code_;
   std::optional<bool> taken_;  ///< the entity's word on the last message
   bool acknowledges_ = false;  ///< until it has, a reply stands in for an acknowledgement
+  bool speaks_doip_ = false;
+  Bytes foreign_;  ///< what it has sent, until that holds a DoIP message
   std::optional<LinkError> failure_;
   Signal changed_;
   Task reader_;  ///< last, so that it ends first

@@ -48,7 +48,13 @@ bool is_hex(const std::string& line) {
 void Adapter::set_up(const std::vector<SetUpCommand>& commands) {
   set_up_ = false;
   const FaultCounts before = faults_;
+  heard_.clear();
   if (!reset()) {
+    if (!heard_.empty()) {
+      throw LinkError(
+          fmt::format("no ELM327 answers at {}: what came back was {}", port_.name(), quote(heard_)),
+          "check that it is an ELM327, and try baud = 9600 or 115200");
+    }
     throw LinkError(fmt::format("no ELM327 answers at {}", port_.name()),
                     "check that it has power from the vehicle, and try baud = 9600 or 115200");
   }
@@ -61,6 +67,7 @@ void Adapter::set_up(const std::vector<SetUpCommand>& commands) {
   }
   faults_ = before;
   data_.clear();
+  complaint_.clear();
   set_up_ = true;
 }
 
@@ -122,6 +129,7 @@ bool Adapter::await_prompt(Duration within) {
 
 bool Adapter::read(Time deadline) {
   const Bytes bytes = port_.read(deadline);
+  if (heard_.size() < longest_line) heard_ += bytes;
   for (const unsigned char byte : bytes) {
     if (byte == '\r' || byte == '\n' || byte == '>') {
       take_line();
@@ -144,6 +152,7 @@ void Adapter::take_line() {
     said_ok_ = true;
   } else if (is_hex(line)) {
     data_.push(line);
+    complaint_.clear();
   } else {
     take_notice(line);
   }
@@ -159,6 +168,7 @@ void Adapter::take_notice(const std::string& line) {
   }
   const auto complaint =
       std::ranges::find_if(complaints, [&](const Complaint& known) { return has(line, known.words); });
+  if (!has(line, "NODATA") && !has(line, "STOPPED")) complaint_ = line;
   if (!complaint->fault.empty()) ++faults_[std::string(complaint->fault)];
 }
 

@@ -35,6 +35,9 @@ class Adapter {
   /// Makes it stop listening to the bus, and waits for its prompt. Lines stay to be read.
   void finish();
 
+  /// Its last words that were neither data nor routine, with no spaces, unless data has come since.
+  const std::string& complaint() const { return complaint_; }
+
  private:
   void start(const std::string& text);
   bool read(Time deadline);
@@ -46,7 +49,8 @@ class Adapter {
   Clock& clock_;
   Stream& port_;
   FaultCounts& faults_;
-  std::string sent_, line_;
+  std::string sent_, line_, complaint_;
+  Bytes heard_;  ///< the first bytes since the set-up began
   /// The longest reply takes 586 lines.
   Inbox<std::string> data_{faults_, 2048};
   bool said_ok_ = false, named_itself_ = false;

@@ -34,6 +34,12 @@ class Elm327Channel : public Wrapper<Channel, Stream> {
   /// Two digits, and a share of each line's header.
   Duration byte_time() const override { return inner().byte_time() * 3; }
 
+  std::string diagnosis() const final {
+    if (adapter_.complaint().empty()) return unless_inner("");
+    return fmt::format("The adapter said {}: check \"bus\", and its bit rate or wake-up",
+                       quote(adapter_.complaint()));
+  }
+
   bool send(ByteView message) final {
     if (message.empty() || message.size() > max_message()) return false;
     finish();
@@ -97,6 +103,13 @@ class CanChannel final : public Elm327Channel {
   std::size_t max_message() const override { return isotp::max_short_message; }
 
  private:
+  /// The adapter's buffer holds 512 bytes, so the ECU's frames must come no faster than their lines leave.
+  static std::int64_t st_min_in_ms(const Elm327CanSettings& settings) {
+    const std::int64_t line_size = std::ssize(settings.rx.text()) + std::int64_t{2 * classic_frame_size + 1};
+    const Duration line_time = line_size * Duration(10s) / settings.baud;
+    return std::min<std::int64_t>(std::chrono::ceil<std::chrono::milliseconds>(line_time).count(), 127);
+  }
+
   static Commands commands_for(const Elm327CanSettings& settings) {
     const std::string tx = settings.tx.text();
     // ATTP only tries a protocol; ATSP would store it.
@@ -106,7 +119,7 @@ class CanChannel final : public Elm327Channel {
     commands.insert(commands.end(), {{"ATSH" + tx.substr(settings.tx.extended ? 2 : 0)},
                                      {"ATCRA" + settings.rx.text(), false},
                                      {"ATFCSH" + tx, false},
-                                     {"ATFCSD300000", false},
+                                     {fmt::format("ATFCSD3000{:02X}", st_min_in_ms(settings)), false},
                                      {"ATFCSM1", false}});
     return commands;
   }
@@ -219,7 +232,10 @@ class ElmKlineChannel final : public Elm327Channel {
                       {"ATWM" + header + "3E"},
                       {"ATSW00", false},
                       {"ATAL", false}};
-    if (slow) commands.push_back({fmt::format("ATIIA{:02X}", target)});
+    if (!slow) return commands;
+    commands.push_back({fmt::format("ATIIA{:02X}", settings.init_address.value_or(target))});
+    // Without this the adapter drops an ECU whose key bytes are not those of OBD.
+    commands.push_back({"ATKW0", false});
     return commands;
   }
 

@@ -15,11 +15,13 @@ namespace feeler {
 struct Elm327CanSettings {
   CanId tx{0x7E0}, rx{0x7E8};  ///< of one width
   unsigned bitrate = 500'000;  ///< or 250,000
+  unsigned baud = 38400;       ///< of the adapter's serial line
 };
 
 struct Elm327KlineSettings {
   kline::Addresses addresses;
-  kline::Init init = kline::Init::fast;  ///< or slow
+  kline::Init init = kline::Init::fast;      ///< or slow
+  std::optional<std::uint8_t> init_address;  ///< sent at 5 baud, where that is not the target
 };
 
 /// Both set the adapter up, or throw LinkError.

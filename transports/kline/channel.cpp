@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/error.hpp"
 #include "transports/inbox.hpp"
 #include "transports/wrapper.hpp"
@@ -24,6 +26,7 @@ constexpr char sync_byte = 0x55;
 constexpr ByteView start_request = "\x81";
 constexpr char start_reply = '\xC1';
 constexpr std::size_t longest_burst = 2048;
+constexpr std::size_t shown_bytes = 12;
 constexpr Duration longest_chatter = 10s;
 
 class KlineChannel final : public Wrapper<Channel, Stream> {
@@ -33,12 +36,28 @@ class KlineChannel final : public Wrapper<Channel, Stream> {
         clock_(clock),
         settings_(settings),
         connection_(settings.p3_max),
-        last_activity_(clock.now()) {}
+        last_activity_(clock.now()) {
+    // Without an echo, nothing would show that the cable is one of those that RTS powers.
+    tries_clear_rts_ = settings.sets_rts && settings.echo && inner().set_line(Line::rts, false);
+  }
 
   std::size_t max_message() const override {
     return support_.length_byte ? kline::max_data : kline::max_data_in_format_byte;
   }
   Duration byte_time() const override { return wire_time() + settings_.p4; }
+
+  std::string diagnosis() const override {
+    if (!damaged_.empty()) {
+      return unless_inner(
+          fmt::format("The line carried {}, which is no ISO 14230 frame: check \"baud\", and that the ECU "
+                      "speaks that protocol",
+                      to_hex(damaged_, " ")));
+    }
+    if (!pulsed_in_vain_) return unless_inner("");
+    return unless_inner(
+        "The ECU did not answer the wake-up: try init = \"5-baud\", or pulse = \"byte\" if the cable has a "
+        "CH340 chip");
+  }
 
   bool send(ByteView message) override {
     if (!await_idle(settings_.p3_min)) return false;
@@ -96,6 +115,7 @@ class KlineChannel final : public Wrapper<Channel, Stream> {
            read(last_activity_ + longest_byte_gap + wire_time() + (frames ? 0ms : settings_.latency))) {
       frames = kline::decode(unread_);
     }
+    damaged_ = frames ? "" : unread_.substr(0, shown_bytes);
     unread_.clear();
     if (!frames) count_fault("damaged frames");
     std::vector<Bytes> replies;
@@ -149,6 +169,7 @@ class KlineChannel final : public Wrapper<Channel, Stream> {
     if (unread_.starts_with(bytes)) {
       unread_.erase(0, bytes.size());
       missing_echoes_ = 0;
+      tries_clear_rts_ = false;
       return true;
     }
     fail_echo();
@@ -161,6 +182,10 @@ class KlineChannel final : public Wrapper<Channel, Stream> {
   }
 
   void fail_echo() {
+    if (unread_.empty() && std::exchange(tries_clear_rts_, false)) {
+      inner().set_line(Line::rts, true);
+      return;
+    }
     missing_echoes_ = unread_.empty() ? missing_echoes_ + 1 : 0;
     if (missing_echoes_ > 1) {
       throw LinkError(fmt::format("nothing echoes on the K-line at {}", name()),
@@ -177,6 +202,7 @@ class KlineChannel final : public Wrapper<Channel, Stream> {
   bool wake_up() {
     if (!await_idle(idle_before_wake_up)) return false;
     const auto key = settings_.init == kline::Init::fast ? fast_init() : slow_init();
+    pulsed_in_vain_ = !key && settings_.init == kline::Init::fast && !settings_.pulse_by_byte;
     if (key) support_ = kline::HeaderSupport::from_key_byte(*key);
     return key.has_value();
   }
@@ -184,13 +210,17 @@ class KlineChannel final : public Wrapper<Channel, Stream> {
   /// Over a pty or a socket there is no way to make the pulse, and no real ECU to need it.
   void send_pulse() {
     const Time start = clock_.now();
-    if (inner().set_line(Line::brk, true)) {
+    if (!settings_.pulse_by_byte && inner().set_line(Line::brk, true)) {
       clock_.sleep_until(start + wake_up_pulse);
       inner().set_line(Line::brk, false);
     } else if (inner().set_baud(pulse_baud)) {
       inner().write(one_byte(0));
       clock_.sleep_until(start + wake_up_pulse + 10ms);
       inner().set_baud(settings_.baud);
+    } else if (settings_.pulse_by_byte) {
+      throw LinkError(
+          fmt::format("{} cannot be set to the {} baud that pulse = \"byte\" needs", name(), pulse_baud),
+          "use pulse = \"break\"");
     }
     clock_.sleep_until(start + 2 * wake_up_pulse);
     pulsed_ = true;
@@ -244,7 +274,9 @@ class KlineChannel final : public Wrapper<Channel, Stream> {
   Inbox<> messages_{stats_.faults};
   Time last_activity_;  ///< of anyone on the line
   unsigned missing_echoes_ = 0;
-  bool pulsed_ = false;
+  bool pulsed_ = false, pulsed_in_vain_ = false;
+  bool tries_clear_rts_ = false;  ///< until the first echo
+  Bytes damaged_;                 ///< the start of the last burst, if that was damaged
 };
 
 }  // namespace

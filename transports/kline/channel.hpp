@@ -14,6 +14,10 @@ struct KlineSettings {
   std::optional<std::uint8_t> init_address;  ///< sent at 5 baud, where that is not the target
   unsigned baud = 10400;                     ///< what the port is set to
   bool echo = true;                          ///< the cable returns what we send, as one wire does
+  /// Make the wake-up pulse with a slow byte even if the port takes a break, which some only imitate.
+  bool pulse_by_byte = false;
+  /// Clear RTS, as most cables need in order to receive. If nothing echoes then, assert it.
+  bool sets_rts = true;
 
   Duration p3_min = 55ms;  ///< silence before a request
   Duration p3_max = 5s;    ///< the silence after which the ECU needs a new wake-up

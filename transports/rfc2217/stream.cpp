@@ -7,6 +7,7 @@
 
 #include "base/endian.hpp"
 #include "base/error.hpp"
+#include "transports/paced_stream.hpp"
 #include "transports/rfc2217/telnet.hpp"
 #include "transports/wrapper.hpp"
 
@@ -39,20 +40,21 @@ class Rfc2217Stream final : public Wrapper<Stream, Stream> {
     } catch (const LinkError& error) {
       if (data_.empty()) throw;
       // Such as that the port is in use.
-      throw LinkError(fmt::format("{} said {}", name(), quote(data_, 200)), error.what());
+      const std::string said = fmt::format("{} said {}", name(), quote(data_, 200));
+      if (std::string_view(error.what()).starts_with(said)) throw;
+      throw LinkError(said, error.what());
     }
     data_.clear();
   }
 
-  Duration byte_time() const override { return settings_.byte_time() + settings_.byte_gap; }
+  Duration byte_time() const override { return settings_.byte_time(); }
+
+  /// Telnet is no surprise here.
+  std::string diagnosis() const override { return {}; }
 
   void write(ByteView bytes) override {
     stats_.sent += bytes.size();
-    if (settings_.byte_gap == 0s) return inner().write(escape_data(bytes));
-    for (std::size_t at = 0; at < bytes.size(); ++at) {
-      inner().write(escape_data(bytes.substr(at, 1)));
-      clock_.sleep_for(byte_time());
-    }
+    inner().write(escape_data(bytes));
   }
 
   Bytes read(Time deadline) override {
@@ -152,7 +154,8 @@ class Rfc2217Stream final : public Wrapper<Stream, Stream> {
 
 std::unique_ptr<Stream> open_rfc2217(Clock& clock, std::unique_ptr<Stream> connection,
                                      const SerialSettings& settings) {
-  return std::make_unique<Rfc2217Stream>(clock, std::move(connection), settings);
+  return paced(clock, std::make_unique<Rfc2217Stream>(clock, std::move(connection), settings),
+               settings.byte_gap);
 }
 
 }  // namespace feeler

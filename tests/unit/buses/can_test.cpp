@@ -241,7 +241,7 @@ TEST_CASE("a slcan adapter is put on the bus and taken off, whether or not it ac
   CHECK(bus->receive(never) == CanFrame{ecu, hex("0250")});
   CHECK(bus->stats().faults == FaultCounts{{"damaged frames", 1}, {"full transmit queue", 1}});
   bus.reset();
-  CHECK(*heard == "\rC\rS6\rY2\rO\rC\r");
+  CHECK(*heard == "_\rC\rS6\rY2\rO\rC\r");
 }
 
 TEST_CASE("a slcan adapter that refuses the bit rate is an error") {
@@ -271,4 +271,37 @@ TEST_CASE("a slcan adapter is restarted after bus-off, but not for ever") {
   CHECK(bus->stats().faults == FaultCounts{{"bus-off", 1}});
   adapter->say("sb256256\rsb256256\r");
   CHECK_THROWS_AS(bus->receive(never), LinkError);
+}
+
+TEST_CASE("a slcan adapter that writes x for T is understood") {
+  CHECK(from_slcan("x18DAF1101AA") == CanFrame{CanId::of(0x18DAF110), hex("aa")});
+}
+
+TEST_CASE("a slcan adapter explains silence by its bit rate, or by a line that is not slcan") {
+  SimulatedClock clock;
+  test::Lent<SlcanAdapter> adapter(clock);
+  const auto bus = open_slcan(clock, std::move(adapter.owned), {});
+  const auto diagnosis_after = [&](ByteView line) {
+    adapter->say(line);
+    bus->receive(clock.now() + 10ms);
+    return bus->diagnosis();
+  };
+  CHECK_THAT(bus->diagnosis(), contains("no \"bitrate\" is set") && contains("125000"));
+  CHECK(diagnosis_after("t7E81AA\r").empty());
+  CHECK_THAT(diagnosis_after("RX 7E8 02 50 01\r"), contains("\"RX 7E8 02 50 01\"") && contains("dialect"));
+}
+
+TEST_CASE("a slcan channel is reopened after two frames that met silence, and not after answered ones") {
+  SimulatedClock clock;
+  test::Lent<SlcanAdapter> adapter(clock);
+  const auto bus = open_slcan(clock, std::move(adapter.owned), {.bitrate = 500'000});
+  const bool answers = GENERATE(true, false);
+  adapter->heard->clear();
+  for (int i = 0; i < 3; ++i) {
+    bus->send({tester, hex("01")});
+    if (answers) adapter->say("t7E81AA\r");
+    bus->receive(clock.now() + 250ms);
+    clock.sleep_for(250ms);
+  }
+  CHECK(*adapter->heard == std::string("t7E0101\rt7E0101\r") + (answers ? "" : "C\rO\r") + "t7E0101\r");
 }

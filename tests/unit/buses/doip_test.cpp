@@ -116,3 +116,8 @@ TEST_CASE("the last reply before a connection closes is still delivered") {
   CHECK(rig.receive() == hex("7e00"));
   CHECK_THROWS_AS(rig.receive(), LinkError);
 }
+
+TEST_CASE("a server that answers with something other than DoIP is quoted") {
+  CHECK_THROWS_WITH(DoipRig({"HTTP/1.1 400 Bad Request\r\n"}),
+                    contains("400 Bad Request") && contains("not DoIP"));
+}

@@ -89,8 +89,8 @@ class Elm final : public test::ScriptedPort {
       return finish_at(clock_.now() + 800ms, "\r\rELM327 v1.5");
     }
     if (text == "PC") ecu_awake = false;
-    for (const std::string name : {"CAF", "CRA", "CP", "FC", "IIA", "SH", "ST", "SW", "WM", "TP", "PC", "AT",
-                                   "AL", "E", "H", "L", "M", "R", "S"}) {
+    for (const std::string name : {"CAF", "CRA", "CP", "FC", "IIA", "SH", "ST", "SW", "WM", "TP",
+                                   "PC",  "AT",  "AL", "KW", "E",   "H",  "L",  "M",  "R",  "S"}) {
       if (!text.starts_with(name)) continue;
       settings_[name] = text.substr(name.size());
       return finish_at(clock_.now() + 1ms, "OK");
@@ -255,4 +255,34 @@ TEST_CASE("through an ELM327 a K-line ECU is woken, and woken again after it reb
   CHECK(rig.elm->wake_ups == 2);
   CHECK(rig.channel->stats().restarts == 1);
   CHECK(rig.faults().empty());
+}
+
+TEST_CASE("an ELM327 asks for frames no faster than its serial line passes them on") {
+  const auto [baud, command] = GENERATE(table<unsigned, std::string>(
+      {{9600, "ATFCSD300015"}, {38400, "ATFCSD300006"}, {115200, "ATFCSD300002"}}));
+  ElmRig rig;
+  rig.open(Elm327CanSettings{.baud = baud});
+  CHECK(std::ranges::count(rig.elm->commands, command) == 1);
+}
+
+TEST_CASE("an ELM327's 5-baud wake-up takes its own address and any key bytes, also on a clone") {
+  ElmRig rig;
+  if (GENERATE(true, false)) rig.elm->unknown = {"ATKW0"};
+  rig.open(Elm327KlineSettings{{.target = 0x10}, kline::Init::slow, 0x01});
+  CHECK(rig.ask(hex("1a90")) == hex("5a90"));
+  CHECK(std::ranges::count(rig.elm->commands, "ATIIA01") == 1);
+  CHECK(std::ranges::count(rig.elm->commands, "ATKW0") == 1);
+}
+
+TEST_CASE("what an adapter says in place of an answer is shown") {
+  ElmRig stranger, complaining;
+  stranger.elm->dead = true;
+  stranger.elm->say_at(Time{100ms}, "login: ");
+  CHECK_THROWS_WITH(stranger.open(), contains("\"login: \""));
+  complaining.open();
+  complaining.elm->next_complaint = "CAN ERROR";
+  complaining.ask(hex("3e00"));
+  CHECK_THAT(complaining.channel->diagnosis(), contains("CANERROR"));
+  complaining.ask(hex("3e00"));
+  CHECK(complaining.channel->diagnosis().empty());
 }

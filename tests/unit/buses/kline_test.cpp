@@ -25,7 +25,12 @@ class Ecu final : public test::ScriptedPort {
   using ScriptedPort::ScriptedPort;
 
   bool set_line(Line line, bool asserted) override {
+    if (line == Line::rts) {
+      rts = asserted;
+      return true;
+    }
     if (line != Line::brk || !can_break) return false;
+    if (imitates_break) return true;
     if (asserted != is_low(clock_.now())) edge(clock_.now());
     return true;
   }
@@ -41,6 +46,7 @@ class Ecu final : public test::ScriptedPort {
       edge(now);
       return edge(now + Duration(9s) / baud_);
     }
+    if (rts != needs_rts.value_or(rts)) return edges_.clear();
     const char byte = static_cast<char>(bytes[0] ^ (collide_in-- == 0 ? 0x04 : 0));
     if (echoes) say_at(now + wire_byte + usb_delay, ByteView(&byte, 1));
     if (state_ == State::handshake) return take_handshake(byte);
@@ -56,6 +62,9 @@ class Ecu final : public test::ScriptedPort {
 
   std::uint8_t key = 0xEF;
   bool slow = false, can_break = true, echoes = true, dead = false;
+  bool imitates_break = false;    ///< as a CH340 does, with a pulse that no ECU takes
+  bool rts = true;                ///< as a port opens
+  std::optional<bool> needs_rts;  ///< the only state in which the cable works
   Duration usb_delay = 16ms, reply_delay = 50ms, reply_byte_gap = 0ms;
   int collide_in = -1;  ///< bytes from now
   std::function<Bytes(Bytes)> alter_reply = [](Bytes frame) { return frame; };
@@ -78,7 +87,8 @@ class Ecu final : public test::ScriptedPort {
   void edge(Time time) {
     if (edges_.empty()) require(time - quiet_since_ >= 300ms, "W5");
     edges_.push_back(time);
-    if (echoes && is_low(time)) say_at(time + wire_byte + usb_delay, Bytes(1, 0));
+    if (echoes && rts == needs_rts.value_or(rts) && is_low(time))
+      say_at(time + wire_byte + usb_delay, Bytes(1, 0));
     if (slow && edges_.size() == 1) sampler_ = clock_.spawn([this] { sample_address(); });
   }
 
@@ -279,4 +289,20 @@ TEST_CASE("a dead ECU is silent, and not a link fault") {
   CHECK(rig.channel->send(hex("3e")));
   CHECK(!rig.receive());
   CHECK(rig.faults().empty());
+}
+
+TEST_CASE("a cable works whether it needs RTS clear or asserted") {
+  KlineRig rig;
+  rig.ecu->needs_rts = GENERATE(false, true);
+  if (rig.ecu->needs_rts == true) rig.ask(hex("3e"));
+  CHECK(rig.ask(hex("3e")) == hex("7e"));
+  CHECK(rig.faults().empty());
+}
+
+TEST_CASE("a port that only imitates a break is told to make the pulse with a byte, which works") {
+  KlineRig by_break, by_byte({.pulse_by_byte = true});
+  by_break.ecu->imitates_break = by_byte.ecu->imitates_break = true;
+  CHECK(!by_break.ask(hex("3e")));
+  CHECK_THAT(by_break.channel->diagnosis(), contains("pulse = \"byte\""));
+  CHECK(by_byte.ask(hex("3e")) == hex("7e"));
 }
