@@ -1,4 +1,13 @@
-"""The console dialect against an unmodified U-Boot, and the exit-code dialect against a shell script."""
+"""The console dialect against U-Boot, bash and BusyBox, and the exit-code dialect against a shell script."""
+import contextlib
+import os
+import select
+import socket
+import termios
+import threading
+
+import pytest
+
 from harness import FEELER, SOURCE, feeler, json_lines, read_inputs, running, wait_for, write_inputs
 
 U_BOOT = SOURCE / "boards/examples/u-boot.toml"
@@ -28,6 +37,70 @@ def test_u_boot_gives_each_verdict(tmp_path):
     assert [line["outcome"] for line in lines] == [
         "complete", "incorrect", "incomplete", "incomplete", "refused", "complete"]
     assert bytes.fromhex(lines[0]["reply"]) == b"one two\n"
+
+
+def echoes_around(*columns):
+    """Lines that end just before, at and after each of these columns, and their replies."""
+    text = b"".join(b"%d." % number for number in range(99))
+    sizes = sorted({column - len("=> echo ") + more for column in columns for more in (-1, 0, 1)})
+    return [b"echo " + text[:size] for size in sizes], [text[:size] + b"\n" for size in sizes]
+
+
+def verdicts_and_replies(lines):
+    return [(line["outcome"], bytes.fromhex(line["reply"] or "")) for line in lines]
+
+
+def test_u_boot_runs_lines_that_are_wider_than_a_terminal(tmp_path):
+    inputs, replies = echoes_around(80, 125)
+    lines = replay(U_BOOT, tmp_path, inputs)
+    assert verdicts_and_replies(lines) == [("complete", reply) for reply in replies]
+
+
+@contextlib.contextmanager
+def shell_on_a_terminal(folder, command, kind, columns):
+    """A board file for a shell whose terminal has this TERM and width. A socket stands for the cable."""
+    master, slave = os.openpty()
+    termios.tcsetwinsize(slave, (24, columns))
+    server = socket.socket(socket.AF_UNIX)
+    server.bind(str(folder / "uart"))
+    server.listen()
+
+    def carry():
+        with contextlib.suppress(OSError), server.accept()[0] as cable:
+            while True:
+                source = select.select([master, cable.fileno()], [], [])[0][0]
+                if not (data := os.read(source, 4096)):
+                    return
+                os.write(cable.fileno() if source == master else master, data)
+
+    (folder / "board.toml").write_text("""dialect = "console"
+link.url = "unix:uart"
+timing.timeout = "5s"
+reset.boot_time = "30s"
+console = { prompt = '=> ', continuation = '> ', incorrect = 'not found$' }
+""")
+    # The prompt sets the window's title, and has a colour.
+    prompt = r"\[\e]0;board\a\e[32m\]=> \[\e[0m\]"
+    environment = {"TERM": kind, "PS1": prompt, "PATH": "/usr/bin:/bin", "HISTFILE": "", "HOME": str(folder)}
+    threading.Thread(target=carry, daemon=True).start()
+    with server, running("setsid", "--ctty", *command, stdin=slave, stdout=slave, stderr=slave, cwd=folder,
+                         env=environment) as shell:
+        os.close(slave)
+        try:
+            yield folder / "board.toml"
+        finally:
+            shell.kill()  # An interactive shell ignores SIGTERM.
+
+
+@pytest.mark.parametrize("command, kind, columns", [
+    ("bash --norc", "xterm", 20), ("bash --norc", "vt100", 80), ("bash --norc", "linux", 200),
+    ("bash --norc", "dumb", 40), ("busybox ash", "vt100", 20), ("busybox ash", "vt100", 200)])
+def test_a_shell_gives_the_same_verdicts_on_any_terminal(tmp_path, command, kind, columns):
+    inputs, replies = echoes_around(min(columns, 120), min(2 * columns, 120))
+    with shell_on_a_terminal(tmp_path, command.split(), kind, columns) as board:
+        lines = replay(board, tmp_path / "in", [*inputs, b"nonesuch" * 12, b"echo '" + b"open" * 25])
+    assert verdicts_and_replies(lines[:-2]) == [("complete", reply) for reply in replies]
+    assert [line["outcome"] for line in lines[-2:]] == ["incorrect", "incomplete"]
 
 
 def test_a_data_abort_in_u_boot_is_a_crash_and_the_replay_goes_on(tmp_path):

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "host/device/console/burst_check.hpp"
 #include "host/device/console/terminal.hpp"
 #include "host/device/sequential.hpp"
 
@@ -14,7 +15,7 @@ namespace {
 using End = Terminal::End;
 
 constexpr Duration usual_timeout = 1s;
-constexpr int most_line_tries = 6;
+constexpr int most_line_tries = 6, damaged_before_burst_check = 3;
 constexpr unsigned suspect_lines = 256;
 constexpr std::size_t most_tokens = 4096;
 
@@ -117,11 +118,17 @@ class ConsoleDialect final : public SequentialDialect {
     const ByteView line = line_of(input);
     if (suspect_for_ > 0) --suspect_for_;
     std::optional<Result> earlier;
-    for (int tries = 0; tries < most_line_tries; ++tries) {
+    for (int tries = 0, damaged = 0; tries < most_line_tries; ++tries) {
       services_.gate.pass(input);
       const Terminal::Reply reply = terminal_.type(line, timeout());
       if (auto fault = fault_of(reply)) return fault;
       if (auto fault = reply.end == End::prompt ? std::nullopt : recover()) return fault;
+      // Without an echo, a line that has lost its end shows only as silence.
+      const bool seems_cut = reply.end == End::garbled
+                                 ? ++damaged == damaged_before_burst_check
+                                 : reply.end == End::timeout && reply.text.empty() && !terminal_.has_echo();
+      if (reply.end == End::prompt) longest_passed_ = std::max(longest_passed_, line.size());
+      if (auto fault = seems_cut ? check_bursts(line) : std::nullopt) return fault;
       if (reply.end == End::garbled) {
         ++services_.faults["damaged echoes"];
         suspect_for_ = suspect_lines;
@@ -136,8 +143,24 @@ class ConsoleDialect final : public SequentialDialect {
     return std::nullopt;
   }
 
+  /// Throws if the console needs `byte_gap`. That is no LinkError, since opening the link again cannot help,
+  /// and the line is not to blame.
+  std::optional<Fault> check_bursts(ByteView line) {
+    if (line.size() <= longest_passed_ || line.size() >= shortest_checked_) return std::nullopt;
+    if (const auto gap = byte_gap_needed(terminal_, line)) {
+      throw Error(
+          ExitStatus::link,
+          fmt::format("the console on {} loses part of a line of {} bytes that is typed at once, and none "
+                      "when it is typed slowly",
+                      link_name_, line.size()),
+          fmt::format("set byte_gap = \"{}ms\" under [link], or lower the baud rate", *gap / 1ms));
+    }
+    shortest_checked_ = line.size();
+    return recover();
+  }
+
   Result judge(const Terminal::Reply& reply, ByteView line) const {
-    Result result{.outcome = outcome_of(reply), .detail = shape_of(reply.text, line), .reply = reply.text};
+    Result result{.outcome = outcome_of(reply), .detail = shape_of(reply.text, line), .reply = reply.printed};
     if (result.outcome == Outcome::incorrect) {
       result.offset = config_.offset.find(reply.text, line, terminal_.prompt_width());
     }
@@ -163,6 +186,8 @@ class ConsoleDialect final : public SequentialDialect {
   std::set<Bytes> tokens_;
   bool ignored_probe_ = false;
   unsigned suspect_for_ = 0;  ///< lines
+  /// A line has got through at the first of these sizes. At the second, typing slowly did not explain a loss.
+  std::size_t longest_passed_ = 0, shortest_checked_ = SIZE_MAX;
 };
 
 }  // namespace

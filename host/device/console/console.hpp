@@ -8,7 +8,7 @@
 
 namespace feeler {
 
-/// Patterns see plain_text().
+/// Patterns see the text of a Screen.
 struct ConsoleConfig {
   Bytes line_ending = "\r";
   Bytes interrupt = "\x03";  ///< abandons a half-typed line or a running command
