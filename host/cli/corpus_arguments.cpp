@@ -22,7 +22,8 @@ void add_corpus_options(Command& command, CorpusOptions& options) {
   LogAddresses& addresses = options.addresses;
   command.choice("--format", "How to read the files that are named. By default their content decides",
                  corpus_formats(), options.format);
-  command.flag("--skip-broken", "Pass over broken lines and records in those files, with a note",
+  command.flag("--skip-broken",
+               "Pass over broken lines and records in those files and in dictionaries, with a note",
                options.skip_broken);
   command.arguments.push_back(
       {"--log-id", "ID", "From bus logs, take the requests to this CAN id and not the board's",
@@ -34,7 +35,7 @@ void add_corpus_options(Command& command, CorpusOptions& options) {
       {"--log-target", "ADDRESS", "The same for a DoIP address", [&addresses](const std::string& given) {
          addresses.doip_target = address_in(given, "--log-target", UINT16_MAX);
        }});
-  command.arguments.push_back({"--log-channel", "NAME", "From bus logs, take only this CAN channel",
+  command.arguments.push_back({"--log-channel", "NAME", "From logs, take only this CAN channel or UART",
                                [&addresses](const std::string& given) { addresses.channel = given; }});
 }
 

@@ -47,9 +47,9 @@ constexpr std::int64_t none = -1;
 std::int64_t stored(std::optional<std::int64_t> number) { return number.value_or(none); }
 
 /// 128 bits, so that no two inputs share one.
-std::array<std::int64_t, 2> key_of(const Input& input) {
+std::array<std::int64_t, 2> key_of(ByteView input) {
   return {static_cast<std::int64_t>(stable_hash(input, 1)),
-          static_cast<std::int64_t>(std::hash<Input>{}(input))};
+          static_cast<std::int64_t>(std::hash<ByteView>{}(input))};
 }
 
 }  // namespace
@@ -81,6 +81,14 @@ Expectations::Expectations(ByteReader content, const std::string& name, Compared
                      "give the output of an earlier `feeler replay --json`, not of a dry run or of this one");
   }
   unmatched_ = lines_;
+}
+
+bool Expectations::has(ByteView input) {
+  const auto [a, b] = key_of(input);
+  bool found = false;
+  database_.run("SELECT 1 FROM lines WHERE a = ? AND b = ? LIMIT 1", {a, b},
+                [&](const Database::Row&) { found = true; });
+  return found;
 }
 
 std::optional<std::string> Expectations::compare(const Replayed& replayed) {

@@ -23,6 +23,7 @@ class Expectations {
   /// What changed, as in "outcome was complete, is crash". Inputs are matched by their bytes. One
   /// that occurs several times meets the earlier results in turn.
   std::optional<std::string> compare(const Replayed& replayed);
+  bool has(ByteView input);
 
   std::uint64_t matched() const { return matched_; }
   /// Inputs of this run that the earlier one did not have, and lines of that one not yet matched.

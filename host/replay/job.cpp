@@ -52,6 +52,8 @@ class Job {
     options.note = [this, first = readings_++ == 0](const std::string& text) {
       if (first) output_.note(text);
     };
+    if (!job_.expect.empty())
+      options.was_sent_whole = [this](ByteView file) { return output_.expects(file); };
     return open_corpus(job_.paths, options);
   }
 

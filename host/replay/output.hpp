@@ -29,6 +29,7 @@ class ReplayOutput {
   /// A crash, a hang or a difference.
   bool found_something() const { return faults_ + changes_ > 0; }
   bool ran_nothing() const;
+  bool expects(ByteView input) { return expectations_ && expectations_->has(input); }
   bool matched_nothing() const { return expectations_ && expectations_->matched() == 0; }
 
  private:

@@ -1,10 +1,11 @@
 """Logs that other tools wrote give the requests that those tools read from them."""
 import gzip
+import subprocess
 
 import bus_logs as logs
 import can
 import pytest
-from harness import feeler, json_lines
+from harness import FEELER, feeler, json_lines
 
 REQUESTS = logs.some_requests(seed=1, count=20)
 IDS = [(0x7E0, 0x7E8), (0x18DA10F1, 0x18DAF110)]
@@ -22,7 +23,7 @@ def can_requests_in(path, ids):
 
 
 @pytest.mark.parametrize("ids", IDS)
-@pytest.mark.parametrize("suffix", [".log", ".asc", ".blf", ".trc"])
+@pytest.mark.parametrize("suffix", [".log", ".asc", ".blf", ".trc", ".csv"])
 def test_python_can_logs_give_what_python_can_reads(tmp_path, suffix, ids):
     path = logs.write_with_python_can(tmp_path / f"Prüfstand 1{suffix}", logs.conversation(REQUESTS, *ids))
     assert can_requests_in(path, ids) == logs.read_with_python_can(path, ids[0]) == REQUESTS
@@ -31,7 +32,7 @@ def test_python_can_logs_give_what_python_can_reads(tmp_path, suffix, ids):
     assert can_requests_in(nameless, ids) == REQUESTS
 
 
-@pytest.mark.parametrize("suffix", [".log", ".asc", ".blf"])
+@pytest.mark.parametrize("suffix", [".log", ".asc", ".blf", ".csv", ".txt"])
 def test_can_fd_frames_from_python_can_are_joined(tmp_path, suffix):
     short, long = b"\x22" + bytes(range(20)), b"\x22" + bytes(range(99))
     frames = [
@@ -88,3 +89,32 @@ def test_a_board_with_no_address_is_told_the_ids_in_the_log(tmp_path):
     done = feeler("replay", "tcp://127.0.0.1:1", path, "--dry-run", status=2)
     assert "0x7E0" in done.stderr and "--log-id" in done.stderr
     assert requests_in(path, "tcp://127.0.0.1:1", "--log-id", "0x7e0") == REQUESTS
+
+
+@pytest.mark.parametrize("ids", IDS)
+def test_python_cans_text_gives_the_requests_that_were_logged(tmp_path, ids):
+    path = logs.write_with_python_can(tmp_path / "bus.txt", logs.conversation(REQUESTS, *ids))
+    assert can_requests_in(path, ids) == REQUESTS
+
+
+@pytest.mark.parametrize("messages, options", [
+    (REQUESTS[:4], ["--protocol-decoder-samplenum"]), ([b"AT+X=1,2\r\n", b"ATI\r\n"], [])])
+def test_sigroks_uart_decoder_gives_the_messages_on_the_wire(tmp_path, messages, options):
+    def levels(byte):
+        return [0, *(byte >> bit & 1 for bit in range(8)), 1]
+
+    bits = [level for message in messages for level in [1] * 80 + sum(map(levels, message), [])] + [1] * 20
+    (tmp_path / "wire").write_bytes(bytes(level for level in bits for _ in range(8)))
+    decoder = ["-P", "uart:rx=0:baudrate=9600", "-A", "uart=rx-data", *options]
+    (tmp_path / "uart.txt").write_bytes(subprocess.check_output(
+        ["sigrok-cli", "-I", "binary:numchannels=1:samplerate=76800", "-i", tmp_path / "wire", *decoder]))
+    assert requests_in(tmp_path / "uart.txt", "serial:none") == messages
+
+
+def test_results_that_hold_a_log_as_one_raw_input_still_pass_with_a_warning(tmp_path):
+    path = logs.write_with_python_can(tmp_path / "bus.csv", logs.conversation([b"\x3e\x00"], *IDS[0]))
+    call = "replay", f"exec:{FEELER} serve demo --stdio", path
+    (tmp_path / "old.jsonl").write_text(feeler(*call, "--format", "raw", "--json").stdout)
+    done = feeler(*call, "--expect", tmp_path / "old.jsonl")
+    assert "none of its requests is replayed" in done.stdout + done.stderr
+    feeler(*call, status=2)

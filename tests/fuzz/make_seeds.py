@@ -22,12 +22,17 @@ def seed(reader, name):
     return TOP / reader / name
 
 
-for reader, pattern in ("hex", "*.hex"), ("candump", "*.log"), ("asc", "*.asc"), ("trc", "*.trc"):
+for reader, pattern in [("hex", "*.hex"), ("candump", "*.log"), ("asc", "*.asc"), ("trc", "*.trc"),
+                        ("csv", "*.csv"), ("csv", "canking*"), ("python-can", "python-can*"),
+                        ("uart", "*.uart")]:
     for sample in SAMPLES.glob(pattern):
         shutil.copy(sample, seed(reader, sample.name))
         shutil.copy(sample, seed("detect", sample.name))
         seed(reader, sample.name + ".utf16").write_text(sample.read_text("utf-8"), "utf-16")
         seed("detect", sample.name + ".gz").write_bytes(gzip.compress(sample.read_bytes()))
+
+logs.write_with_python_can(seed("csv", "python-can.csv"), MESSAGES)
+seed("uart", "sigrok").write_text("8-80 uart-1: 41\n88-160 uart-1: 0D\n160-168 uart-1: Frame error\n")
 
 for level in 0, 6:
     with can.BLFWriter(

@@ -32,16 +32,22 @@ enum ObjectType : std::uint32_t {
   ethernet_frame_ex = 120,
 };
 
+struct CutShort {};
+
 std::uint32_t type_of(ByteView object) { return little_endian<std::uint32_t>(object, 12); }
 
-/// The next whole object, after any padding. Nothing at the end.
+bool is_whole(ByteView object) { return object.size() == little_endian<std::uint32_t>(object, 8); }
+
+/// The next object, after any padding, or as much as there is of it. Nothing at the end.
 std::optional<ByteView> take_object(ByteReader& stream) {
   const ByteView ahead = stream.peek(most_padding + base_header_size);
   const std::size_t padding = ahead.find(object_mark);
   if (padding == ByteView::npos && ahead.size() <= most_padding && ahead.find('L') == ByteView::npos)
     return std::nullopt;
-  if (ahead.size() < base_header_size + (padding <= most_padding ? padding : 0))
-    throw BrokenRecord{"the file is cut short"};
+  // A logger may have set aside room that it never filled.
+  if (ahead.size() < base_header_size + (padding <= most_padding ? padding : 0) ||
+      ahead.find_first_not_of('\0') == ByteView::npos)
+    throw CutShort{};
   if (padding > most_padding) throw BrokenRecord{"no object starts where one should"};
   const auto size = little_endian<std::uint32_t>(ahead, padding + 8);
   if (size < base_header_size || size > corpus_limits::blf_object_bytes) {
@@ -49,9 +55,7 @@ std::optional<ByteView> take_object(ByteReader& stream) {
                                    format_count(corpus_limits::blf_object_bytes))};
   }
   stream.take(padding);
-  const ByteView object = stream.take(size);
-  if (object.size() < size) throw BrokenRecord{"the file is cut short"};
-  return object;
+  return stream.take(size);
 }
 
 Duration time_of(ByteView object) {
@@ -103,6 +107,7 @@ class Blf final : public LogReader {
       file_.refuse("this is not a BLF file", "leave out --format to go by its content");
     const auto size = little_endian<std::uint32_t>(head, 4);
     stated_size_ = little_endian<std::uint64_t>(head, 16);
+    was_closed_ = stated_size_ > size;
     if (stream_.take(size).size() < size) file_.refuse("the file is cut short", "copy it again");
   }
 
@@ -110,8 +115,14 @@ class Blf final : public LogReader {
     // Once the framing is lost, nothing after it can be trusted.
     if (std::exchange(lost_, true)) return false;
     file_.advance();
-    const auto object = take_object(objects_);
-    if (!object) return finish();
+    std::optional<ByteView> object;
+    try {
+      object = take_object(objects_);
+    } catch (const CutShort&) {
+      is_cut_short_ = true;
+    }
+    is_cut_short_ |= object && !is_whole(*object);
+    if (!object || !is_whole(*object)) return finish();
     lost_ = false;
     const std::uint32_t type = type_of(*object);
     if (type == can_message || type == can_message2 || type == can_fd_message || type == can_fd_message64) {
@@ -128,7 +139,13 @@ class Blf final : public LogReader {
       file_.note(fmt::format("left out {}; for DoIP, export the log as pcapng",
                              count_of(ethernet_frames_, "Ethernet frame")));
     }
-    if (stream_.taken() + most_padding < stated_size_) {
+    // A writer fills in the header last. Without that, the end was never written, and no copy has it.
+    if (is_cut_short_ && !was_closed_ &&
+        stream_.peek(corpus_limits::sample_bytes).find_first_not_of('\0') == ByteView::npos) {
+      file_.warn("the log was not closed, and ends inside a record; all before that was read");
+    } else if (is_cut_short_) {
+      throw BrokenRecord{"the file is cut short"};
+    } else if (stream_.taken() + most_padding < stated_size_) {
       throw BrokenRecord{
           fmt::format("the file is cut short: its header promises {} bytes", format_count(stated_size_))};
     }
@@ -137,8 +154,9 @@ class Blf final : public LogReader {
 
   std::size_t fill(char* to, std::size_t size) {
     while (delivered_ == content_.size()) {
-      const auto object = take_object(stream_);
+      const auto object = is_cut_short_ ? std::nullopt : take_object(stream_);
       if (!object) return 0;
+      is_cut_short_ = !is_whole(*object);
       content_ = content_of(*object);
       delivered_ = 0;
       unpacked_ += content_.size();
@@ -149,13 +167,19 @@ class Blf final : public LogReader {
     return count;
   }
 
-  static Bytes content_of(ByteView object) {
-    constexpr unsigned stored = 0, deflated = 2;
+  Bytes content_of(ByteView object) {
+    constexpr unsigned stored = 0, deflated = 2, unpacked_size_at = 24;
     if (type_of(object) != container) return Bytes(object);  // old writers use no containers
+    if (object.size() < container_header_size && is_cut_short_) return {};
     if (object.size() < container_header_size) throw BrokenRecord{"a container is too short"};
     const auto method = little_endian<std::uint16_t>(object, base_header_size);
     const ByteView packed = object.substr(container_header_size);
-    if (method == deflated) return inflate_block(packed, corpus_limits::blf_object_bytes);
+    if (method == deflated) {
+      auto [content, has_end] = inflate_block(packed, corpus_limits::blf_object_bytes);
+      // Data with no end mark is whole if it has the size that the container states.
+      is_cut_short_ |= !has_end && content.size() != little_endian<std::uint32_t>(object, unpacked_size_at);
+      return std::move(content);
+    }
     if (method != stored) throw BrokenRecord{fmt::format("compression method {} is not known", method)};
     return Bytes(packed);
   }
@@ -166,7 +190,7 @@ class Blf final : public LogReader {
   Bytes content_;  ///< of the current container
   std::size_t delivered_ = 0;
   std::uint64_t stated_size_ = 0, unpacked_ = 0, ethernet_frames_ = 0;
-  bool lost_ = false;
+  bool lost_ = false, was_closed_ = false, is_cut_short_ = false;
 };
 
 }  // namespace

@@ -34,16 +34,6 @@ std::optional<CanId> id_in(std::string_view word) {
   return CanId{*value & CanId::max_extended, extended};
 }
 
-/// "03:04:05.678901". The date before it may be in any form, since only midnight matters.
-std::optional<Duration> time_of_day_in(std::string_view word) {
-  if (word.size() < 8 || word[2] != ':' || word[5] != ':') return std::nullopt;
-  const auto hours = number_in(word.substr(0, 2), 10);
-  const auto minutes = number_in(word.substr(3, 2), 10);
-  const auto seconds = time_in(word.substr(6), 1s);
-  if (!hours || !minutes || !seconds) return std::nullopt;
-  return *hours * 1h + *minutes * 1min + *seconds;
-}
-
 class Candump final : public TextLogReader {
  public:
   Candump(ByteReader& stream, LogFile& file) : TextLogReader(stream, file, is_candump_line) {}
@@ -121,7 +111,7 @@ class Candump final : public TextLogReader {
     return true;
   }
 
-  /// Removes the words in parentheses.
+  /// Removes the words in parentheses. A date may be in any form, since only midnight matters.
   Duration take_time(Words& words) {
     const auto last = std::ranges::find_if(words, [](std::string_view word) { return word.ends_with(')'); });
     if (last == words.end()) throw BrokenRecord{"the timestamp has no closing parenthesis"};

@@ -36,6 +36,8 @@ struct CorpusOptions {
   std::string format;  ///< one of corpus_formats(); empty to go by content
   LogAddresses addresses;
   bool skip_broken = false;  ///< a broken line or record gets a note instead of an error
+  /// Whether the run that this one is compared with sent these bytes as one input.
+  std::function<bool(ByteView)> was_sent_whole;
   /// Takes a line for stderr: how a path was read, and whatever was left out. Already escaped.
   std::function<void(const std::string&)> note = [](const std::string&) {};
 };

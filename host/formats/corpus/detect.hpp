@@ -5,14 +5,13 @@
 
 namespace feeler {
 
-enum class CorpusFormat { raw, hex, candump, asc, blf, trc, pcap };
-
-/// How much of a file detection looks at.
-inline constexpr std::size_t detection_bytes = 64 << 10;
+enum class CorpusFormat { raw, hex, candump, asc, blf, trc, pcap, can_table, python_can, uart };
 
 struct Detection {
   CorpusFormat format = CorpusFormat::raw;
   bool could_be_hex = false;  ///< though it is taken as raw
+  /// Set for a log that feeler cannot read, which must not pass for one raw input.
+  std::string_view unreadable, remedy;
 };
 
 /// `extension` is in lower case, such as ".hex".

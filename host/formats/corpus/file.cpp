@@ -14,6 +14,8 @@
 #include "host/formats/corpus/inflate.hpp"
 #include "host/formats/corpus/limits.hpp"
 #include "host/formats/corpus/logs.hpp"
+#include "host/formats/corpus/table.hpp"
+#include "host/formats/corpus/uart.hpp"
 
 namespace feeler {
 namespace {
@@ -23,31 +25,35 @@ struct FormatRow {
   CorpusFormat format;
   std::string_view description;
   std::unique_ptr<LogReader> (*read_log)(ByteReader&, LogFile&) = nullptr;
+  /// For a format that is not a log of a bus.
+  std::unique_ptr<EntrySource> (*open)(ByteReader&, LogFile&) = nullptr;
 };
 
-constexpr std::array<FormatRow, 8> formats{{
+constexpr std::array<FormatRow, 11> formats{{
     {"raw", CorpusFormat::raw, "one raw input"},
-    {"hex", CorpusFormat::hex, "hex text, one input a line"},
+    {"hex", CorpusFormat::hex, "hex text, one input a line", nullptr, open_hex_text},
     {"candump", CorpusFormat::candump, "a candump log", read_candump},
     {"asc", CorpusFormat::asc, "a Vector ASC log", read_asc},
     {"blf", CorpusFormat::blf, "a Vector BLF log", read_blf},
     {"trc", CorpusFormat::trc, "a PCAN TRC log", read_trc},
     {"pcap", CorpusFormat::pcap, "a packet capture", read_pcap},
     {"pcapng", CorpusFormat::pcap, "a packet capture", read_pcap},
+    {"csv", CorpusFormat::can_table, "a table of CAN frames", read_can_table},
+    {"python-can", CorpusFormat::python_can, "a text log of python-can", read_python_can},
+    {"uart", CorpusFormat::uart, "a logic analyser's UART export", nullptr, open_uart_export},
 }};
 
 /// In lower case, and without a ".gz" after it.
 std::string extension_of(const Path& path) {
-  std::string extension = path.extension();
-  std::ranges::transform(extension, extension.begin(),
-                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  const std::string extension = lower_case_of(path.extension().native());
   return extension == ".gz" && path.stem().has_extension() ? extension_of(path.stem()) : extension;
 }
 
 /// Whether the name says that the file is not one raw input.
 bool is_named_as_log(const Path& path) {
-  constexpr std::string_view extensions[] = {".asc",    ".blf", ".trc",     ".pcap",
-                                             ".pcapng", ".hex", ".candump", ".log"};
+  constexpr std::string_view extensions[] = {".asc",   ".blf",     ".trc", ".pcap", ".pcapng",
+                                             ".hex",   ".candump", ".log", ".mf4",  ".mdf",
+                                             ".kme50", ".kmf",     ".sal", ".sr",   ".logicdata"};
   return is_word(path.extension().native(), ".gz") || std::ranges::count(extensions, extension_of(path)) > 0;
 }
 
@@ -69,7 +75,7 @@ class File final : public EntrySource {
     }
     ByteReader& content = unpacked_ ? *unpacked_ : stream_;
     reader_ = row.read_log != nullptr ? open_bus_log(row.read_log(content, file_), file_)
-                                      : open_hex_text(content, file_);
+                                      : row.open(content, file_);
   }
 
   std::optional<Entry> next() override {
@@ -94,9 +100,23 @@ class File final : public EntrySource {
 
   /// Unpacks a copy of a gzip file's start, so that the file can still be sent as it is.
   Bytes head() {
-    if (!unpacked_) return Bytes(stream_.peek(detection_bytes));
-    ByteReader packed = ByteReader::of_bytes(stream_.peek(2 * detection_bytes));
-    return Bytes(gunzip(packed, file_.shown_name(), [](const std::string&) {}).peek(detection_bytes));
+    if (!unpacked_) return Bytes(stream_.peek(corpus_limits::sample_bytes));
+    ByteReader packed = ByteReader::of_bytes(stream_.peek(2 * corpus_limits::sample_bytes));
+    return Bytes(
+        gunzip(packed, file_.shown_name(), [](const std::string&) {}).peek(corpus_limits::sample_bytes));
+  }
+
+  /// The first release took these kinds of log for raw inputs, and the results that it saved must still pass.
+  bool stays_raw_for_comparison(const Detection& detection) {
+    const auto& was_sent_whole = file_.options().was_sent_whole;
+    const bool was_taken_as_raw =
+        !detection.unreadable.empty() || detection.format >= CorpusFormat::can_table;
+    if (!was_taken_as_raw || !was_sent_whole || !was_sent_whole(stream_.peek(corpus_limits::input_bytes + 1)))
+      return false;
+    file_.note(
+        "warning: it looks like a log, but --expect has it as one raw input, so none of its requests is "
+        "replayed; save the results again, or say --format raw");
+    return true;
   }
 
   const FormatRow& detect() {
@@ -104,6 +124,11 @@ class File final : public EntrySource {
     if (start.empty() && is_named_as_log(path_))
       file_.refuse("the file is empty or damaged", "export or copy it again");
     const Detection detection = detect_format(start, extension_of(path_));
+    if (stays_raw_for_comparison(detection)) return named("raw");
+    if (!detection.unreadable.empty()) {
+      file_.refuse(std::string(detection.unreadable),
+                   fmt::format("{}, or send the file as it is with --format raw", detection.remedy));
+    }
     if (detection.format == CorpusFormat::raw && is_named_as_log(path_)) {
       file_.refuse(fmt::format("its {}content is not a log or hex text that feeler knows",
                                unpacked_ ? "unpacked " : ""),

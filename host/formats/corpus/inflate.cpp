@@ -21,7 +21,7 @@ class Inflater {
  public:
   struct Step {
     std::size_t used = 0, made = 0;
-    bool ended = false;
+    bool ended = false, cut_short = false;
     std::string problem;
   };
 
@@ -42,8 +42,9 @@ class Inflater {
     const int status = inflate(&state_, Z_NO_FLUSH);
     Step step{.used = from.size() - state_.avail_in,
               .made = size - state_.avail_out,
-              .ended = status == Z_STREAM_END};
-    if (status == Z_BUF_ERROR) {
+              .ended = status == Z_STREAM_END,
+              .cut_short = status == Z_BUF_ERROR};
+    if (step.cut_short) {
       step.problem = "the compressed data is cut short";
     } else if (status != Z_OK && !step.ended) {
       step.problem =
@@ -99,12 +100,13 @@ ByteReader gunzip(ByteReader& packed, std::string name, std::function<void(const
   return ByteReader([state](char* to, std::size_t size) { return state->fill(to, size); });
 }
 
-Bytes inflate_block(ByteView packed, std::size_t limit) {
+Inflated inflate_block(ByteView packed, std::size_t limit) {
   Inflater inflater(zlib_wrapper);
   Bytes content;
   for (;;) {
     std::array<char, packed_block_bytes> block;
     const Inflater::Step step = inflater.run(packed, block.data(), block.size());
+    if (step.cut_short) return {std::move(content), false};
     if (!step.problem.empty()) throw BrokenRecord{step.problem};
     packed.remove_prefix(step.used);
     content.append(block.data(), step.made);
@@ -112,7 +114,7 @@ Bytes inflate_block(ByteView packed, std::size_t limit) {
       throw BrokenRecord{
           fmt::format("a block unpacks to more than the limit of {} bytes", format_count(limit))};
     }
-    if (step.ended) return content;
+    if (step.ended) return {std::move(content), true};
   }
 }
 

@@ -11,6 +11,10 @@ inline constexpr std::size_t folder_depth = 32;
 inline constexpr std::size_t folder_name_bytes = 128 << 20;  ///< names are held to be sorted
 inline constexpr std::size_t line_bytes = 4 << 20;
 inline constexpr std::size_t title_lines = 10;
+/// At a file's start. They show its format and its notation.
+inline constexpr std::size_t sample_bytes = 64 << 10;
+inline constexpr std::size_t heading_bytes = 4096;  ///< of a table's line of headings
+inline constexpr std::size_t table_columns = 1024;  ///< the rest of a row is not read
 
 /// Compressed data may grow to inflate_allowance, plus inflate_ratio times its own size.
 inline constexpr std::size_t inflate_allowance = 16 << 20;

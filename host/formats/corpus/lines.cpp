@@ -99,6 +99,17 @@ std::string_view LineReader::tidy(ByteView line) {
   return line;
 }
 
+std::vector<std::string> first_lines(ByteView head) {
+  const CorpusOptions quiet;
+  LogFile file("", quiet);
+  ByteReader stream = ByteReader::of_bytes(head);
+  LineReader reader(stream, file, nullptr);
+  std::vector<std::string> lines;
+  while (const auto line = reader.next()) lines.emplace_back(*line);
+  if (head.size() >= corpus_limits::sample_bytes && lines.size() > 1) lines.pop_back();
+  return lines;
+}
+
 void split_at_blanks(std::string_view line, std::vector<std::string_view>& words) {
   words.clear();
   for (std::size_t at = 0; at < line.size(); ++at) {
@@ -140,6 +151,15 @@ std::optional<Duration> time_in(std::string_view word, Duration unit) {
     time += unit * (digit - '0');
   }
   return negative ? -time : time;
+}
+
+std::optional<Duration> time_of_day_in(std::string_view word) {
+  if (word.size() < 8 || word[2] != ':' || word[5] != ':') return std::nullopt;
+  const auto hours = number_in(word.substr(0, 2), 10);
+  const auto minutes = number_in(word.substr(3, 2), 10);
+  const auto seconds = time_in(word.substr(6), 1s);
+  if (!hours || !minutes || !seconds) return std::nullopt;
+  return *hours * 1h + *minutes * 1min + *seconds;
 }
 
 Duration add_times(Duration a, Duration b) { return std::clamp(a + b, -longest_log_time, longest_log_time); }

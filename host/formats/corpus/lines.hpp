@@ -23,6 +23,10 @@ class LineReader {
 
   /// The next line that is neither blank nor a title, trimmed. It lasts until the next call.
   std::optional<std::string_view> next();
+  /// Whether that line ended with a CR that no LF follows. This ends the line's life.
+  bool ended_with_lone_return() {
+    return after_return_ && stream_->peek(1) != "\n" && stream_->peek(2) != "\r\n";
+  }
 
  private:
   std::optional<ByteView> next_untidy();
@@ -37,6 +41,9 @@ class LineReader {
   bool after_return_ = false;
   std::string tidied_;
 };
+
+/// The lines in the start of a file, as a LineReader gives them, less one that may be cut off.
+std::vector<std::string> first_lines(ByteView head);
 
 using Words = std::span<const std::string_view>;
 
@@ -53,6 +60,8 @@ inline bool begins_with_word(std::string_view text, std::string_view lower) {
 std::optional<std::uint32_t> number_in(std::string_view word, int base);
 /// "12.5" or "12,5", as that many of `unit`.
 std::optional<Duration> time_in(std::string_view word, Duration unit);
+/// "03:04:05.678901".
+std::optional<Duration> time_of_day_in(std::string_view word);
 /// Times in a file are untrusted, so sums stop at a value that cannot overflow again.
 Duration add_times(Duration a, Duration b);
 inline constexpr Duration longest_log_time = Duration::max() / 2;

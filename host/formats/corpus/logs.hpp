@@ -18,6 +18,14 @@ std::unique_ptr<LogReader> read_asc(ByteReader& stream, LogFile& file);
 bool is_trc_line(std::string_view line);
 std::unique_ptr<LogReader> read_trc(ByteReader& stream, LogFile& file);
 
+/// What python-can prints.
+bool is_python_can_line(std::string_view line);
+std::unique_ptr<LogReader> read_python_can(ByteReader& stream, LogFile& file);
+
+/// CSV, or columns of text, under headings.
+bool has_can_table(const std::vector<std::string>& lines);
+std::unique_ptr<LogReader> read_can_table(ByteReader& stream, LogFile& file);
+
 /// Vector BLF.
 bool looks_like_blf(ByteView head);
 std::unique_ptr<LogReader> read_blf(ByteReader& stream, LogFile& file);

@@ -12,8 +12,8 @@
 namespace feeler {
 namespace {
 
-constexpr std::size_t addresses_tallied = 4096;
-constexpr std::size_t addresses_shown = 12;
+constexpr std::size_t addresses_tallied = 1 << 16;
+constexpr std::size_t busiest_shown = 10, highest_shown = 4;
 constexpr unsigned consecutive_frame = 2;
 
 std::string name_of(CanId id) { return "CAN id 0x" + id.text(); }
@@ -174,14 +174,18 @@ void Requests::refuse_as_empty() const {
   if (!addresses_.can_id && !addresses_.doip_target)
     cause = file_.shown_name() + " is a bus log, and the board has no address on a bus";
 
-  // Diagnostic ids are the highest on most buses.
+  // The busiest come first. On a vehicle those are cyclic frames, and diagnostic ids are the highest of the
+  // rest.
+  std::vector<std::pair<std::string, std::uint64_t>> shown(seen_.rbegin(), seen_.rend());
+  const auto rest = shown.begin() + std::min<std::ptrdiff_t>(busiest_shown, std::ssize(shown));
+  std::ranges::stable_sort(shown, std::greater(), [](const auto& tallied) { return tallied.second; });
+  std::sort(rest, shown.end(), std::greater());
+  shown.resize(std::min(shown.size(), busiest_shown + highest_shown));
   std::string addresses;
-  std::size_t shown = 0;
-  for (auto at = seen_.rbegin(); at != seen_.rend() && shown++ < addresses_shown; ++at) {
-    addresses += fmt::format("{}{} ({})", addresses.empty() ? "" : ", ", at->first, format_count(at->second));
-  }
+  for (const auto& [address, count] : shown)
+    addresses += fmt::format("{}{} ({})", addresses.empty() ? "" : ", ", address, format_count(count));
   throw UsageError(fmt::format("{}. It has traffic to {}{}", cause, addresses,
-                               seen_.size() > addresses_shown ? " and more" : ""),
+                               seen_.size() > shown.size() ? " and more" : ""),
                    "say which is the board with --log-id or --log-target");
 }
 

@@ -103,6 +103,22 @@ TEST_CASE("a binary log that is cut short is refused wherever the cut is") {
   }
 }
 
+TEST_CASE("a BLF log that was never closed gives all that was written whole, with a warning") {
+  const Bytes first = blf_container(blf_frame(hex("02 3E 00")));
+  const Bytes last = blf_container(blf_frame(hex("02 3E 01")) + blf_frame(hex("02 3E 02")));
+  const Sequence all{hex("3E 00"), hex("3E 01"), hex("3E 02")};
+  std::size_t most = 1;
+  for (std::size_t size = 1; size + 3 < last.size(); ++size) {
+    CAPTURE(size);
+    const Reading reading = read_content(blf_file("") + first + last.substr(0, size));
+    REQUIRE(reading.inputs.size() >= most);
+    most = reading.inputs.size();
+    CHECK(reading.inputs == Sequence(all.begin(), all.begin() + most));
+    CHECK_THAT(reading.notes, contains("was not closed"));
+  }
+  CHECK(most == all.size());
+}
+
 TEST_CASE("what comes before the damage in a gzipped log can be had with --skip-broken") {
   CorpusOptions options = for_ecu();
   options.skip_broken = true;
