@@ -75,7 +75,7 @@ def shell_on_a_terminal(folder, command, kind, columns):
 
     (folder / "board.toml").write_text("""dialect = "console"
 link.url = "unix:uart"
-timing.timeout = "5s"
+timing.timeout = "3s"
 reset.boot_time = "30s"
 console = { prompt = '=> ', continuation = '> ', incorrect = 'not found$' }
 """)

@@ -182,11 +182,11 @@ class KlineChannel final : public Wrapper<Channel, Stream> {
   }
 
   void fail_echo() {
+    missing_echoes_ = unread_.empty() ? missing_echoes_ + 1 : 0;
     if (unread_.empty() && std::exchange(tries_clear_rts_, false)) {
       inner().set_line(Line::rts, true);
       return;
     }
-    missing_echoes_ = unread_.empty() ? missing_echoes_ + 1 : 0;
     if (missing_echoes_ > 1) {
       throw LinkError(fmt::format("nothing echoes on the K-line at {}", name()),
                       "give the cable its 12 V supply, or set echo = false if it hides the echo");

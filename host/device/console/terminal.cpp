@@ -183,7 +183,7 @@ std::size_t Terminal::count_prompts(std::string_view text) const {
   return count;
 }
 
-bool Terminal::await_echo(ByteView typed, Duration timeout) {
+bool Terminal::await_echo(ByteView typed, Duration timeout, std::size_t overlap) {
   Clock& clock = services_.clock;
   const Time limit = clock.now() + timeouts_per_reply * timeout;
   // A byte that continues a character in UTF-8 takes no column.
@@ -191,6 +191,10 @@ bool Terminal::await_echo(ByteView typed, Duration timeout) {
       std::ranges::count_if(prompt_line_, [](unsigned char c) { return c >> 6 != 2; });
   while (clock.now() < limit && raw_.size() < longest_reply && read_more(clock.now() + timeout)) {
     if (echo_ends_with(raw_, typed, columns, config_.ignore)) return true;
+    // Readline, scrolling after a coloured prompt, may show nothing else than the newest piece.
+    if (overlap > 0 &&
+        echo_ends_with(raw_, prompt_line_ + Bytes(typed.substr(overlap)), columns, config_.ignore))
+      return true;
   }
   return false;
 }
@@ -204,7 +208,8 @@ bool Terminal::type_and_check(ByteView line, Duration timeout) {
        size = piece_size) {
     const std::size_t overlap = std::min(typed, piece_overlap);
     stream_->write(line.substr(typed, size));
-    if (!await_echo(line.substr(typed - overlap, size + overlap), timeout) || services_.clock.now() > limit)
+    if (!await_echo(line.substr(typed - overlap, size + overlap), timeout, overlap) ||
+        services_.clock.now() > limit)
       return false;
     typed += size;
     // A run of one letter looks the same before and after a piece.
@@ -233,14 +238,11 @@ std::optional<Terminal::Reply> Terminal::type_echoed(ByteView line, Duration tim
 }
 
 Terminal::Reply Terminal::type(ByteView line, Duration timeout) {
-  if (echo_ == false || as_echoed(line).empty()) {
-    if (!line.empty()) stream_->write(line);
-  } else if (auto failure = type_echoed(line, timeout)) {
-    return *failure;
-  }
+  const bool checks_echo = echo_ != false && !as_echoed(line).empty();
+  if (auto failure = checks_echo ? type_echoed(line, timeout) : std::nullopt) return *failure;
   forget_output();
   if (echo_ == true && has_line_feeds_ == true) entered_ = prompt_line_ + Bytes(line);
-  stream_->write(config_.line_ending);
+  stream_->write(Bytes(checks_echo ? "" : line) + config_.line_ending);
   Reply reply = await_prompt(line, timeout, false);
   if (reply.end == End::timeout) reply = end_at_buried_prompt(std::move(reply), timeout);
   // Some consoles echo a line only once it is whole.

@@ -46,7 +46,8 @@ class Terminal {
   bool read_more(Time deadline);
   void read_until_quiet(Duration quiet, Time limit);
   void forget_output();
-  bool await_echo(ByteView typed, Duration timeout);
+  /// The first `overlap` bytes of `typed` have been echoed before.
+  bool await_echo(ByteView typed, Duration timeout, std::size_t overlap = 0);
   bool type_and_check(ByteView line, Duration timeout);
   /// Nothing if the line stands at the prompt, ready to be run.
   std::optional<Reply> type_echoed(ByteView line, Duration timeout);

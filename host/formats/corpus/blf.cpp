@@ -140,8 +140,10 @@ class Blf final : public LogReader {
                              count_of(ethernet_frames_, "Ethernet frame")));
     }
     // A writer fills in the header last. Without that, the end was never written, and no copy has it.
-    if (is_cut_short_ && !was_closed_ &&
-        stream_.peek(corpus_limits::sample_bytes).find_first_not_of('\0') == ByteView::npos) {
+    const ByteView rest = stream_.peek(corpus_limits::sample_bytes);
+    const bool is_at_end =
+        rest.size() < most_padding + base_header_size || rest.find_first_not_of('\0') == rest.npos;
+    if (is_cut_short_ && !was_closed_ && is_at_end) {
       file_.warn("the log was not closed, and ends inside a record; all before that was read");
     } else if (is_cut_short_) {
       throw BrokenRecord{"the file is cut short"};

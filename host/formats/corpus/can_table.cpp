@@ -101,7 +101,7 @@ class Layout {
   std::optional<TableRow> row_of(std::string_view line) const {
     const std::string lower = lower_case_of(line);
     if (line.find_first_not_of(" \t,;|\"=-") == line.npos || line.find_first_of("#*") == 0 ||
-        lower.starts_with("logging "))
+        lower.starts_with("logging"))
       return std::nullopt;
     if (separator_ != ' ') return row_of_cells(cells_of(line, separator_));
     if (lower.find("error") != lower.npos || lower.find("trigger") != lower.npos) return std::nullopt;
