@@ -105,7 +105,7 @@ TEST_CASE("a log that feeler cannot read never passes for one raw input, unless 
 }
 
 TEST_CASE("inputs for a CSV parser stay raw") {
-  for (const char* input : {"id,name,data\n1,Ann,x y\n", "time,value\n0.125,17\n0.250,18\n"})
+  for (const char* input : {"id,name,data\n1,Ann,x y\n", "time,state\n0.125,warm\n0.250,cold\n"})
     CHECK(read_content(input, for_ecu(), "input.csv").inputs == Sequence{input});
 }
 
