@@ -56,7 +56,7 @@ Advice advice_on(Flaw::Kind kind) {
               "if the parser ignores them, return feeler_incorrect_at() where the message ended"};
     case nothing_valid:
       return {
-          "the adapter was never complete: this short survey found no valid input",
+          "this short survey found no complete input",
           "give a valid one with -i, to see that the adapter returns feeler_complete() for it; `feeler fuzz` "
           "takes it too"};
   }

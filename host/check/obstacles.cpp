@@ -11,15 +11,19 @@
 namespace feeler {
 namespace {
 
-constexpr std::size_t most_starts = 12, longest_padded = 4096, most_valid_tried = 8;
+constexpr std::size_t most_starts = 8, most_kinds = 16, most_valid_tried = 8;
+constexpr std::size_t header_size = 6, longest_short_frame = 64, longest_padded = 4096, longest_checksum = 8;
 /// A shorter message may well have no byte that can change.
 constexpr std::size_t shortest_summed = 5, most_changes = 32;
 constexpr std::size_t gauged_inputs = 32, gauged_bytes = 8;
-/// Taken as a length, the first asks for a short frame and the second for a long one.
-constexpr char paddings[] = {'\x02', '\xfe'};
+/// Padding, which a parser may take for a length.
+constexpr char short_length = '\x02', long_length = '\xfe';
+/// Where all of these are taken alike, any byte is. Most are delimiters.
+constexpr ByteView telling_bytes{"\0\n\r \";A0\x03\x7e\x80\xc0\xff", 13};
 
 constexpr const char* checksum_remedy =
-    "declare it under [checksum] in the board file, give three valid samples with -i, or set it in the "
+    "if so, declare it under [checksum] in the board file, give three valid samples with -i, or set it in "
+    "the "
     "shim's fix_up hook";
 constexpr const char* cap_remedy =
     "if real frames are longer, raise MAX_INPUT in port.c, or --max-len of `feeler serve`";
@@ -44,9 +48,7 @@ class FrameExaminer {
       : device_(device), survey_(survey), samples_(samples), declared_(declared) {}
 
   FrameReport run() {
-    for (const Input& start : starts()) {
-      for (const char padding : paddings) follow(start, padding);
-    }
+    for (const Input& start : starts()) find_end(start);
     if (survey_.count(Outcome::complete) == 0) repair_frames();
     check_cap();
     if (declared_ && declared_->checksum) {
@@ -60,44 +62,64 @@ class FrameExaminer {
  private:
   bool is(Outcome outcome, const Input& input) { return survey_.run(input).outcome == outcome; }
 
-  /// How many of the 256 bytes that may follow `prefix` leave it incomplete.
-  std::size_t open_after(const Input& prefix) {
-    return std::ranges::count(survey_.sweep(prefix, every_byte()), Outcome::incomplete, &Result::outcome);
+  /// Those of `bytes` that leave the input incomplete when they stand between `prefix` and `tail`.
+  Bytes open_among(ByteView bytes, const Input& prefix, const Bytes& tail = {}) {
+    const std::vector<Result> results = survey_.sweep(prefix, bytes, tail);
+    Bytes open;
+    for (std::size_t index = 0; index < bytes.size(); ++index) {
+      if (results[index].outcome == Outcome::incomplete) open += bytes[index];
+    }
+    return open;
   }
 
   /// Beginnings of frames. Short ones leave the length field to the padding.
   std::set<Input> starts() const {
     std::set<Input> all;
-    std::size_t size = 0;
+    std::size_t turn = 0;
     for (const Input& input : spread_of(survey_, Outcome::incomplete, 4 * most_starts)) {
-      if (all.size() < most_starts) all.insert(input.substr(0, 1 + size++ % 6));
+      if (all.size() < most_starts) all.insert(input.substr(0, 1 + turn++ % header_size));
     }
     return all;
   }
 
   /// Pads `start`, and finds where the parser stops waiting.
-  void follow(const Input& start, char padding) {
+  void find_end(const Input& start) {
     Input padded = start;
-    padded.resize(std::min(survey_.max_input(), longest_padded), padding);
-    if (is(Outcome::incomplete, padded)) {
-      if (!is_open_at_cap_ && padded.size() == survey_.max_input())
-        is_open_at_cap_ = open_after(padded.substr(0, padded.size() - 1)) == 256;
-      return;
-    }
+    padded.resize(std::min(survey_.max_input(), longest_short_frame), short_length);
+    if (is(Outcome::incomplete, padded)) return;
     std::size_t open = std::min(start.size(), padded.size()), judged = padded.size();
     while (open + 1 < judged) {
       const std::size_t middle = (open + judged) / 2;
       (is(Outcome::incomplete, padded.substr(0, middle)) ? open : judged) = middle;
     }
-    if (judged > 2 && open_after(padded.substr(0, judged - 2)) == 256 &&
-        open_after(padded.substr(0, judged - 1)) == 0)
-      counted_frames_.push_back(padded.substr(0, judged));
+    padded.resize(judged);
+    if (judged > 2 && open_among(telling_bytes, padded.substr(0, judged - 1)).empty() &&
+        open_among(telling_bytes, padded.substr(0, judged - 2)) == telling_bytes)
+      counted_frames_.push_back({padded, survey_.run(padded)});
+  }
+
+  /// Walks into a header, and at each byte looks for a kind of frame that no byte at the cap can end.
+  bool is_open_at_cap() {
+    const std::size_t cap = survey_.max_input();
+    Input header;
+    while (cap <= longest_padded && header.size() < std::min(header_size, cap - 1)) {
+      Bytes next = open_among(every_byte(), header);
+      if (next.empty()) break;
+      survey_.random().shuffle(next);
+      const Bytes padding(cap - header.size() - 2, long_length);
+      const Bytes open = open_among(next.substr(0, most_kinds), header, padding + long_length);
+      if (!open.empty()) return open_among(every_byte(), header + open.front() + padding).size() == 256;
+      header += next.front();
+    }
+    return false;
   }
 
   /// The survey bypasses what would make its frames valid.
   void repair_frames() {
     if (!declared_ && !device_.info.fix_up) return;
-    std::vector<Input> frames = counted_frames_;
+    std::vector<Input> frames;
+    frames.reserve(counted_frames_.size());
+    for (const Observation& frame : counted_frames_) frames.push_back(frame.input);
     for (const Outcome outcome : {Outcome::incorrect, Outcome::incomplete}) {
       for (const Input& input : spread_of(survey_, outcome, 2 * most_starts)) frames.push_back(input);
     }
@@ -123,7 +145,7 @@ class FrameExaminer {
           fmt::format("a sample has {}, and the longest input that the board takes has {}",
                       count_of(longest->size(), "byte"), cap),
           cap_remedy);
-    } else if (is_open_at_cap_ && (!counted_frames_.empty() || survey_.count(Outcome::complete) == 0)) {
+    } else if ((!counted_frames_.empty() || survey_.count(Outcome::complete) == 0) && is_open_at_cap()) {
       // A comment or a line also stays open, but then no frame ends by its size.
       add(Obstacle::length_cap,
           fmt::format("some frames need more than the {} of the longest input", count_of(cap, "byte")),
@@ -165,15 +187,23 @@ class FrameExaminer {
     return 2 * unnoticed > tried;
   }
 
+  /// A wrong checksum is one error, and lies at the end.
+  bool are_rejected_alike() const {
+    return !counted_frames_.empty() && std::ranges::all_of(counted_frames_, [&](const Observation& frame) {
+      const std::size_t size = frame.input.size();
+      return frame.result.detail == counted_frames_.front().result.detail &&
+             frame.result.offset.value_or(size) + longest_checksum >= size;
+    });
+  }
+
   void check_for_checksum() {
     const std::vector<Input> valid = valid_inputs();
-    if (valid.empty() && !counted_frames_.empty()) {
+    if (valid.empty() && are_rejected_alike()) {
       add(Obstacle::likely_checksum,
-          "frames are taken up to their end and then rejected, whatever their last byte is, as by a checksum",
-          checksum_remedy);
+          "frames are read to their end and then rejected, so they may have a checksum", checksum_remedy);
     } else if (!valid.empty() && !infer_framing(valid).checksum &&
                std::ranges::all_of(valid, [&](const Input& input) { return is_summed(input); })) {
-      add(Obstacle::likely_checksum, "no byte of a valid input can change alone, as under a checksum",
+      add(Obstacle::likely_checksum, "no byte of a valid input can change alone, so it may have a checksum",
           checksum_remedy);
     }
   }
@@ -184,8 +214,7 @@ class FrameExaminer {
   const std::optional<Framing>& declared_;
   /// Frames that end by their size: any byte may come last but one, and none that comes last leaves them
   /// open.
-  std::vector<Input> counted_frames_;
-  bool is_open_at_cap_ = false;
+  std::vector<Observation> counted_frames_;
   FrameReport report_;
 };
 

@@ -204,7 +204,7 @@ class Check {
     CommandLine next{program_invocation_name, "fuzz", board_.spec, "-o", "out"};
     next.insert(next.end(), board_.flags.begin(), board_.flags.end());
     fmt::print("\n{}: {}\n",
-               is_unproven_ ? "No input was complete, so the adapter is only partly checked. To fuzz anyway"
+               is_unproven_ ? "No input was complete, so the verdicts are only partly checked. To fuzz anyway"
                             : "Ready to fuzz",
                shell_join(next));
   }

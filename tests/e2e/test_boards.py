@@ -121,6 +121,6 @@ def test_writes_to_one_watched_region_are_one_finding(tmp_path):
 def test_clangs_bounds_checks_trap_with_no_library(tmp_path):
     flags = ["-fsanitize=bounds", "-fsanitize-trap=bounds"]
     run("clang-19", "--target=thumbv7m-none-eabi", "-ffreestanding", "-Os", *flags, "-DFEELER_SHIM_ENABLE",
-        "-I", SOURCE, "-I", SHIM / "include", "-c", SOURCE / "boards/overruns/main.c", "-o", tmp_path / "main.o")
+        "-I", SOURCE, "-I", SHIM / "include", "-c", SOURCE / "boards/overruns/main.c", cwd=tmp_path)
     assert "udf" in run("arm-none-eabi-objdump", "--disassemble=store_name", tmp_path / "main.o")
     assert "ubsan" not in run("arm-none-eabi-nm", tmp_path / "main.o")

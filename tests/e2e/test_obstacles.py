@@ -20,7 +20,7 @@ def test_the_shims_counter_is_useful_on_each_cpu(name):
     assert re.search("^exact|good enough", counter_of(BUILD / "boards" / name / "board.toml")[0])
 
 
-@pytest.mark.parametrize("compiler", [["gcc"], ["clang-19", "-fsanitize=address"]], ids=lambda words: words[0])
+@pytest.mark.parametrize("compiler", [["gcc"], ["clang-19", "-fsanitize=address"]], ids=["gcc", "asan"])
 def test_serve_passes_on_a_count_of_blocks(tmp_path, compiler):
     counting = [*compiler, "-fsanitize-coverage=trace-pc", SHIM / "examples/count_blocks.c"]
     assert counter_of(served(build_target(tmp_path, compiler=counting)))[0] == "exact"
@@ -36,5 +36,5 @@ def test_a_missing_counter_is_noted_and_a_stopped_one_is_warned_of(tmp_path):
 def test_an_adapter_that_was_never_complete_is_not_called_ready(tmp_path):
     printed = feeler("check", served(build_target(tmp_path, NEVER_VALID)), "--time", "1ms", status=0).stdout
     warnings = "".join(re.findall("^warning: .*", printed, re.M))
-    assert "never complete" in warnings and "checksum" in warnings and "256 bytes" in warnings
+    assert "no complete input" in warnings and "checksum" in warnings and "256 bytes" in warnings
     assert "Ready" not in printed

@@ -53,16 +53,19 @@ def test_each_error_is_placed_in_its_function_and_serving_goes_on(tmp_path, comp
 
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_ubsan_alone_stops_at_every_error_and_not_only_the_first(tmp_path, compiler):
-    results = replay(served(build(tmp_path, compiler, "undefined")), tmp_path / "in", [b"add", b"add"], status=1)
+    board = served(build(tmp_path, compiler, "undefined"))
+    results = replay(board, tmp_path / "in", [b"add", b"add"], status=1)
     assert all("sanitizer error" in result["fault"]["description"] for result in results)
 
 
 def test_the_nul_after_an_input_may_be_read(tmp_path):
-    (result,) = replay(served(build(tmp_path, "gcc", "address"), "--nul"), tmp_path / "in", [b"peek"], status=0)
+    board = served(build(tmp_path, "gcc", "address"), "--nul")
+    (result,) = replay(board, tmp_path / "in", [b"peek"], status=0)
     assert result["outcome"] == "incorrect"
 
 
 def test_a_runtime_that_cannot_be_found_is_named(tmp_path):
     target = build(tmp_path, "clang-19", "address")
-    run = feeler("serve", target, "--listen", "127.0.0.1:0", env={**os.environ, "PATH": str(tmp_path)}, status=2)
+    no_compiler = {**os.environ, "PATH": str(tmp_path)}
+    run = feeler("serve", target, "--listen", "127.0.0.1:0", env=no_compiler, status=2)
     assert "libclang_rt.asan" in run.stderr and "LD_PRELOAD" in run.stderr

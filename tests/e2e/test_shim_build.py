@@ -118,6 +118,6 @@ def test_the_rom_holds_the_parsers_and_nothing_of_the_shim():
 
 def test_arm_compiler_gets_the_section_name_that_it_leaves_uninitialised(tmp_path):
     for flags, section in ([], " .noinit "), (["-D__ARMCC_VERSION=6210000"], " .bss.noinit "):
-        run("clang-19", "--target=thumbv7m-none-eabi", "-ffreestanding", ENABLE, *flags, "-I", SHIM / "include",
-            "-c", SHIM / "src/cortex_m.c", "-o", tmp_path / "hooks.o")
+        run("clang-19", "--target=thumbv7m-none-eabi", "-ffreestanding", ENABLE, *flags,
+            "-I", SHIM / "include", "-c", SHIM / "src/cortex_m.c", "-o", tmp_path / "hooks.o")
         assert section in run("arm-none-eabi-objdump", "-h", tmp_path / "hooks.o")

@@ -59,8 +59,8 @@ def test_a_secure_handler_records_the_pc_and_status_of_either_state(tmp_path, no
     (tmp_path / "link.ld").write_text(LAYOUT)
     run("arm-none-eabi-gcc", "-mcpu=cortex-m33", "-mthumb", "-Os", *STRICT, "-DFEELER_SHIM_ENABLE",
         f"-DNON_SECURE={non_secure}", f"-DCONTROL={control}", "-I", SOURCE, "-I", SHIM / "include", "main.c",
-        SOURCE / "boards/common/start.c", SHIM / "src/cortex_m.c", "-nostdlib", "-L", SOURCE / "boards/common",
-        "-Tlink.ld", "-o", "firmware.elf", cwd=tmp_path)
+        SOURCE / "boards/common/start.c", SHIM / "src/cortex_m.c", "-nostdlib",
+        "-L", SOURCE / "boards/common", "-Tlink.ld", "-o", "firmware.elf", cwd=tmp_path)
     emulator = ["qemu-system-arm", "-machine", "mps2-an505", "-kernel", "firmware.elf", "-semihosting",
                 "-nic", "none", "-display", "none", "-monitor", "none", "-serial", "none"]
     assert subprocess.run(emulator, cwd=tmp_path, timeout=60).returncode == 0

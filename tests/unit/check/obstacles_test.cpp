@@ -59,6 +59,24 @@ TEST_CASE("the cap binds if a length asks for more, or a sample is longer") {
   CHECK(causes(examine(brackets, {.samples = {Input(257, '[')}})) == Causes{Obstacle::length_cap});
 }
 
+TEST_CASE("the cap binds if only one kind of frame in many is long") {
+  const auto report = examine([](ByteView input) {
+    if (!input.empty() && byte_at(input, 0) > 11) return incorrect_at(0);
+    const std::size_t size = input.size() > 3 && input[0] == 7 ? 8 + byte_at(input, 3) : 8;
+    return input.size() > size ? incorrect_at(size)
+                               : Result{input.size() == size ? Outcome::complete : Outcome::incomplete};
+  });
+  CHECK(causes(report) == Causes{Obstacle::length_cap});
+}
+
+TEST_CASE("frames that are rejected for different reasons are not put down to a checksum") {
+  const auto report = examine([](ByteView input) {
+    return input.size() < 12 ? Result{Outcome::incomplete}
+                             : Result{Outcome::incorrect, {}, byte_at(input, 0)};
+  });
+  CHECK(causes(report).empty());
+}
+
 TEST_CASE("a checksum is suspected until it is declared, or there are samples enough to infer it") {
   const Framing crc = framing_with("crc32");
   const std::vector<Input> samples{crc.wrap("\xa5\x03one"), crc.wrap("\xa5\x03two"),
