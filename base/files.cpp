@@ -10,12 +10,13 @@
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "base/limits.hpp"
 
 namespace feeler {
 namespace {
 
 [[noreturn]] void fail(std::string_view action, const Path& path, int code = errno) {
-  const char* remedy = "check the path";
+  const char* remedy = is_limit(code) ? "" : "check the path";
   if (code == EACCES || code == EPERM || code == EROFS) remedy = "check its owner and permissions";
   if (code == ENOSPC || code == EDQUOT) remedy = "free some space and run the command again";
   throw UsageError(fmt::format("cannot {} {}: {}", action, path.string(), std::strerror(code)), remedy);

@@ -4,7 +4,11 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <cstring>
+
 #include "base/error.hpp"
+#include "base/limits.hpp"
 
 namespace feeler {
 namespace {
@@ -70,6 +74,12 @@ std::int64_t Database::integer(const char* sql, const std::vector<Value>& values
   return first.value_or(0);
 }
 
+bool Database::has_moved() const {
+  int moved = 0;
+  sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+  return moved != 0;
+}
+
 void Database::transaction(const std::function<void()>& body) {
   script("BEGIN IMMEDIATE");
   try {
@@ -83,6 +93,12 @@ void Database::transaction(const std::function<void()>& body) {
 
 void Database::fail() const {
   const int code = sqlite3_errcode(handle_.get());
+  // SQLite's own words for these are "disk I/O error" and "unable to open database file".
+  for (const int cause : {sqlite3_system_errno(handle_.get()), errno}) {
+    if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && is_limit(cause)) {
+      throw UsageError(fmt::format("{}: {}", path_.string(), std::strerror(cause)), "what was saved is safe");
+    }
+  }
   const char* remedy = code == SQLITE_FULL || code == SQLITE_IOERR
                            ? "free some disk space and run the same command again: what was saved is safe"
                        : code == SQLITE_NOTADB || code == SQLITE_CORRUPT

@@ -39,6 +39,9 @@ class Database {
   /// The first column of the first row; 0 if there is none.
   std::int64_t integer(const char* sql, const std::vector<Value>& values = {}) const;
 
+  /// Whether its file has been deleted, renamed or replaced since it was opened.
+  bool has_moved() const;
+
   /// All of `body`'s changes are kept, or none.
   void transaction(const std::function<void()>& body);
 

@@ -118,7 +118,7 @@ TEST_CASE("a reopened campaign has its totals and inputs, and writes missing fil
   CHECK(valid == Sequence{"[1]", "[2]", "", "[12]"});
 }
 
-TEST_CASE("a full disk is an error that loses nothing that was saved") {
+TEST_CASE("a write that fails names its cause, and loses nothing that was saved") {
   const TemporaryFolder folder;
   std::string message;
   {
@@ -129,7 +129,7 @@ TEST_CASE("a full disk is an error that loses nothing that was saved") {
     const FileSizeLimit full(1 << 20);
     message = test::message_of([&] { store.checkpoint({.executions = 6}); });
   }
-  CHECK_THAT(message, test::contains("free some disk space"));
+  CHECK_THAT(message, test::contains("File too large") && test::contains("what was saved is safe"));
   const CampaignStore store(folder.path());
   CHECK(store.findings().size() == 1);
   CHECK(store.totals().executions == 5);
