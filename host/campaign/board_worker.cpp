@@ -30,8 +30,9 @@ std::size_t candidates_within(const Query& query, std::uint64_t runs, const Gate
 
 }  // namespace
 
-BoardWorker::BoardWorker(Rack& rack, FindingRegistry& findings, PooledBoard& board)
-    : rack_(rack), findings_(findings), board_(board) {
+BoardWorker::BoardWorker(Rack& rack, FindingRegistry& findings, UnexaminedFaults& unexamined,
+                         PooledBoard& board)
+    : rack_(rack), findings_(findings), unexamined_(unexamined), board_(board) {
   device_.on_recovery([this](const std::string& step) { announce_recovery(step); });
 }
 
@@ -61,13 +62,29 @@ void BoardWorker::join() {
   firmware_ = &rack_.firmware_of(*this);
   RunnerOptions options{.avoid = !rack_.settings().kind().is_exhaustive};
   options.limits.hurry = [this] { return rack_.must_hurry(); };
+  options.limits.must_stop = [this] { return rack_.must_stop_triage(device_.reset_time()); };
+  options.is_ending = [this] { return rack_.is_ending(); };
+  options.on_seen = [this](const Finding* seen) {
+    seen != nullptr ? unexamined_.hold(*seen, rack_.brief_totals()) : unexamined_.drop(name());
+  };
+  options.on_also_seen = [this](const Finding& seen) { unexamined_.add(seen, rack_.brief_totals()); };
   options.on_fault = [this](const FaultReport& report) { take_fault(report); };
   options.on_activity = [this](std::string_view activity) { activity_ = activity; };
   if (runner_) unexplained_ += runner_->unexplained();
   runner_.emplace(device_, firmware_->known, std::move(options));
   enter(State::working);
+  examine_waiting_faults();
   while (firmware_->is_starting) rack_.wait_for_work();
   if (!firmware_->strategy) start_search();
+}
+
+bool BoardWorker::has_waiting_fault() const {
+  return !rack_.is_stopped() && !rack_.must_stop_triage(device_.reset_time()) &&
+         unexamined_.has_one_for(name(), firmware_->identity);
+}
+
+void BoardWorker::examine_waiting_faults() {
+  while (has_waiting_fault()) runner_->resume(*unexamined_.take(name(), firmware_->identity));
 }
 
 void BoardWorker::start_search() {
@@ -91,7 +108,7 @@ void BoardWorker::recheck_findings() {
   for (const auto& stored : std::list(findings_.entries())) {
     if (!stored.finding.confirmed || stored.finding.firmware == firmware_->identity) continue;
     device_.reset();
-    for (Query& step : steps_of(stored.finding.reproducer)) ask(std::move(step));
+    for (Query& step : steps_of(stored.finding)) ask(std::move(step));
     runner_->settle();
   }
 }
@@ -113,10 +130,13 @@ void BoardWorker::work() {
       throw LinkError(*condemned_, "check its power, its wiring and its flash");
     } else if (device_.info().identity != firmware_->identity) {
       return;
+    } else if (has_waiting_fault() && !rack_.is_ending()) {
+      examine_waiting_faults();
     } else if (FindingRegistry::Entry* open = findings_.next_for(firmware_->identity, name())) {
       retest(*open);
     } else if (rack_.is_ending() && state_ != State::resting) {
-      runner_->settle();
+      // A fault that triage has had to leave must stay the one in hand.
+      if (!rack_.must_stop_triage(device_.reset_time())) runner_->settle();
       enter(State::resting);
     } else {
       rack_.wait_for_work();
@@ -127,7 +147,7 @@ void BoardWorker::work() {
 bool BoardWorker::may_feed() {
   // The search may use the id of a recalled query again.
   const bool has_recalled = !pending_.empty() && pending_.begin()->second.is_recalled;
-  return !rack_.is_ending() && !condemned_ && !has_recalled &&
+  return !rack_.is_ending() && !condemned_ && !has_recalled && !has_waiting_fault() &&
          device_.info().identity == firmware_->identity &&
          findings_.next_for(firmware_->identity, name()) == nullptr;
 }
@@ -162,7 +182,8 @@ void BoardWorker::take(const Answer& answer) {
   --firmware_->queries_out;
   firmware_->usual_wait += (clock_.now() - sent.at - firmware_->usual_wait) / 8;
   firmware_->may_recall = true;
-  if (sent.count < sent.whole.candidates.size() || !same_firmware) {
+  const bool is_cut_short = std::ranges::count(answer.results, Outcome::pending, &Result::outcome) != 0;
+  if (sent.count < sent.whole.candidates.size() || is_cut_short || !same_firmware) {
     firmware_->strategy->take_back(sent.whole);
   } else {
     firmware_->strategy->take(answer);
@@ -210,9 +231,7 @@ void BoardWorker::retest(FindingRegistry::Entry& open) {
 
 void BoardWorker::take_fault(const FaultReport& report) {
   const Finding& finding = report.finding;
-  // These are the last inputs of a board that was lost. Another board is about to run them.
-  const bool untested = !finding.confirmed && finding.attempts == 0 && !finding.fault.self_reported();
-  if (untested && rack_.has_another_board(*this)) return;
+  if (finding.is_unexamined) return;  // it is on the disk already, and waits for the board's return
   if (!report.is_new && findings_.find(finding) != nullptr) return findings_.add_hit(finding, name());
   rack_.add_finding(finding);
 }
@@ -224,6 +243,7 @@ void BoardWorker::enter(State state) {
 void BoardWorker::leave() {
   give_back();
   for (const auto& [id, sent] : std::exchange(pending_, {})) rack_.release_runs(sent.count);
+  unexamined_.set_aside(name(), firmware_ != nullptr && rack_.has_another_board(*this));
   enter(State::quarantined);
 }
 
@@ -241,7 +261,7 @@ BoardStatus BoardWorker::status() const {
   const auto seconds = [](Duration duration) {
     return format_duration(std::chrono::ceil<std::chrono::seconds>(duration));
   };
-  if (is_in_recovery_step()) {
+  if (!device_.recovery_step().empty()) {
     status.activity = device_.recovery_step();
     status.is_up = false;
   } else if (trouble() && now < board_.retry_at()) {

@@ -5,6 +5,7 @@
 #include "host/campaign/finding_registry.hpp"
 #include "host/campaign/firmware_search.hpp"
 #include "host/campaign/status.hpp"
+#include "host/campaign/unexamined_faults.hpp"
 #include "host/pool/board_pool.hpp"
 #include "host/triage/runner.hpp"
 
@@ -22,7 +23,7 @@ class BoardWorker {
     retired,  ///< it has met an error that ends the campaign
   };
 
-  BoardWorker(Rack& rack, FindingRegistry& findings, PooledBoard& board);
+  BoardWorker(Rack& rack, FindingRegistry& findings, UnexaminedFaults& unexamined, PooledBoard& board);
 
   /// Runs until it is cancelled, or throws.
   void run();
@@ -34,10 +35,11 @@ class BoardWorker {
   const DeviceConfig& config() const { return device_.config(); }
   State state() const { return state_; }
   bool is_up() const { return state_ == State::working || state_ == State::resting; }
-  /// Whether a power or flash command is running, which should not be cut short.
-  bool is_in_recovery_step() const { return !device_.recovery_step().empty(); }
+  /// Whether a command of the board file is running, which must not be cut short.
+  bool is_running_command() const { return device_.is_running_command(); }
   /// What it runs, from the moment that it has answered. Null before, and in quarantine.
   const std::string* identity() const { return board_.is_connected() ? &device_.info().identity : nullptr; }
+  const std::string& last_identity() const { return device_.info().identity; }
   /// Null unless it is up.
   const FirmwareSearch* firmware() const { return is_up() ? firmware_ : nullptr; }
   /// Why it is in quarantine.
@@ -59,6 +61,8 @@ class BoardWorker {
 
   void announce_recovery(const std::string& step);
   void join();
+  bool has_waiting_fault() const;
+  void examine_waiting_faults();
   void start_search();
   void recheck_findings();
   Answer ask(Query query);
@@ -74,6 +78,7 @@ class BoardWorker {
 
   Rack& rack_;
   FindingRegistry& findings_;
+  UnexaminedFaults& unexamined_;
   PooledBoard& board_;
   Device& device_ = board_.device();
   Clock& clock_ = device_.clock();

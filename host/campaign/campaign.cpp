@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/printable.hpp"
+#include "host/campaign/progress_watch.hpp"
 #include "host/store/learned.hpp"
 #include "host/store/obstacles.hpp"
 
@@ -70,14 +71,19 @@ std::map<std::string, Strategy*> Campaign::searches() const {
 
 void Campaign::supervise() {
   Time next_checkpoint = clock_.now();
-  Time last_had_board = clock_.now();
+  Time last_had_board = clock_.now(), next_look = clock_.now();
+  ProgressWatch watch;
   for (;; rack_.wait_for_board_change(clock_.now() + supervision_interval)) {
-    if (pool_.failure()) stop();
+    if (pool_.failure() && !rack_.is_stopped()) stop();
     rack_.findings().review();
     const Time now = clock_.now();
     if (rack_.has_useful_board()) last_had_board = now;
     const bool is_over = rack_.is_ending() || now - last_had_board > rack_.patience() || rack_.has_failed();
     if (is_over && is_at_rest()) break;
+    if (now >= next_look) {
+      if (const auto text = watch.look(status(), now); text && !rack_.is_ending()) note(*text);
+      next_look = now + checkpoint_interval;
+    }
     if (strategy() != nullptr && clock_.now() >= next_checkpoint) {
       checkpoint();
       next_checkpoint = clock_.now() + checkpoint_interval;
@@ -90,8 +96,8 @@ void Campaign::supervise() {
 
 bool Campaign::is_at_rest() {
   return std::ranges::none_of(rack_.workers(), [&](const BoardWorker& worker) {
-    if (worker.is_in_recovery_step()) return true;
-    if (!worker.is_up() || !rack_.is_ending()) return false;
+    if (worker.is_running_command()) return true;
+    if (!worker.is_up() || !rack_.is_ending() || rack_.must_stop_now()) return false;
     return worker.state() == BoardWorker::State::working ||
            rack_.findings().next_for(worker.firmware()->identity, worker.name()) != nullptr;
   });
@@ -128,6 +134,25 @@ bool Campaign::is_current(const std::string& firmware) const {
          (options_.is_shared && std::ranges::any_of(roster_, runs_elsewhere));
 }
 
+std::vector<SkipRuleTotals> Campaign::skip_rule_totals() const {
+  const auto inputs =
+      static_cast<double>(std::max<std::uint64_t>(stats_.run_executions() + stats_.run_skipped(), 1));
+  const double time =
+      std::max(to_seconds(stats_.run_time()), 1e-3) * static_cast<double>(rack_.workers().size());
+  std::vector<SkipRuleTotals> rules;
+  for (const FirmwareSearch& firmware : rack_.firmwares()) {
+    for (const SkipRule& rule : firmware.known.skip_rules().all()) {
+      std::string pattern = rule.pattern.describe();
+      for (const Input& step : rule.setup) pattern += ", after " + to_hex(step, " ");
+      rules.push_back({pattern, rule.cause, std::min(static_cast<double>(rule.skipped) / inputs, 1.0),
+                       to_seconds(rule.time) / time});
+    }
+  }
+  std::ranges::stable_sort(rules, std::greater(),
+                           [](const SkipRuleTotals& rule) { return rule.input_share + rule.time_share; });
+  return rules;
+}
+
 CampaignStatus Campaign::status() const {
   CampaignStatus status{.run_time = stats_.run_time(), .run_executions = stats_.run_executions()};
   for (const BoardWorker& worker : rack_.workers()) status.boards.push_back(worker.status());
@@ -145,6 +170,7 @@ CampaignStatus Campaign::status() const {
     status.prefix = std::move(progress.prefix);
     status.obstacles = std::move(progress.obstacles);
   }
+  status.totals.skip_rules = skip_rule_totals();
   status.last_valid = stats_.last_valid();
   const CampaignLimits& limits = options_.limits;
   if (limits.time) status.time_left = std::max<Duration>(*limits.time - status.run_time, 0s);

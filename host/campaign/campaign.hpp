@@ -19,7 +19,8 @@ class Campaign {
   /// Returns at a limit, after stop(), or when the search is over. Whatever it throws, the campaign
   /// has been saved: LinkError means that no board is left.
   void run();
-  /// Asks run() to finish what is in flight, and return. Does not wait.
+  /// Makes run() return within a few seconds, or on a second call at once, but never in the middle of a
+  /// command of the board file. Does not wait.
   void stop() { rack_.stop(); }
 
   CampaignStatus status() const;
@@ -55,6 +56,7 @@ class Campaign {
  private:
   void supervise();
   bool is_at_rest();
+  std::vector<SkipRuleTotals> skip_rule_totals() const;
   void fail_without_boards() const;
 
   Clock& clock_;

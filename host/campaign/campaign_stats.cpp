@@ -25,6 +25,7 @@ std::size_t CampaignStats::record(const Answer& answer, bool keeps_valid) {
   if (refused != 0) count(counter::refused, refused);
   if (avoided != 0) count(counter::avoided, avoided);
   run_executions_ += ran;
+  run_skipped_ += avoided;
   return ran;
 }
 

@@ -17,6 +17,7 @@ class CampaignStats {
 
   Duration run_time() const { return began_ ? clock_.now() - *began_ : 0s; }
   std::uint64_t run_executions() const { return run_executions_; }
+  std::uint64_t run_skipped() const { return run_skipped_; }
   const Input& last_valid() const { return last_valid_; }
 
   /// Returns how many of the candidates ran. Valid inputs are counted, and kept if `keeps_valid`.
@@ -36,7 +37,7 @@ class CampaignStats {
   CampaignStore& store_;
   Totals before_;
   std::optional<Time> began_;
-  std::uint64_t run_executions_ = 0;
+  std::uint64_t run_executions_ = 0, run_skipped_ = 0;
   std::map<std::string, std::uint64_t> counters_;
   DistinctCounter valid_;
   Input last_valid_;

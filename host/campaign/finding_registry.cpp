@@ -52,6 +52,7 @@ bool FindingRegistry::Entry::wants(const std::string& firmware, const std::strin
 FindingRegistry::FindingRegistry(CampaignStore& store, Hooks hooks)
     : store_(store), hooks_(std::move(hooks)) {
   for (StoredFinding& stored : store.findings()) {
+    if (stored.finding.is_unexamined) continue;
     Entry& known = entries_.emplace_back(Entry{std::move(stored.finding)});
     by_name_[{known.finding.firmware, known.finding.signature}] = &known;
   }

@@ -18,8 +18,10 @@ constexpr std::uint64_t most_unrun_in_a_row = 5'000'000;
 constexpr Duration wait_for_first = 1s, wait_for_old_firmware = 20s;
 constexpr Duration rack_patience = 1h;
 constexpr Duration idle_check = 100ms;
-/// How long a finding is still made smaller once the campaign's time is up.
-constexpr Duration overtime = 10s;
+/// Once the campaign's time is up, the fault in hand is still made smaller for this long, and confirmed for
+/// this long or this many resets.
+constexpr Duration time_to_minimise = 4s, time_to_confirm = 16s;
+constexpr long resets_to_confirm = 15;
 
 }  // namespace
 
@@ -48,14 +50,19 @@ bool Rack::give_back(PooledBoard& board, bool is_news) {
 void Rack::wait_for_work() { work_changed_.wait_until(clock_.now() + idle_check); }
 
 void Rack::stop() {
-  is_stopped_ = true;
+  stop_by_ = clock_.now() + (stop_by_ ? 0s : time_to_stop);
   work_changed_.notify();
   boards_changed_.notify();
 }
 
-bool Rack::must_hurry() const {
-  const auto& limit = options_.limits.time;
-  return is_stopped_ || (limit && stats_.run_time() > *limit + overtime);
+bool Rack::is_past_time(Duration margin) const {
+  return options_.limits.time && stats_.run_time() > *options_.limits.time + margin;
+}
+
+bool Rack::must_hurry() const { return is_stopped() || is_past_time(time_to_minimise); }
+
+bool Rack::must_stop_triage(Duration reset_time) const {
+  return must_stop_now() || is_past_time(std::max(time_to_confirm, resets_to_confirm * reset_time));
 }
 
 FirmwareSearch* Rack::find_firmware(const std::string& identity) {
@@ -199,7 +206,7 @@ void Rack::add_finding(const Finding& finding) {
 
 bool Rack::has_another_board(const BoardWorker& worker) const {
   return std::ranges::any_of(workers_, [&](const BoardWorker& other) {
-    return &other != &worker && other.is_up() && other.firmware()->identity == *worker.identity();
+    return &other != &worker && other.is_up() && other.firmware()->identity == worker.last_identity();
   });
 }
 
@@ -247,7 +254,7 @@ bool Rack::is_exhausted() const {
 
 bool Rack::is_ending() const {
   const CampaignLimits& limits = options_.limits;
-  if (is_stopped_ || firmwares_.empty()) return is_stopped_;
+  if (is_stopped() || firmwares_.empty()) return is_stopped();
   return (limits.time && stats_.run_time() >= *limits.time) ||
          (limits.runs && stats_.run_executions() >= *limits.runs) ||
          (limits.findings && run_findings_ >= *limits.findings) || is_exhausted();

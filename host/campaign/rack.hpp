@@ -3,6 +3,7 @@
 
 #include "host/campaign/board_worker.hpp"
 #include "host/campaign/campaign_stats.hpp"
+#include "host/campaign/unexamined_faults.hpp"
 
 namespace feeler {
 
@@ -11,7 +12,7 @@ class Rack final : public WorkSource {
   /// All four outlive it.
   Rack(Clock& clock, CampaignStore& store, const CampaignOptions& options, CampaignStats& stats);
 
-  void add_board(PooledBoard& board) { workers_.emplace_back(*this, findings_, board); }
+  void add_board(PooledBoard& board) { workers_.emplace_back(*this, findings_, unexamined_, board); }
   void work(PooledBoard& board) override { workers_[board.index()].run(); }
   bool give_back(PooledBoard& board, bool is_news) override;
 
@@ -49,8 +50,15 @@ class Rack final : public WorkSource {
   void reserve_runs(std::uint64_t count) { reserved_runs_ += count; }
   void release_runs(std::uint64_t count) { reserved_runs_ -= count; }
 
+  Totals brief_totals() const { return stats_.brief_totals(); }
+
+  /// The boards get a few seconds to finish what they have in hand, unless this is the second call.
   void stop();
-  bool is_stopped() const { return is_stopped_; }
+  bool is_stopped() const { return stop_by_.has_value(); }
+  /// Whether those seconds are over.
+  bool must_stop_now() const { return stop_by_ && clock_.now() >= *stop_by_; }
+  /// Whether triage should leave the fault in hand to the next run, on a board with this time for a reset.
+  bool must_stop_triage(Duration reset_time) const;
   /// Whether triage should stop making a finding smaller.
   bool must_hurry() const;
   bool is_exhausted() const;
@@ -67,6 +75,7 @@ class Rack final : public WorkSource {
   bool becomes_main(const BoardWorker& worker);
   bool is_first_in_line(const BoardWorker& worker) const;
   void resume_search(FirmwareSearch& firmware);
+  bool is_past_time(Duration margin) const;
   bool has_other_board(const FindingRegistry::Entry& open) const;
   void apply(const Finding& finding);
   void announce(const StoredFinding& found);
@@ -76,11 +85,12 @@ class Rack final : public WorkSource {
   const CampaignOptions& options_;
   CampaignStats& stats_;
   FindingRegistry findings_;
+  UnexaminedFaults unexamined_{store_};
   std::list<FirmwareSearch> firmwares_;
   Signal work_changed_{clock_}, boards_changed_{clock_};
   std::deque<BoardWorker> workers_;
   std::uint64_t reserved_runs_ = 0;
-  bool is_stopped_ = false;
+  std::optional<Time> stop_by_;
   std::optional<std::string> main_identity_;  ///< the last run's, until this one has its own
   std::vector<std::string> other_identities_;
   bool has_new_firmware_ = false;

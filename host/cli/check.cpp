@@ -144,7 +144,7 @@ class Check {
     clock_.on_interrupt([stop = stop_] { *stop = true; });
     Runner runner(device_, known_,
                   {.avoid = true,
-                   .limits = {.hurry = [this] { return *stop_; }},
+                   .limits = {.must_stop = [this] { return *stop_; }},
                    .on_fault = [this](const FaultReport&) { ++faults_; }});
     bool bad_adapter = false;
     try {
@@ -196,6 +196,7 @@ class Check {
     if (*stop_) throw CutShort{"interrupted"};
     if (faults_ > most_faults) throw CutShort{"the board went down too often"};
     std::vector<Result> results = runner.ask(query).results;
+    if (*stop_) throw CutShort{"interrupted"};
     executions_ += std::ranges::count_if(results, was_run, &Result::outcome);
     return results;
   }

@@ -14,6 +14,9 @@
 namespace feeler {
 namespace {
 
+/// After a signal. What is not shared by then is shared by the next run.
+constexpr Duration time_to_share = 4500ms;
+
 CommandLine words_for(const Board& board) {
   CommandLine words{board.spec};
   words.insert(words.end(), board.flags.begin(), board.flags.end());
@@ -55,8 +58,9 @@ class FindingTeller {
     const Board* board = board_for(finding, status);
     return describe_finding(finding, stored_site(store_, finding).value_or(site_of(finding, status))) +
            "\n  " +
-           (board != nullptr ? replay_command(words_for(*board), store_.folder() / entry)
-                             : "on " + describe_firmware(finding.firmware) + ", which no board here runs");
+           (board != nullptr
+                ? replay_command(with_flags_for(finding, words_for(*board)), store_.folder() / entry)
+                : "on " + describe_firmware(finding.firmware) + ", which no board here runs");
   }
 
  private:
@@ -80,11 +84,8 @@ class FindingTeller {
   std::map<std::vector<Path>, Symbols> symbols_;
 };
 
-/// Returns whether a firmware that is in use has a confirmed finding.
-bool print_summary(const Campaign& campaign, const CampaignStore& store, const std::vector<Board>& boards,
-                   const FindingTeller& teller) {
-  const CampaignStatus status = campaign.status();
-  const Totals& totals = status.totals;
+void print_totals(const Campaign& campaign, const Totals& totals, const CampaignStore& store,
+                  const std::vector<Board>& boards) {
   if (campaign.is_exhausted()) fmt::print("the search is complete: nothing is left to try\n");
   if (const auto* map = campaign.strategy()->diagnostic_map()) fmt::print("{}", describe(*map));
   fmt::print("{}\n", summarise(totals));
@@ -105,10 +106,17 @@ bool print_summary(const Campaign& campaign, const CampaignStore& store, const s
     fmt::print(
         "no input was complete: `feeler check` tests the verdicts, and -i or -x gives the search a start\n");
   }
+}
+
+/// Returns whether a firmware that is in use has a confirmed finding.
+bool print_summary(const Campaign& campaign, const CampaignStore& store, const std::vector<Board>& boards,
+                   const FindingTeller& teller) {
+  const CampaignStatus status = campaign.status();
+  if (campaign.strategy() != nullptr) print_totals(campaign, status.totals, store, boards);
   for (const StoredFinding& found : store.findings()) {
     if (campaign.is_current(found.finding.firmware)) fmt::print("\n{}\n", teller.summary(found, status));
   }
-  return totals.crashes + totals.hangs != 0;
+  return status.totals.crashes + status.totals.hangs != 0;
 }
 
 std::string machine_name() {
@@ -138,11 +146,10 @@ ExitStatus run_fuzz(RealClock& clock, FuzzRun run) {
   screen.say(fmt::format("{} the campaign in {}", store.is_new() ? "starting" : "resuming",
                          printable_name(run.folder.native())));
 
-  // A second Ctrl-C need not wait for a board: the last checkpoint is at most seconds old.
   Signal wake(clock);
-  unsigned interrupts = 0;
+  Time end_by = never;  ///< of the exchange with other hosts
   clock.on_interrupt([&] {
-    ++interrupts;
+    end_by = end_by == never ? clock.now() + time_to_share : clock.now();
     campaign.stop();
     wake.notify();
   });
@@ -170,7 +177,7 @@ ExitStatus run_fuzz(RealClock& clock, FuzzRun run) {
       wake.notify();
     });
     Task exchange = sharing ? watched([&] { sharing->run(); }) : Task();
-    while (!(running.done() && exchange.done()) && interrupts < (campaign.strategy() != nullptr ? 2 : 1)) {
+    while (!running.done() || (!exchange.done() && clock.now() < end_by)) {
       if (sharing && running.done()) sharing->finish();
       CampaignStatus status = campaign.status();
       if (sharing) status.sharing = sharing->describe();
@@ -182,7 +189,7 @@ ExitStatus run_fuzz(RealClock& clock, FuzzRun run) {
     if (exchange.done()) exchange.join();
   }
 
-  const bool found = campaign.strategy() != nullptr && print_summary(campaign, store, run.boards, teller);
+  const bool found = print_summary(campaign, store, run.boards, teller);
   if (!failure) return found ? ExitStatus::found : ExitStatus::nothing_found;
   if (!found || failure->status() != ExitStatus::link) throw Error(*failure);
   fmt::print(stderr, "feeler: {}\n", printable_text(failure->what()));

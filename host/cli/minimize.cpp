@@ -67,6 +67,23 @@ std::array<Path, 2> choose_outputs(const std::string& given) {
   return outputs;
 }
 
+/// Returns false if it was stopped. What it has by then still brought the board down.
+bool shrink_fault(Investigation& investigation, const Case& given, bool has_fix_up) {
+  try {
+    const auto fails_in_hook = [&] {
+      return has_fix_up && investigation.adopt(steps_of(given, false)) &&
+             investigation.finding().needs_fix_up;
+    };
+    if (investigation.adopt(steps_of(given)) || fails_in_hook()) {
+      investigation.minimise();
+      investigation.confirm();
+    }
+    return true;
+  } catch (const TriageStopped&) {
+    return false;
+  }
+}
+
 ExitStatus minimize(RealClock& clock, const MinimizeArguments& arguments) {
   keep_recording_apart(arguments.board_options, {arguments.input});
   const auto outputs = choose_outputs(arguments.output);
@@ -80,17 +97,23 @@ ExitStatus minimize(RealClock& clock, const MinimizeArguments& arguments) {
   device.connect();
   check_sendable(device, steps);
 
-  const auto interrupted = std::make_shared<bool>(false);
-  clock.on_interrupt([interrupted] { *interrupted = true; });
+  const auto stopped_at = std::make_shared<Time>(never);
+  clock.on_interrupt([stopped_at, &clock] { *stopped_at = std::min(*stopped_at, clock.now()); });
   Investigation investigation(device, {},
-                              {arguments.time.value_or(5min), SIZE_MAX / 2, [=] { return *interrupted; }});
+                              {.time = arguments.time.value_or(5min),
+                               .trials = SIZE_MAX / 64,
+                               .hurry = [&] { return *stopped_at != never; },
+                               .must_stop = [&] { return clock.now() - time_to_stop > *stopped_at; }});
   const Case whole = Case::of_sequence(steps);
-  if (investigation.adopt(steps_of(device.info().keeps_setup ? whole.ending_at(steps.size() - 1) : whole))) {
-    investigation.minimise();
-    investigation.confirm();
-  }
+  const bool is_finished =
+      shrink_fault(investigation, device.info().keeps_setup ? whole.ending_at(steps.size() - 1) : whole,
+                   device.info().fix_up);
   const Finding& finding = investigation.finding();
-  if (!finding.confirmed) {
+  if (!is_finished && !investigation.has_cause()) {
+    fmt::print("stopped before the fault was reproduced, so nothing was written\n");
+    return ExitStatus::nothing_found;
+  }
+  if (is_finished && !finding.confirmed) {
     fmt::print("{} does not crash or hang {} reliably, so nothing was written\n",
                printable_name(arguments.input), printable_name(board.device.name));
     return ExitStatus::nothing_found;

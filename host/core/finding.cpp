@@ -2,9 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 namespace feeler {
+
+bool is_repetition(const Sequence& inputs) {
+  constexpr std::size_t least = 16;
+  return inputs.size() >= least && std::ranges::adjacent_find(inputs, std::not_equal_to()) == inputs.end();
+}
 
 std::string Fault::describe() const {
   static constexpr std::array names{"unexpected reboot",

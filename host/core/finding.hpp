@@ -34,11 +34,14 @@ struct Fault {
   bool operator==(const Fault&) const = default;
 };
 
+/// Whether this is one input, many times over.
+bool is_repetition(const Sequence& inputs);
+
 /// One distinct fault.
 struct Finding {
   std::string signature;  ///< equal for duplicates; safe in a file name
   Fault fault;
-  Case reproducer;    ///< minimised. Its inputs are run raw
+  Case reproducer;    ///< minimised. Its inputs are run raw, unless it `needs_fix_up`
   Sequence original;  ///< the inputs as first seen
   unsigned reproduced = 0, attempts = 0;
   bool confirmed = false;
@@ -49,7 +52,13 @@ struct Finding {
   Duration found_after{};  ///< since the campaign began
   /// Other boards with this firmware on which it was reproduced, and on which it was not. Sorted.
   std::vector<std::string> also_on, not_on;
+  /// It has been seen, and triage has not finished with it. Its reproducer is what was running then.
+  bool is_unexamined = false;
+  /// The shim's fix_up hook is what fails, so the inputs must run with it.
+  bool needs_fix_up = false;
 
+  /// One input brings the device down once it has run often enough.
+  bool is_leak() const { return !is_unexamined && is_repetition(reproducer.inputs); }
   /// It repeats on one board and on no other, so it is not confirmed.
   bool is_board_fault() const { return also_on.empty() && !not_on.empty(); }
 };

@@ -13,6 +13,12 @@ namespace feeler {
 namespace {
 
 constexpr std::size_t kept_log = 4096;
+/// Half of what a shim runs in one poll, unless it is told otherwise.
+constexpr std::size_t first_short_batch = 8;
+/// A silent board that cannot be reset may be working through slow inputs. It gets this long for each
+/// candidate in flight, and at most this many times its boot time.
+constexpr Duration time_for_slow_input = 250ms;
+constexpr long boots_for_slow_inputs = 12;
 
 void add_to(LinkStats& total, const LinkStats& part) {
   total.sent += part.sent;
@@ -152,6 +158,7 @@ std::variant<Answer, Interruption> Device::receive() {
   waiting_since_ = clock_.now();
   if (broken_) return recover(note_broken_link());
   Entry& entry = entries_.front();
+  last_batch_ = {entry.indexes.size()};
   if (entry.indexes.empty()) {
     clock_.sleep_for(10us);  // if every query is refused, nothing else lets time pass
   } else {
@@ -162,6 +169,8 @@ std::variant<Answer, Interruption> Device::receive() {
     } catch (const LinkError& error) {
       broken_ = error;
     }
+    last_batch_.time = clock_.now() - waiting_since_;
+    busy_time_ += last_batch_.time;
     history_.note_accepted(part);
     for (std::size_t i = 0; i < entry.indexes.size(); ++i) {
       entry.answer.results[entry.indexes[i]] = std::move(part.results[i]);
@@ -176,18 +185,24 @@ std::variant<Answer, Interruption> Device::receive() {
   return answer;
 }
 
-std::optional<Interruption> Device::settle(Duration wait) {
+std::optional<Interruption> Device::with_idle_device(const std::function<std::optional<Incident>()>& action) {
   std::optional<Incident> incident;
   waiting_since_ = clock_.now();
-  clock_.sleep_for(wait);
   try {
-    if (!broken_) incident = dialect_->probe();
+    if (!broken_) incident = action();
   } catch (const LinkError& error) {
     broken_ = error;
   }
   if (broken_) return recover(note_broken_link());
   if (!incident) return std::nullopt;
   return recover(*incident);
+}
+
+std::optional<Interruption> Device::settle(Duration wait) {
+  return with_idle_device([&] {
+    clock_.sleep_for(wait);
+    return dialect_->probe();
+  });
 }
 
 void Device::reset() {
@@ -197,14 +212,26 @@ void Device::reset() {
   fresh_ = true;
 }
 
-Input Device::fixed(const Input& input) {
-  if (!info_.fix_up || broken_) return input;
-  try {
-    return dialect_->fixed(input);
-  } catch (const LinkError& error) {
-    broken_ = error;
-    return input;
-  }
+std::optional<Interruption> Device::fix_up(Input& input) {
+  if (!info_.fix_up) return std::nullopt;
+  return with_idle_device([&] { return dialect_->fix_up(input); });
+}
+
+void Device::expect_slow(Duration time) {
+  habits_.slowest_input = std::max(habits_.slowest_input, time);
+  dialect_->set_habits(habits_);
+}
+
+void Device::expect_hangs() {
+  habits_.hangs = true;
+  dialect_->set_habits(habits_);
+}
+
+bool Device::shrink_batches() {
+  if (habits_.longest_batch == 1U) return false;
+  habits_.longest_batch = habits_.longest_batch ? *habits_.longest_batch / 2 : first_short_batch;
+  dialect_->set_habits(habits_);
+  return true;
 }
 
 // A link can break because the device crashed: USB devices and programs vanish. So it counts as a
@@ -223,15 +250,28 @@ Interruption Device::recover(Incident incident) {
     if (!entry.indexes.empty()) interruption.in_flight.push_back(std::move(entry.sent));
   }
   const Fault::Cause cause = incident.fault.cause;
+  if (cause == Fault::Cause::silence && on_silence_) on_silence_(interruption);
   try {
+    const ScopedValue allowance(busy_allowance_, time_to_finish(interruption));
     bring_up(cause == Fault::Cause::silence || cause == Fault::Cause::canary, &interruption.incident);
   } catch (const LinkError& error) {
     interruption.lost = error;
   }
+  interruption.recovered = clock_.now();
   interruption.log = log_ + interruption.incident.evidence;
   fresh_ = !interruption.incident.link_only;
   interruption.history = fresh_ ? std::exchange(history_, {}) : history_;
   return interruption;
+}
+
+Duration Device::time_to_finish(const Interruption& interruption) const {
+  if (config_.reset || !info_.sweeps || habits_.hangs ||
+      interruption.incident.fault.cause != Fault::Cause::silence)
+    return 0s;
+  long candidates = 0;
+  for (const Query& query : interruption.in_flight) candidates += static_cast<long>(query.candidates.size());
+  return std::min(std::max(candidates - 1, 0L) * time_for_slow_input,
+                  boots_for_slow_inputs * config_.boot_time);
 }
 
 /// Makes the attempt, and if that fails, cycles the power and reflashes until the device answers.
@@ -268,14 +308,16 @@ void Device::with_recovery(const std::function<void()>& attempt, Incident* incid
 }
 
 void Device::bring_up(bool with_reset, Incident* incident) {
+  const Time began = clock_.now();
   with_recovery([&] { restart(with_reset, incident); }, incident);
+  reset_time_ = clock_.now() - began;
 }
 
 void Device::restart(bool with_reset, Incident* incident) {
   for (int resets_left = config_.reset ? 2 : 0;; with_reset = true) {
     try {
       if (with_reset && resets_left-- > 0) run_reset();
-      return reopen(clock_.now() + config_.boot_time, incident);
+      return reopen(clock_.now() + config_.boot_time + busy_allowance_, incident);
     } catch (const BusyError&) {
       throw;
     } catch (const LinkError& error) {
@@ -286,11 +328,14 @@ void Device::restart(bool with_reset, Incident* incident) {
   }
 }
 
+/// An adapter can go dead until it is opened again, so a link that is open gets only part of the wait. With a
+/// reset, that comes between the two attempts instead, since opening some ports restarts the board.
 void Device::reopen(Time deadline, Incident* incident) {
+  Time until = link_ && !config_.reset ? std::min(deadline, clock_.now() + config_.boot_time / 2) : deadline;
   for (Duration pause = 10ms;; pause = std::min<Duration>(2 * pause, 250ms)) {
     try {
       open_link();
-      auto info = dialect_->open(*link_, deadline, incident);
+      auto info = dialect_->open(*link_, std::exchange(until, deadline), incident);
       if (!info) throw diagnosed(dialect_->explain_silence(), *link_);
       adopt(std::move(*info));
       return;
@@ -318,6 +363,7 @@ void Device::run_reset() {
   ++totals_.resets;
   if (config_.reset.effect == Reset::Effect::uses_link) open_link();
   if (config_.reset.effect == Reset::Effect::breaks_link) close_link();
+  const ScopedValue running(is_running_command_, true);
   config_.reset.run(link_.get());
 }
 
@@ -325,7 +371,10 @@ void Device::run_reset() {
 void Device::open_link() {
   setup_.clear();
   if (link_) return;
-  if (config_.take_lease) config_.take_lease();
+  if (config_.take_lease) {
+    const ScopedValue running(is_running_command_, true);
+    config_.take_lease();
+  }
   link_ = config_.open_link();
 }
 

@@ -67,8 +67,15 @@ struct Interruption {
   std::string log;
   Time began;  ///< when the device last answered
   Time noticed;
+  Time recovered;
   /// Set if the device did not come back.
   std::optional<LinkError> lost;
+};
+
+/// How many candidates the device ran for one answer, and how long the host waited for them.
+struct Batch {
+  std::size_t count = 0;
+  Duration time{};
 };
 
 struct DeviceStats {
@@ -102,6 +109,16 @@ class Device {
   void on_recovery(std::function<void(const std::string&)> hook) { on_recovery_ = std::move(hook); }
   /// The power cycle or reflash that is running, which should not be cut short. Empty if there is none.
   const std::string& recovery_step() const { return recovery_step_; }
+  /// Whether that, a reset or the taking of a lease is running.
+  bool is_running_command() const { return is_running_command_ || !recovery_step_.empty(); }
+  /// Called when the device has fallen silent, before it is brought back.
+  void on_silence(std::function<void(const Interruption&)> hook) { on_silence_ = std::move(hook); }
+
+  Batch last_batch() const { return last_batch_; }
+  /// The time of all batches together.
+  Duration busy_time() const { return busy_time_; }
+  /// How long it last took to bring the device back.
+  Duration reset_time() const { return reset_time_; }
 
   bool has_room() const;
   std::size_t outstanding() const { return entries_.size(); }
@@ -119,10 +136,17 @@ class Device {
   bool is_fresh() const { return fresh_; }
   /// Reboots the device if there is a way to. Throws LinkError if it does not come back.
   void reset();
-  /// The bytes that the target gets for this input.
-  Input fixed(const Input& input);
+  /// Turns an input into the bytes that the target gets for it, unless the device goes down.
+  std::optional<Interruption> fix_up(Input& input);
+
+  // What triage learns.
 
   void set_patience(unsigned factor) { dialect_->set_patience(factor); }
+  void expect_slow(Duration time);
+  void expect_hangs();
+  /// Halves the most candidates that the device runs at a time. False if that is one already.
+  bool shrink_batches();
+  void count_fault(const std::string& name) { ++totals_.link.faults[name]; }
 
  private:
   struct Entry {
@@ -145,7 +169,9 @@ class Device {
   SetupResult require_setup(const Setup& setup);
   std::optional<Incident> run(Entry& entry, Answer& part);
   void open_link();
+  std::optional<Interruption> with_idle_device(const std::function<std::optional<Incident>()>& action);
   Interruption recover(Incident incident);
+  Duration time_to_finish(const Interruption& interruption) const;
   Incident note_broken_link();
   void make_contact();
   void bring_up(bool with_reset, Incident* incident);
@@ -162,7 +188,13 @@ class Device {
   Gate gate_{clock_, config_.allows, config_.spacing, config_.wear};
   std::vector<RecoveryStep> recovery_;
   std::function<void(const std::string&)> on_recovery_ = [](const std::string&) {};
+  std::function<void(const Interruption&)> on_silence_;
   std::string recovery_step_;
+  bool is_running_command_ = false;
+  Habits habits_;
+  Batch last_batch_;
+  Duration busy_time_{}, reset_time_{};
+  Duration busy_allowance_{};  ///< beyond a boot, in the recovery that is under way
   DeviceStats totals_;
   std::string log_;
   std::unique_ptr<Link> link_;

@@ -33,6 +33,17 @@ struct SetupResult {
   std::optional<Result> refusal;  ///< the device turned it down; this is the result of every input under it
 };
 
+/// What triage has learned about how a device spends its time.
+struct Habits {
+  Duration slowest_input{};
+  bool hangs = false;  ///< so silence in a sweep is more likely a hang than a run of slow inputs
+  /// Set if longer batches trip the board's watchdog. Then only one is in flight.
+  std::optional<std::size_t> longest_batch;
+};
+
+/// The name of the link fault that counts the requests which had to be sent again.
+inline constexpr const char* repeated_requests = "repeated requests";
+
 /// What a Device lends to its dialect.
 struct DialectServices {
   Clock& clock;
@@ -82,11 +93,14 @@ class Dialect {
   /// With nothing outstanding: is the device still up, and has it not rebooted?
   virtual std::optional<Incident> probe() = 0;
 
-  /// The bytes that the target gets for this input, once the device has fixed them up.
-  virtual Input fixed(const Input& input) { return input; }
+  /// With nothing outstanding: turns an input into the bytes that the target gets once the device has fixed
+  /// them up. After an incident, open() is called next.
+  virtual std::optional<Incident> fix_up(Input& /*input*/) { return std::nullopt; }
 
   /// Scales calibrated timeouts. Triage is more patient than the search.
   virtual void set_patience(unsigned /*factor*/) {}
+  /// Takes what triage has learned about a device that sweeps.
+  virtual void set_habits(const Habits& /*habits*/) {}
 };
 
 using DialectMaker = std::function<std::unique_ptr<Dialect>(const DialectServices&)>;

@@ -14,6 +14,7 @@ std::size_t weight(const Query& query) {
 }  // namespace
 
 void History::add(Query query) {
+  executions_ += query.candidates.size();
   recent_bytes_ += weight(query);
   recent_.push_back(std::move(query));
   while (recent_bytes_ > most_recent_bytes && recent_.size() > 1) {

@@ -43,7 +43,13 @@ Replayer::Replayer(Device& device, KnownFaults& known, ReplayOptions options, Re
       options_(options),
       hooks_(std::move(hooks)),
       runner_(device, known,
-              {.minimise = false, .on_fault = [this](const FaultReport& report) { take_fault(report); }}) {
+              {.minimise = false,
+               .limits = {.must_stop = [this] { return hooks_.should_stop(); }},
+               .on_seen =
+                   [this](const Finding* seen) {
+                     unexamined_ = seen != nullptr ? std::optional(seen->fault) : std::nullopt;
+                   },
+               .on_fault = [this](const FaultReport& report) { take_fault(report); }}) {
   const std::string name = printable_name(device.config().name);
   if (options.reset_each && !device.config().reset)
     throw UsageError("--reset needs a way to reset " + name, reset_remedy);
@@ -71,6 +77,9 @@ void Replayer::run(EntrySource& source) {
       play(std::move(*entry));
     }
     come_to_rest();
+    if (unexamined_)
+      hooks_.on_stray_fault("the replay was stopped before this fault was examined: " +
+                            unexamined_->describe());
   } catch (const LinkError& error) {
     const Replayed* unanswered = find(answered_);
     const std::string place = unanswered != nullptr ? printable_name(unanswered->source) : "";
@@ -156,7 +165,7 @@ void Replayer::receive() {
 
 void Replayer::come_to_rest() {
   while (runner_.outstanding() > 0) receive();
-  if (!held_.empty()) runner_.settle();
+  if (!held_.empty() && !unexamined_) runner_.settle();
   release(never);
 }
 
@@ -166,17 +175,20 @@ void Replayer::release(Time answered_by) {
     ReplayedEntry entry = std::move(held_.front().entry);
     held_.pop_front();
     held_bytes_ -= footprint(entry);
-    hooks_.on_entry(std::move(entry));
+    hand_over(std::move(entry));
   }
+}
+
+/// An input has no result if the board was lost, or the replay was stopped, before its turn.
+void Replayer::hand_over(ReplayedEntry entry) {
+  const auto is_pending = [](const Replayed& one) { return one.result.outcome == Outcome::pending; };
+  if (std::erase_if(entry.inputs, is_pending) == 0 || !entry.inputs.empty())
+    hooks_.on_entry(std::move(entry));
 }
 
 /// After the board was lost. An input may have been blamed and not yet answered.
 void Replayer::release_answered() {
-  for (Held& held : std::exchange(held_, {})) {
-    std::erase_if(held.entry.inputs,
-                  [](const Replayed& one) { return one.result.outcome == Outcome::pending; });
-    if (!held.entry.inputs.empty()) hooks_.on_entry(std::move(held.entry));
-  }
+  for (Held& held : std::exchange(held_, {})) hand_over(std::move(held.entry));
 }
 
 void Replayer::take_fault(const FaultReport& report) {

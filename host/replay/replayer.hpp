@@ -56,6 +56,7 @@ class Replayer {
   void come_to_rest();
   void release(Time answered_by);
   void release_answered();
+  void hand_over(ReplayedEntry entry);
   void take_fault(const FaultReport& report);
   Replayed* find(std::uint64_t id);
 
@@ -63,6 +64,7 @@ class Replayer {
   Clock& clock_;
   ReplayOptions options_;
   ReplayHooks hooks_;
+  std::optional<Fault> unexamined_;
   Runner runner_;
   std::optional<StateTracer> tracer_;
   std::deque<Held> held_;

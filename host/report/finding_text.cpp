@@ -86,6 +86,20 @@ std::string describe_witnesses(const Finding& finding) {
   return others.empty() ? "" : " on " + printable_name(finding.board) + others;
 }
 
+std::string describe_nature(const Finding& finding) {
+  if (finding.is_unexamined) return "seen, and not examined yet; resume the campaign to finish that";
+  if (finding.needs_fix_up) return "the fault is in the shim's fix_up hook";
+  if (finding.is_leak()) return "a leak: the device goes down once this input has run often enough";
+  if (finding.confirmed && finding.reproduced < finding.attempts)
+    return "intermittent: a replay may need --repeat";
+  return "";
+}
+
+CommandLine with_flags_for(const Finding& finding, CommandLine board) {
+  if (finding.needs_fix_up) board.emplace_back("--fix-up");
+  return board;
+}
+
 std::string describe_finding(const Finding& finding, const FaultSite& site) {
   constexpr std::size_t most_shown = 8;
   const char* kind = finding.confirmed          ? ""
@@ -97,11 +111,14 @@ std::string describe_finding(const Finding& finding, const FaultSite& site) {
                                 : fmt::format("reproduced {} of {}", finding.reproduced, finding.attempts);
   text += describe_witnesses(finding);
   text += site_lines(finding.fault, site) + sanitizer_line(finding);
-  const Sequence steps = finding.reproducer.messages();
+  if (const std::string nature = describe_nature(finding); !nature.empty()) text += "\n  note    " + nature;
+  Sequence steps = finding.reproducer.messages();
+  if (finding.is_leak()) steps.resize(finding.reproducer.setup.size() + 1);
   for (std::size_t i = 0; i < std::min(steps.size(), most_shown); ++i) {
     text += fmt::format("\n  {:<8}{} ({})", i < finding.reproducer.setup.size() ? "set-up" : "input",
                         show_input(steps[i]), count_of(steps[i].size(), "byte"));
   }
+  if (finding.is_leak()) text += ", " + count_of(finding.reproducer.inputs.size(), "time");
   if (steps.size() > most_shown) text += fmt::format("\n  and {} more", steps.size() - most_shown);
   return text;
 }

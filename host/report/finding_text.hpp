@@ -10,6 +10,12 @@ namespace feeler {
 /// far as `site` says, and one for each input.
 std::string describe_finding(const Finding& finding, const FaultSite& site = {});
 
+/// What sets this finding apart, such as that it is a leak or comes only now and then. Mostly empty.
+std::string describe_nature(const Finding& finding);
+
+/// Adds to a board's spec and flags those that a replay of this finding needs.
+CommandLine with_flags_for(const Finding& finding, CommandLine board);
+
 /// "announce_name at src/commands.c:42". `file` is how to write the place's file.
 std::string describe_place(const CodePlace& place, const std::string& file);
 

@@ -4,6 +4,7 @@
 #include "base/printable.hpp"
 #include "base/words.hpp"
 #include "host/report/page_parts.hpp"
+#include "host/report/skip_rule_text.hpp"
 
 namespace feeler {
 namespace {
@@ -147,6 +148,22 @@ Html draw_rack(const Roster& rack) {
       rows, count_of(executions, "execution"));
 }
 
+Html draw_skip_rules(const std::vector<SkipRuleTotals>& rules) {
+  if (rules.empty()) return {};
+  Html rows;
+  for (const SkipRuleTotals& rule : rules) {
+    rows.add(
+        R"(<tr><td><code>{}</code></td><td>{}</td><td class="number">{}</td><td class="number">{}</td></tr>)",
+        printable_name(rule.pattern), printable_name(rule.cause), format_share(rule.input_share),
+        format_share(rule.time_share));
+  }
+  return html(
+      R"(<table><tr><th>Inputs</th><th>Cause</th><th class="number">Share of inputs skipped</th>)"
+      R"(<th class="number">Share of time taken</th></tr>{}</table>)"
+      R"(<p class="dim">In the latest run. The time is that of the inputs that a rule covers and that did run.</p>)",
+      rows);
+}
+
 Html draw_setup(const Report& report) {
   Html rows;
   const auto add = [&](const std::string& name, const std::string& value) {
@@ -169,6 +186,7 @@ std::string to_html(const Report& report) {
   body.add("{}", section("progress", "Progress", draw_progress(report)));
   body.add("{}{}", section("findings", "Findings", draw_findings(report, true)),
            section("unconfirmed", "Unconfirmed", draw_findings(report, false)));
+  body.add("{}", section("skip-rules", "Skip rules", draw_skip_rules(report.totals.skip_rules)));
   body.add("{}", section("rack", "Boards", draw_rack(report.rack)));
   body.add("{}", report.map ? section("map", "Diagnostic map", draw_map(report))
                             : section("graph", "Learned states", draw_graph(report.learned)));

@@ -117,6 +117,8 @@ Html draw_finding(const ReportedFinding& reported, std::size_t number) {
                     printable_name(finding.board), count_of(finding.hits, "time"));
   for (const std::string& board : finding.also_on) facts.add(" &middot; also on {}", printable_name(board));
   for (const std::string& board : finding.not_on) facts.add(" &middot; not on {}", printable_name(board));
+  if (const std::string nature = describe_nature(finding); !nature.empty())
+    facts.add(" &middot; <b>{}</b>", nature);
   if (finding.is_board_fault()) facts.add(" &middot; <b>a fault of that board, not of the firmware</b>");
   if (reported.is_current && !finding.firmware.empty())
     facts.add(" &middot; firmware {}", printable_name(finding.firmware));

@@ -61,10 +61,12 @@ std::vector<ReportedFinding> findings_of(const CampaignReader& campaign, const s
   for (const auto& [finding, entry] : campaign.findings()) {
     const bool is_current = finding.firmware == firmware || std::ranges::count(in_use, finding.firmware) != 0;
     const CommandLine finder = campaign.get(key::board_words_of(finding.firmware));
-    all.push_back({finding, entry, site_of(finding, finding.firmware == firmware),
-                   replay_command(is_current && in_use.size() > 1 && !finder.empty() ? finder : board,
-                                  campaign.folder() / entry, "feeler"),
-                   is_current});
+    all.push_back(
+        {finding, entry, site_of(finding, finding.firmware == firmware),
+         replay_command(
+             with_flags_for(finding, is_current && in_use.size() > 1 && !finder.empty() ? finder : board),
+             campaign.folder() / entry, "feeler"),
+         is_current});
   }
   std::ranges::stable_sort(all, {}, [](const ReportedFinding& each) {
     return std::pair(!each.finding.confirmed, !each.is_current);

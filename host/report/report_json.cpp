@@ -60,6 +60,9 @@ Json finding_json(const ReportedFinding& reported) {
   const Fault& fault = finding.fault;
   return {{"outcome", name_of(fault.outcome())},
           {"confirmed", finding.confirmed},
+          {"examined", !finding.is_unexamined},
+          {"leak", finding.is_leak()},
+          {"needs_fix_up", finding.needs_fix_up},
           {"description", fault.describe()},
           {"signature", finding.signature},
           {"reproduced", finding.reproduced},
@@ -91,6 +94,13 @@ Json obstacle_json(const Obstacle& obstacle) {
   return {{"kind", name_of(obstacle.kind)},
           {"description", name_json(obstacle.what)},
           {"remedy", name_json(obstacle.remedy)}};
+}
+
+Json skip_rule_json(const SkipRuleTotals& rule) {
+  return {{"pattern", name_json(rule.pattern)},
+          {"cause", name_json(rule.cause)},
+          {"input_share", rule.input_share},
+          {"time_share", rule.time_share}};
 }
 
 Json sample_json(const QueueEntry& sample) {
@@ -146,6 +156,7 @@ std::string to_json(const Report& report) {
                   {"totals", totals_json(report.totals)},
                   {"findings", list_of(report.findings, finding_json)},
                   {"obstacles", list_of(report.obstacles, obstacle_json)},
+                  {"skip_rules", list_of(report.totals.skip_rules, skip_rule_json)},
                   {"link",
                    {{"counters", counts_json(report.totals.counters)},
                     {"faults", counts_json(report.totals.link_faults)}}},

@@ -9,11 +9,13 @@
 
 #include "base/printable.hpp"
 #include "base/words.hpp"
+#include "host/report/skip_rule_text.hpp"
 
 namespace feeler {
 namespace {
 
 constexpr Duration rate_window = 3s;
+constexpr std::size_t rules_on_screen = 4, rules_in_summary = 8;
 
 std::string whole(double value) { return format_count(static_cast<std::uint64_t>(std::max(value, 0.0))); }
 
@@ -124,8 +126,8 @@ std::string StatusScreen::link_use(const CampaignStatus& status, std::size_t boa
 std::vector<std::string> StatusScreen::block(const CampaignStatus& status, std::size_t height) const {
   const Totals& totals = status.totals;
   const double rate = total_rate(status);
-  const auto row = [](const char* a, const std::string& left, const char* b, const std::string& right) {
-    return fmt::format("  {:<12}{:<28}{:<10}{}", a, left, b, right);
+  const auto row = [](const char* a, const std::string& first, const char* b, const std::string& second) {
+    return fmt::format("  {:<12}{:<28}{:<10}{}", a, first, b, second);
   };
   std::vector<std::string> lines{
       "",
@@ -137,6 +139,8 @@ std::vector<std::string> StatusScreen::block(const CampaignStatus& status, std::
       "  prefix      " + end_of(status.prefix),
       "  last valid  " + quote(status.last_valid),
       ""};
+  for (const std::string& rule : describe_skip_rules(totals.skip_rules, rules_on_screen))
+    lines.insert(lines.end() - 1, "  skip rule   " + rule);
   if (!status.sharing.empty()) lines.insert(lines.end() - 1, "  sharing     " + status.sharing);
   // The first matters most, and the summary lists them all.
   if (!status.obstacles.empty()) {
@@ -227,6 +231,8 @@ std::string summarise(const Totals& totals) {
     if (count != 0)
       text += fmt::format("{}{}: {}", std::exchange(separator, ", "), escape(cause), format_count(count));
   }
+  for (const std::string& rule : describe_skip_rules(totals.skip_rules, rules_in_summary))
+    text += "\nskip rule: " + rule;
   return text;
 }
 

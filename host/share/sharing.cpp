@@ -1,6 +1,8 @@
 #include "host/share/sharing.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <random>
@@ -23,13 +25,24 @@ constexpr std::size_t message_room = largest_message - 1024;
 constexpr std::size_t most_inbox_weight = 64 << 20, most_findings = 10'000, most_hosts = 1024;
 
 /// Such as "lab1-3fa29c". The random part tells apart campaigns on one machine, and cloned machines.
-std::string host_name_of(CampaignStore& store, const std::string& machine) {
-  if (auto stored = store.get(key::host); stored && is_plain_name(*stored)) return *stored;
+std::string choose_host_name(CampaignStore& store, const std::string& machine) {
   const std::string stem = machine.substr(0, std::min<std::size_t>(machine.find('.'), 32));
   std::string name =
       fmt::format("{}-{:06x}", is_plain_name(stem) ? stem : "host", std::random_device()() & 0xffffff);
   store.set(key::host, name);
   return name;
+}
+
+/// A folder keeps its name when it is moved, and a copy of it gets another.
+std::string host_name_of(CampaignStore& store, const std::string& machine) {
+  struct statx folder{};
+  ::statx(AT_FDCWD, store.folder().c_str(), 0, STATX_INO | STATX_BTIME, &folder);
+  const std::string here =
+      fmt::format("{}-{}-{}", folder.stx_ino, folder.stx_btime.tv_sec, folder.stx_btime.tv_nsec);
+  const bool is_copy = store.get(key::host_folder).value_or(here) != here;
+  store.set(key::host_folder, here);
+  const auto stored = store.get(key::host);
+  return stored && is_plain_name(*stored) && !is_copy ? *stored : choose_host_name(store, machine);
 }
 
 Bytes pack(const std::unordered_set<std::uint64_t>& keys) {
@@ -49,6 +62,7 @@ std::unordered_set<std::uint64_t> unpack(ByteView packed) {
 Sharing::Sharing(Campaign& campaign, std::unique_ptr<Journal> journal, const std::string& machine)
     : campaign_(campaign),
       journal_(std::move(journal)),
+      machine_(machine),
       host_(host_name_of(campaign.store(), machine)),
       known_(unpack(campaign.store().get(key::shared_items).value_or(""))) {
   campaign.share([this](const std::string& firmware, const Case& valid) {
@@ -171,7 +185,13 @@ bool Sharing::take_finding(const SharedItem& item, const std::string& sender) {
 bool Sharing::take_boards(const SharedItem& item, const std::string& sender) {
   const auto boards = decode_roster(item.content);
   if (!boards || (hosts_.size() >= most_hosts && !hosts_.contains(sender))) return false;
-  if (sender == host_) return true;
+  if (sender == host_) {
+    if (!has_caught_up_ || own_rosters_.contains(item.hash())) return true;
+    // A cloned disk, or a copy of a folder that an older feeler named.
+    host_ = choose_host_name(campaign_.store(), machine_);
+    note(fmt::format("another host is called {} too, so this one is now {}", sender, host_));
+    forget_what_was_sent();
+  }
   // A host that was ending before we came has probably been killed since.
   hosts_[sender] = item.kind == Kind::ending && !has_caught_up_ ? Kind::boards : item.kind;
   campaign_.set_boards_of(sender, *boards);
@@ -208,6 +228,7 @@ std::vector<Sharing::Outgoing> Sharing::collect() {
     state = stable_hash(board.firmware, state + (board.trouble.empty() ? 0 : 1));
   if (std::exchange(posted_boards_, state) != state || now >= next_boards_) {
     news.push_back({{.kind = phase, .content = encode_roster(boards)}});
+    own_rosters_.insert(news.back().item.hash());
     next_boards_ = now + boards_interval;
     if (is_finishing_) next_search_news_ = {};
   }

@@ -54,12 +54,13 @@ class Sharing {
   Campaign& campaign_;
   Clock& clock_ = campaign_.clock();
   std::unique_ptr<Journal> journal_;
-  std::string host_;
+  std::string machine_, host_;
   Signal wake_{clock_};
 
-  std::unordered_set<std::uint64_t> posted_;     ///< items that have been read from the journal
-  std::unordered_set<std::uint64_t> sent_keys_;  ///< items appended since the server was last away
-  std::unordered_set<std::uint64_t> known_;      ///< items that a search here has found, or been given
+  std::unordered_set<std::uint64_t> posted_;       ///< items that have been read from the journal
+  std::unordered_set<std::uint64_t> sent_keys_;    ///< items appended since the server was last away
+  std::unordered_set<std::uint64_t> known_;        ///< items that a search here has found, or been given
+  std::unordered_set<std::uint64_t> own_rosters_;  ///< those that this run has sent
   std::size_t known_saved_ = 0;
   std::vector<SharedItem> valid_;                         ///< our queues
   std::map<std::string, std::vector<SharedItem>> inbox_;  ///< by firmware, until its search has started

@@ -17,6 +17,8 @@ Database open_existing(const Path& folder) {
     throw UsageError(fmt::format("{} is not a campaign: it has no campaign.db", folder.string()),
                      "give the folder that `feeler fuzz -o` wrote");
   }
+  if (std::filesystem::file_size(folder / "campaign.db", ignored) == 0)
+    refuse_lost_database(folder, "is empty");
   return {folder / "campaign.db", Database::Access::read};
 }
 
@@ -44,6 +46,14 @@ Totals totals_of(const Row& row) {
 }
 
 }  // namespace
+
+void refuse_lost_database(const Path& folder, std::string_view how) {
+  throw UsageError(
+      fmt::format("{} {}, and nothing beside it has been changed", (folder / "campaign.db").string(), how),
+      fmt::format("restore it from a backup, or start a new campaign in another folder with -i {}; "
+                  "crashes/ and hangs/ still hold the findings",
+                  (folder / "queue").string()));
+}
 
 key::List key::site_of(const Finding& finding) {
   return {fmt::format("site-{:016x}-{:x}-{:x}", stable_hash(finding.firmware), finding.fault.pc.value_or(0),
@@ -92,6 +102,12 @@ Totals CampaignReader::totals() const {
   database_.run("SELECT is_fault, name, count FROM counters", {}, [&](const Row& row) {
     (row.integer(0) != 0 ? totals.link_faults : totals.counters)[row.bytes(1)] = row.count(2);
   });
+  const std::vector<Bytes> fields = get(key::skip_rules);
+  const auto share = [&](std::size_t at) {
+    return static_cast<double>(parse_integer(fields[at]).value_or(0)) / 1e6;
+  };
+  for (std::size_t at = 0; at + 4 <= fields.size(); at += 4)
+    totals.skip_rules.push_back({fields[at], fields[at + 1], share(at + 2), share(at + 3)});
   return totals;
 }
 

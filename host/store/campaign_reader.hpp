@@ -52,6 +52,9 @@ class CampaignReader {
   Database database_;
 };
 
+/// Throws the error for a campaign whose database "is missing" or "is empty".
+[[noreturn]] void refuse_lost_database(const Path& folder, std::string_view how);
+
 /// Marks campaign.db as ours: "feel".
 inline constexpr std::int64_t campaign_application_id = 0x6665656c;
 

@@ -4,6 +4,10 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 
+#include <algorithm>
+#include <array>
+#include <cmath>
+
 #include "base/error.hpp"
 #include "host/store/entries.hpp"
 
@@ -24,6 +28,13 @@ Path sequence_of(const Path& entry) {
   const std::string suffix = entry.parent_path().native().substr(
       std::min(entry.parent_path().native().size(), std::size("queue") - 1));
   return Path("sequences" + suffix) / (entry.filename().native() + ".seq");
+}
+
+bool holds_entries(const Path& folder) {
+  return std::ranges::any_of(std::array{"queue", "crashes", "hangs", "unconfirmed"}, [&](const char* name) {
+    std::error_code missing;
+    return fs::directory_iterator(folder / name, missing) != fs::directory_iterator();
+  });
 }
 
 const char* folder_for(const Finding& finding) {
@@ -47,7 +58,12 @@ CampaignStore::Opened CampaignStore::lock_and_open(const Path& folder) {
                      "stop it first, or choose another folder with -o");
   }
   std::error_code ignored;
-  if (!fs::exists(folder / "campaign.db", ignored) && !fs::is_empty(folder, ignored)) {
+  // Before SQLite sees it, which would make a new one and drop its log.
+  const bool has_database = fs::exists(folder / "campaign.db", ignored);
+  if (has_database && fs::file_size(folder / "campaign.db", ignored) == 0 && holds_entries(folder))
+    refuse_lost_database(folder, "is empty");
+  if (!has_database && holds_entries(folder)) refuse_lost_database(folder, "is missing");
+  if (!has_database && !fs::is_empty(folder, ignored)) {
     throw UsageError(fmt::format("{} is not empty, and is not a campaign", folder.string()),
                      "choose a new folder with -o; to start from the files in this one, give it to -i");
   }
@@ -58,7 +74,10 @@ CampaignStore::CampaignStore(const Path& folder) : CampaignStore(lock_and_open(f
 
 CampaignStore::CampaignStore(Opened opened)
     : CampaignReader(std::move(opened.folder), std::move(opened.database)), lock_(std::move(opened.lock)) {
-  if (database_.integer("SELECT count(*) FROM sqlite_master") == 0) create_tables();
+  if (database_.integer("SELECT count(*) FROM sqlite_master") == 0) {
+    if (holds_entries(folder_)) refuse_lost_database(folder_, "is empty");
+    create_tables();
+  }
   check_format();
   database_.script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
   is_new_ = database_.integer("SELECT count(*) FROM progress") == 0;
@@ -67,6 +86,10 @@ CampaignStore::CampaignStore(Opened opened)
   for (const Totals& earlier : progress()) afl_stats_.observe(earlier);
 }
 
+// Findings and inputs are the user's data, which every later version must open; their records follow
+// records.fbs. `findings` has a row for each signature and firmware, `queue` one for each entry, with its
+// set-up in `context`. `valid` packs every valid input in batches, `progress` has the totals over time,
+// `counters` the latest counts, and `named` what keys.hpp lists.
 void CampaignStore::create_tables() {
   database_.transaction([&] {
     database_.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
@@ -91,7 +114,10 @@ void CampaignStore::restore_files() {
   const auto restore = [&](const Path& entry, const Sequence& steps) {
     // A campaign may come from someone else, and must not write outside its folder.
     const Path path = folder_ / entry.parent_path().filename() / entry.filename();
-    if (fs::exists(path) || entry.parent_path().filename() == "..") return;
+    if (entry.parent_path().filename() == ".." || !entry.filename().native().starts_with("id:") ||
+        is_intact(path, steps))
+      return;
+    fs::remove_all(path);
     make_folders(path.parent_path());
     write_entry(path, steps, staging());
   };
@@ -113,6 +139,40 @@ std::uint64_t CampaignStore::take_finding_id(const std::string& kind) {
   const std::uint64_t id = std::max(get(key::next_id(kind)).value_or(0), after_highest);
   database_.run(set_named, {key::next_id(kind).name, std::to_string(id + 1)});
   return id;
+}
+
+void CampaignStore::remove_entry(const Path& entry) {
+  const Path kind = entry.parent_path();
+  std::error_code ignored;
+  if ((kind == "unconfirmed" || kind == "crashes" || kind == "hangs") &&
+      entry.filename().native().starts_with("id:"))
+    fs::remove_all(folder_ / entry, ignored);
+}
+
+// The file goes first: if the run ends in between, it is written again.
+void CampaignStore::remove_finding(const Finding& finding) {
+  const std::vector<Database::Value> name{finding.signature, finding.firmware};
+  database_.run("SELECT entry FROM findings WHERE signature = CAST(? AS TEXT) AND firmware = ?", name,
+                [&](const Database::Row& row) { remove_entry(row.bytes(0)); });
+  database_.run("DELETE FROM findings WHERE signature = CAST(? AS TEXT) AND firmware = ?", name);
+  std::error_code not_empty;
+  fs::remove(folder_ / "unconfirmed", not_empty);
+}
+
+/// SQLite goes on writing to a file that has been deleted, and all of that would be lost.
+void CampaignStore::check_database() {
+  if (loss_) throw UsageError(*loss_);
+  const Path path = folder_ / "campaign.db";
+  std::error_code error;
+  if (fs::file_size(path, error) == 0) refuse_lost_database(folder_, "was emptied while the campaign ran");
+  if (!database_.has_moved()) return;
+  if (fs::exists(path, error) || !fs::exists(folder_, error))
+    refuse_lost_database(folder_, "was replaced or moved while the campaign ran");
+  for (const char* log : {"-wal", "-shm"}) fs::remove(path.native() + log, error);
+  database_.run("VACUUM INTO CAST(? AS TEXT)", {fs::absolute(path).native()});
+  loss_.emplace(path.string() + " was deleted while the campaign ran, and has been written again",
+                "run the same command to go on");
+  throw UsageError(*loss_);
 }
 
 Path CampaignStore::put_finding(const Finding& finding, std::uint64_t executions) {
@@ -142,12 +202,7 @@ Path CampaignStore::put_finding(const Finding& finding, std::uint64_t executions
       {finding.signature, finding.firmware, entry.native(), encode_finding(finding)});
   if (moves) {
     make_folders(folder_ / kind);
-    std::error_code ignored;
-    const Path old_kind = before.parent_path();
-    if ((old_kind == "unconfirmed" || old_kind == "crashes" || old_kind == "hangs") &&
-        before.filename().native().starts_with("id:")) {
-      fs::remove_all(folder_ / before, ignored);
-    }
+    remove_entry(before);
     write_entry(folder_ / entry, steps, staging());
   }
   return entry;
@@ -189,6 +244,12 @@ void CampaignStore::add_valid(ByteView input) {
 }
 
 void CampaignStore::checkpoint(const Totals& totals) {
+  std::vector<Bytes> rules;
+  const auto millionths = [](double share) { return std::to_string(std::lround(share * 1e6)); };
+  for (const SkipRuleTotals& rule : totals.skip_rules)
+    rules.insert(rules.end(),
+                 {rule.pattern, rule.cause, millionths(rule.input_share), millionths(rule.time_share)});
+  set(key::skip_rules, rules);
   if (valid_.weight() != 0) valid_records_.push_back(valid_.finish());
   // Samples thin out as the campaign ages. Between them, the last row is replaced each time.
   const bool is_sample = !last_sample_ || totals.elapsed - *last_sample_ >= totals.elapsed / 500;
@@ -220,6 +281,7 @@ void CampaignStore::checkpoint(const Totals& totals) {
     write_file(staging(), entry.content.input());
     fs::rename(staging(), folder_ / entry.entry);
   }
+  check_database();
   afl_stats_.write(totals, is_sample);
 }
 

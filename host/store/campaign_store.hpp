@@ -1,10 +1,11 @@
 // Writes a campaign folder. campaign.db is the truth; the files beside it are written after it, and
-// written again on opening if they are missing. All throws UsageError.
+// written again on opening if they are missing or blank. All throws UsageError.
 #pragma once
 
 #include <unordered_set>
 
 #include "base/descriptor.hpp"
+#include "base/error.hpp"
 #include "host/store/afl_stats.hpp"
 #include "host/store/campaign_reader.hpp"
 #include "host/store/records.hpp"
@@ -25,6 +26,8 @@ class CampaignStore : public CampaignReader {
   void put(const key::List& key, const std::vector<Bytes>& list);
   /// Gives the findings of a firmware with no name to this one.
   void name_firmware(const std::string& identity);
+
+  void remove_finding(const Finding& finding);
 
   // These reach the disk with the next checkpoint.
 
@@ -47,6 +50,8 @@ class CampaignStore : public CampaignReader {
   static Opened lock_and_open(const Path& folder);
   void create_tables();
   void restore_files();
+  void remove_entry(const Path& entry);
+  void check_database();
   std::uint64_t take_finding_id(const std::string& kind);
   void write_progress(const Totals& totals);
   Path staging() const { return folder_ / ".staging"; }
@@ -54,6 +59,7 @@ class CampaignStore : public CampaignReader {
   Descriptor lock_;
   AflStats afl_stats_{folder_};
   bool is_new_ = false;
+  std::optional<UsageError> loss_;  ///< once the database has been written again
   std::map<std::string, Bytes> values_;
   std::unordered_set<std::uint64_t> queued_;
   std::map<std::string, std::size_t> queue_sizes_;  ///< by folder

@@ -40,6 +40,8 @@ inline Text diagnostic_map(const std::string& suffix = "") { return {"diagnostic
 inline const Text valid_sample{"valid-sample"};
 /// What holds the main search back.
 inline const List obstacles{"obstacles"};
+/// Four fields for each: those of SkipRuleTotals, with the shares in millionths.
+inline const List skip_rules{"skip-rules"};
 
 /// The function and line of a finding.
 List site_of(const Finding& finding);
@@ -51,6 +53,8 @@ inline const List requests_sent{"requests-sent"}, given_steps{"given-steps"};
 
 // Sharing: this host's name, and the hashes of what its searches have been given.
 inline const Text host{"host"}, shared_items{"shared-items"};
+/// Tells the folder in which the name was chosen from a copy of it.
+inline const Text host_folder{"host-folder"};
 
 }  // namespace key
 }  // namespace feeler

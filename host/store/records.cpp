@@ -65,7 +65,8 @@ Bytes encode_finding(const Finding& finding) {
       put_list(builder, finding.original), finding.reproduced, finding.attempts, finding.confirmed,
       finding.hits, put_bytes(builder, finding.log), builder.CreateString(finding.board),
       put_bytes(builder, finding.firmware), static_cast<std::uint64_t>(finding.found_after / 1ms),
-      put_list(builder, finding.also_on), put_list(builder, finding.not_on)));
+      put_list(builder, finding.also_on), put_list(builder, finding.not_on), finding.is_unexamined,
+      finding.needs_fix_up));
   return bytes_of(builder);
 }
 
@@ -101,7 +102,9 @@ std::optional<Finding> decode_finding(ByteView bytes) {
                  .firmware = Bytes(get_bytes(record->firmware())),
                  .found_after = std::chrono::milliseconds(std::min(record->found_after_ms(), longest_ms)),
                  .also_on = get_list(record->also_on()),
-                 .not_on = get_list(record->not_on())};
+                 .not_on = get_list(record->not_on()),
+                 .is_unexamined = record->is_unexamined(),
+                 .needs_fix_up = record->needs_fix_up()};
 }
 
 void InputPacker::add(ByteView input) {

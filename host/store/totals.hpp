@@ -4,10 +4,19 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "base/time.hpp"
 
 namespace feeler {
+
+/// A skip rule, in the latest run.
+struct SkipRuleTotals {
+  std::string pattern;
+  std::string cause;       ///< "slow", or a finding's signature
+  double input_share = 0;  ///< of all that the search proposed: those that it kept from running
+  double time_share = 0;   ///< of the boards' time: that of the inputs which it covers, and which did run
+};
 
 struct Totals {
   Duration elapsed{};
@@ -20,6 +29,7 @@ struct Totals {
   /// By name. Only the latest totals keep these.
   std::map<std::string, std::uint64_t> counters;
   std::map<std::string, std::uint64_t> link_faults;
+  std::vector<SkipRuleTotals> skip_rules;  ///< the weightiest first
 };
 
 namespace counter {

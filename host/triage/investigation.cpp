@@ -1,6 +1,11 @@
 #include "host/triage/investigation.hpp"
 
+#include <map>
+#include <numeric>
+#include <utility>
+
 #include "host/core/carry.hpp"
+#include "host/triage/minimiser.hpp"
 #include "host/triage/setup_shrink.hpp"
 #include "host/triage/shrink.hpp"
 #include "host/triage/signature.hpp"
@@ -8,7 +13,23 @@
 namespace feeler {
 namespace {
 
+/// A fault that comes one time in five is missed by this many runs less than once in 5,000.
+constexpr unsigned runs_for_intermittent = 40;
+/// Confirming ends after this many attempts, unless the fault is known to come now and then.
 constexpr unsigned most_attempts = 10;
+constexpr std::size_t longest_leak = 100'000;
+/// A leak is looked for only in a board that has run this many inputs since its boot.
+constexpr std::size_t least_history_for_leak = 64;
+/// A board that is slow to reset still gets enough trials to bisect a full pipeline of sweeps.
+constexpr std::size_t least_trials = 48;
+/// Hangs of up to this many inputs are confirmed one input at a time.
+constexpr std::size_t most_unpipelined = 256;
+
+Steps repeated(const Query& step, std::size_t count) {
+  Steps steps = steps_of(Case::of_sequence(Sequence(count, step.input(0)), step.setup), step.raw);
+  for (Query& each : steps) each.id = step.id;
+  return steps;
+}
 
 /// What ran before the device went down, as far as is known. Oldest first.
 Steps recent_steps(const Interruption& interruption) {
@@ -32,15 +53,26 @@ std::optional<Query> suspect_of(const Interruption& interruption) {
 }
 
 Investigation::Investigation(Device& device, const Incident& incident, TriageLimits limits)
-    : trials_(device), limits_(std::move(limits)), incident_(incident), settle_(device.config().settle) {
+    : trials_(device, limits),
+      limits_(std::move(limits)),
+      incident_(incident),
+      settle_(device.config().settle) {
   finding_.fault = incident.fault;
   finding_.board = device.config().name;
   finding_.firmware = device.info().identity;
 }
 
+std::optional<TrialFailure> Investigation::run_trial(const Steps& steps, Reset reset) {
+  if (repeats_ == 1)
+    return reset == Reset::always ? trials_.run_fresh(steps, settle_) : trials_.run_lazily(steps, settle_);
+  std::optional<TrialFailure> failure;
+  for (unsigned left = repeats_; left > 0 && !failure; --left)
+    failure = trials_.run(steps, left == 1 ? std::optional(settle_) : std::nullopt);
+  return failure;
+}
+
 bool Investigation::reproduces(const Steps& steps, Reset reset) {
-  auto failure =
-      reset == Reset::always ? trials_.run_fresh(steps, settle_) : trials_.run_lazily(steps, settle_);
+  auto failure = run_trial(steps, reset);
   if (!failure || !counts(*failure)) return false;
   const Fault& seen = failure->incident.fault;
   // Trouble from outside strikes at any point of a long run. A real fault comes where it came before.
@@ -77,18 +109,77 @@ Investigation::Evidence Investigation::try_as_cause(Steps steps) {
   return Evidence::cause;
 }
 
+/// Repeats the input with no reset in between, which is quick. A fault that then always takes the same
+/// number of runs comes from their sum, and one that does not comes by chance.
+Investigation::Evidence Investigation::try_as_intermittent(const Query& step) {
+  const Steps burst(runs_for_intermittent, step);
+  const auto runs_until_fault = [&] {
+    trials_.device().reset();
+    trials_.set_one_at_a_time(true);
+    last_ = trials_.run(burst, settle_);
+    trials_.set_one_at_a_time(false);
+    return last_ && counts(*last_) ? last_->sent : 0;
+  };
+  const std::size_t first = runs_until_fault();
+  if (first == 0) return Evidence::none;
+  for (unsigned attempt = 0; attempt < usual_attempts; ++attempt) {
+    const std::size_t next = runs_until_fault();
+    if (next == 0) return Evidence::none;
+    if (next == first) continue;
+    if (!last_->incident.fault.self_reported() && fails_by_itself(4 * last_->after + settle_))
+      return Evidence::not_the_inputs;
+    repeats_ = runs_for_intermittent / 2;
+    settle_on({step});
+    return Evidence::cause;
+  }
+  return try_as_cause(Steps(first, step));
+}
+
+/// A leak ends at whichever input next needs what has run out, and that input most likely leaks too.
+Investigation::Evidence Investigation::try_as_leak(const Query& step, std::size_t most) {
+  last_ = trials_.run_fresh(repeated(step, most), settle_);
+  if (!last_ || !counts(*last_) || last_->incident.fault.cause != incident_.fault.cause)
+    return Evidence::none;
+  const Steps steps = repeated(step, last_->ran);
+  if (!is_repetition(inputs_of(steps))) return try_as_cause(steps);
+  if (!last_->incident.fault.self_reported()) {
+    if (!reproduces(steps, Reset::always)) return Evidence::none;
+    if (fails_by_itself(last_->after + settle_)) return Evidence::not_the_inputs;
+  }
+  settle_on(steps);
+  return Evidence::cause;
+}
+
 bool Investigation::adopt(const Steps& steps) {
+  const bool is_one_input = steps.size() == 1 && steps[0].candidates.size() == 1;
   Evidence evidence = Evidence::none;
   for (unsigned attempt = 0; attempt < usual_attempts && evidence == Evidence::none; ++attempt) {
     evidence = try_as_cause(steps);
   }
+  if (evidence == Evidence::none && is_one_input) evidence = try_as_intermittent(steps[0]);
   return evidence == Evidence::cause;
 }
 
-bool Investigation::locate(const Interruption& interruption) {
-  const auto suspect = suspect_of(interruption);
-  if (suspect && adopt({*suspect})) return true;
+bool Investigation::fails_in_batches(const Steps& steps) {
+  for (unsigned attempt = 0; attempt < 2; ++attempt) {
+    last_ = trials_.run_fresh(steps, settle_);
+    if (!last_ || last_->incident.link_only || last_->incident.fault.cause != incident_.fault.cause)
+      return false;
+  }
+  if (fails_by_itself(2 * last_->after + settle_)) return false;
+  // The same inputs, one at a time: a fault that needs several of them shows here too.
+  Steps singles;
+  for (const Query& step : steps) {
+    for (std::size_t i = 0; i < step.candidates.size() && singles.size() < last_->ran; ++i)
+      singles.push_back(step.subset({i}));
+  }
+  trials_.set_one_at_a_time(true);
+  const bool fails_singly = trials_.run_fresh(singles, settle_).has_value();
+  trials_.set_one_at_a_time(false);
+  return !fails_singly;
+}
 
+bool Investigation::search_history(const Interruption& interruption, bool may_be_leak) {
   const Steps recent = recent_steps(interruption);
   const auto last = [&](std::size_t count) {
     return Steps(recent.end() - static_cast<long>(std::min(count, recent.size())), recent.end());
@@ -102,24 +193,34 @@ bool Investigation::locate(const Interruption& interruption) {
     histories.push_back(interruption.history.accepted());
     for (Query& step : last(interruption.in_flight.size() + 1)) histories.back().push_back(std::move(step));
   }
-  for (Steps& history : histories) {
-    const Evidence evidence = limits_.hurry() ? Evidence::none : try_as_cause(std::move(history));
-    if (evidence != Evidence::none) return evidence == Evidence::cause;
+  const std::uint64_t since_boot = interruption.history.executions();
+  Evidence evidence = Evidence::none;
+  for (std::size_t i = 0; i < histories.size() && evidence == Evidence::none && !limits_.hurry(); ++i) {
+    evidence = try_as_cause(std::move(histories[i]));
+    if (evidence != Evidence::none || i != 0 || !may_be_leak || since_boot < least_history_for_leak) continue;
+    // With no record of what was running, an accepted input is the likeliest to have taken something.
+    const auto& accepted = interruption.history.accepted();
+    const Query step =
+        suspect_of(interruption).value_or(accepted.empty() ? recent.back().subset({0}) : accepted.back());
+    evidence = try_as_leak(step, std::min<std::uint64_t>(2 * since_boot, longest_leak));
   }
-  return false;
+  return evidence == Evidence::cause;
 }
 
 void Investigation::narrow(Steps& steps) {
-  start_budget();
+  start_budget(least_trials);
   const auto in_budget = [&] { return has_budget(); };
   shrink(steps, 1, [&](const Steps& fewer) { return reproduces(fewer, Reset::always); }, in_budget);
   for (std::size_t i = steps.size(); i-- > 0;) {
-    const auto holds = [&](const std::vector<Bytes>& fewer) {
+    std::vector<std::size_t> kept(steps[i].candidates.size());
+    std::iota(kept.begin(), kept.end(), 0);
+    const auto holds = [&](const std::vector<std::size_t>& fewer) {
       Steps trial = steps;
-      trial[i].candidates = fewer;
+      trial[i] = steps[i].subset(fewer);
       return reproduces(trial, Reset::always);
     };
-    shrink(steps[i].candidates, 1, holds, in_budget);
+    shrink(kept, 1, holds, in_budget);
+    steps[i] = steps[i].subset(kept);
   }
 }
 
@@ -135,20 +236,26 @@ void Investigation::settle_on(const Steps& steps) {
   const bool one_setup =
       std::ranges::all_of(steps, [&](const Query& s) { return s.setup == finding_.reproducer.setup; });
   if (!one_setup) finding_.reproducer.setup.clear();
-  const Setup* setup = &finding_.reproducer.setup;
+  // The bytes that the target got can be replayed on any build. If the fix_up hook itself is what fails,
+  // there are none.
+  std::map<Input, std::optional<Input>> fixed;
   for (const Query& step : steps) {
-    if (step.setup != *setup)
-      finding_.reproducer.inputs.insert(finding_.reproducer.inputs.end(), step.setup.begin(),
-                                        step.setup.end());
-    setup = &step.setup;
-    for (const Input& input : inputs_of({step})) {
-      finding_.reproducer.inputs.push_back(step.raw ? input : trials_.device().fixed(input));
+    for (const Input& input : step.raw ? Sequence() : inputs_of({step})) {
+      if (!fixed.contains(input)) finding_.needs_fix_up |= !(fixed[input] = trials_.fixed(input));
     }
   }
-  if (trials_.device().info().keeps_setup && !steps.back().raw) {
-    for (Input& step : finding_.reproducer.setup) step = trials_.device().fixed(step);
+  Sequence& inputs = finding_.reproducer.inputs;
+  const Setup* setup = &finding_.reproducer.setup;
+  for (const Query& step : steps) {
+    if (step.setup != *setup) inputs.insert(inputs.end(), step.setup.begin(), step.setup.end());
+    setup = &step.setup;
+    for (const Input& input : inputs_of({step}))
+      inputs.push_back(step.raw || finding_.needs_fix_up ? input : fixed.at(input).value_or(input));
   }
-  finding_.original = finding_.reproducer.inputs;
+  if (trials_.device().info().keeps_setup && !steps.back().raw && !finding_.needs_fix_up) {
+    for (Input& step : finding_.reproducer.setup) step = trials_.fixed(step).value_or(step);
+  }
+  finding_.original = inputs;
   original_setup_ = finding_.reproducer.setup;
   finding_.signature = signature_of(finding_.fault, finding_.reproducer.inputs);
   // Most trials pass, and need not wait for a late death if this fault is not one.
@@ -156,12 +263,12 @@ void Investigation::settle_on(const Steps& steps) {
 }
 
 void Investigation::minimise_sequence() {
-  Device& device = trials_.device();
   const auto as_case = [](const Sequence& all) { return Case::of_sequence(all).ending_at(all.size() - 1); };
   Sequence messages = finding_.reproducer.messages();
   const auto holds = [&](Sequence& trial) {
     for (Input& message : trial) {
-      if (std::ranges::find(messages, message) == messages.end()) message = device.fixed(message);
+      if (std::ranges::find(messages, message) == messages.end())
+        message = trials_.fixed(message).value_or(message);
     }
     Query query = steps_of(as_case(trial))[0];
     query.from_start = true;
@@ -169,60 +276,57 @@ void Investigation::minimise_sequence() {
   };
   const CaseTest test{holds, [&] { return has_budget(); }};
   shrink_steps(messages, test);
-  start_budget();
+  start_budget(least_trials);
   shrink_bytes(messages, test);
   finding_.reproducer = as_case(messages);
-  start_budget();
+  start_budget(least_trials);
 }
 
 void Investigation::minimise() {
-  start_budget();
-  const Case& found = finding_.reproducer;
-  if (trials_.device().info().stateful && !found.setup.empty() && found.inputs.size() == 1)
-    minimise_sequence();
-  Sequence& inputs = finding_.reproducer.inputs;
+  if (finding_.is_leak()) return minimise_leak();
+  start_budget(least_trials);
+  auto& [setup, inputs] = finding_.reproducer;
+  const bool raw = !finding_.needs_fix_up, is_stateful = trials_.device().info().stateful;
+  if (is_stateful && raw && !setup.empty() && inputs.size() == 1) minimise_sequence();
   const Reset reset = inputs.size() == 1 ? Reset::lazily : Reset::always;
-  if (!finding_.reproducer.setup.empty() && reproduces(steps_of(Case::of_sequence(inputs)), Reset::always))
-    finding_.reproducer.setup.clear();
+  if (!setup.empty() && repeats_ == 1 && reproduces(steps_of(Case::of_sequence(inputs), raw), Reset::always))
+    setup.clear();
 
   for (std::size_t i = inputs.size(); i-- > 0 && has_budget();) {
-    if (trials_.device().info().stateful && has_carry(inputs[i])) continue;
-    Input smallest = inputs[i];
-    const auto holds = [&](const Input& smaller) {
-      Sequence trial = inputs;
+    if (is_stateful && has_carry(inputs[i])) continue;
+    const auto holds = [&, i](const Input& smaller) {
       // A device that sets checksums itself sets them again in each smaller input.
-      trial[i] = trials_.device().fixed(smaller);
-      if (trial[i] == inputs[i] || trial[i].size() > inputs[i].size()) return false;
-      if (!reproduces(steps_of(Case::of_sequence(trial, finding_.reproducer.setup)), reset)) return false;
-      inputs = std::move(trial);
+      const auto fixed = raw ? trials_.fixed(smaller) : smaller;
+      const Input& before = finding_.reproducer.inputs[i];
+      if (!fixed || *fixed == before || fixed->size() > before.size()) return false;
+      Case trial = finding_.reproducer;
+      trial.inputs[i] = *fixed;
+      if (!reproduces(steps_of(trial, raw), reset)) return false;
+      finding_.reproducer.inputs[i] = *fixed;
       return true;
     };
-    shrink(smallest, 0, holds, [&] { return has_budget(); });
-    simplify(smallest, holds);
+    const Minimiser minimiser{holds, [this] { return has_budget(); }};
+    Input smallest = inputs[i];
+    minimiser.shorten(smallest);
+    minimiser.simplify(smallest);
+    if (!has_stable_address(finding_.fault, inputs)) minimiser.normalise(smallest);
   }
 }
 
-/// Overwrites the bytes whose value does not matter, so that duplicates come to look alike. A field
-/// that takes no "A" may still take any letter or digit of its own kind.
-void Investigation::simplify(Input& input, const std::function<bool(const Input&)>& holds) {
-  const auto plainest = [](char) { return 'A'; };
-  const auto of_its_kind = [](char c) { return c >= 'a' && c <= 'z' ? 'a' : c >= '1' && c <= '9' ? '1' : c; };
-  for (std::size_t run = input.size() / 2; run > 0; run /= 2) {
-    for (std::size_t at = input.size(); at >= run; at -= run) {
-      for (char (*const replacement)(char) : {+plainest, +of_its_kind}) {
-        Input plainer = input;
-        const auto first = plainer.begin() + static_cast<long>(at - run);
-        std::transform(first, first + static_cast<long>(run), first, replacement);
-        if (plainer != input && has_budget() && holds(plainer)) input = std::move(plainer);
-      }
-    }
-  }
-  // A byte's top bit is often a flag that does not matter, such as UDS's "suppress the reply".
-  for (std::size_t at = 0; at < input.size() && has_budget(); ++at) {
-    Input plainer = input;
-    plainer[at] &= 0x7f;
-    if (plainer != input && holds(plainer)) input = std::move(plainer);
-  }
+/// Each trial takes as long as the leak does, so the input is only shortened.
+void Investigation::minimise_leak() {
+  start_budget(0);
+  Case& leak = finding_.reproducer;
+  const auto holds = [&](const Input& smaller) {
+    const auto fixed = trials_.fixed(smaller);
+    if (!fixed) return false;
+    Case trial = Case::of_sequence(Sequence(leak.inputs.size(), *fixed), leak.setup);
+    if (!reproduces(steps_of(trial), Reset::always)) return false;
+    leak = std::move(trial);
+    return true;
+  };
+  Input smallest = leak.input();
+  Minimiser{holds, [this] { return has_budget(); }}.shorten(smallest);
 }
 
 void Investigation::confirm() {
@@ -239,18 +343,27 @@ void Investigation::confirm() {
 // Silence or a reboot can come from outside, and must repeat three times.
 void Investigation::count_reproductions() {
   const unsigned needed = finding_.fault.self_reported() ? 1 : 3;
-  const Steps steps = steps_of(finding_.reproducer);
+  const Steps steps = steps_of(finding_);
   finding_.reproduced = finding_.attempts = 0;
   const Clock& clock = trials_.device().clock();
   const Time began = clock.now();
-  while (finding_.attempts < usual_attempts ||
-         (finding_.reproduced < needed && finding_.attempts < most_attempts)) {
+  // A watchdog that only a batch of slow inputs trips is no bug of the device's.
+  trials_.set_one_at_a_time(!has_stable_address(finding_.fault, {}) && steps.size() <= most_unpipelined &&
+                            !finding_.is_leak() && finding_.fault.cause != Fault::Cause::canary);
+  const unsigned repeats = std::exchange(repeats_, 1);
+  const auto limit = [&] {
+    if (finding_.is_leak()) return usual_attempts;
+    return repeats > 1 || finding_.reproduced > 0 ? runs_for_intermittent * needed : most_attempts;
+  };
+  const unsigned least = finding_.is_leak() && limits_.hurry() ? needed : usual_attempts;
+  while (finding_.attempts < least || (finding_.reproduced < needed && finding_.attempts < limit())) {
     ++finding_.attempts;
     if (!reproduces(steps, Reset::always)) continue;
     ++finding_.reproduced;
     finding_.fault = last_->incident.fault;
     finding_.log = last_->log;
   }
+  repeats_ = repeats;
   finding_.confirmed = finding_.reproduced >= needed;
   // A line that is down for good reasons of its own is silent after any input, and after none.
   if (!finding_.confirmed || finding_.fault.self_reported()) return;
@@ -259,12 +372,11 @@ void Investigation::count_reproductions() {
   finding_.confirmed = !fails_by_itself(settle_ + (is_long ? 2 * (clock.now() - began) : 0s));
 }
 
-void Investigation::start_budget() {
+void Investigation::start_budget(std::size_t sure_trials) {
   budget_ends_ = trials_.device().clock().now() + limits_.time;
   spent_before_ = trials_.device().gate().spent();
-  budget_trials_ = trials_.count() + limits_.trials;
-  // A board that is slow to reset still gets enough trials to bisect a full pipeline of sweeps.
-  sure_trials_ = trials_.count() + 48;
+  budget_trials_ = trials_.count() + limits_.trials * repeats_;
+  sure_trials_ = trials_.count() + sure_trials;
 }
 
 bool Investigation::has_budget() const {

@@ -14,24 +14,19 @@ struct Culprit {
   Input input;  ///< as it was asked for, before any fix-up
 };
 
-struct TriageLimits {
-  /// For each of the two kinds of shrinking: of a history, and of its inputs.
-  Duration time = 20s;
-  std::size_t trials = 2000;
-  /// Ends the shrinking early. What has been found by then is still confirmed.
-  std::function<bool()> hurry = [] { return false; };
-};
-
 class Investigation {
  public:
   Investigation(Device& device, const Incident& incident, TriageLimits limits);
 
-  /// Looks for the fewest of the recent inputs that cause the fault. False if none do, or if the
-  /// device goes down without them too.
-  bool locate(const Interruption& interruption);
-  /// Takes these as the cause, if they are one.
+  /// Takes these as the cause, if they are one, always or now and then.
   bool adopt(const Steps& steps);
+  /// Looks for the fewest of the recent inputs that cause the fault, or for one that does when it is
+  /// repeated, if it `may_be_leak`. False if none do, or if the device goes down without them too.
+  bool search_history(const Interruption& interruption, bool may_be_leak);
+  /// Whether these batches bring the device down each time, and it stays up without them.
+  bool fails_in_batches(const Steps& steps);
 
+  bool has_cause() const { return located_; }
   /// The rest needs a cause.
   const Culprit& culprit() const { return culprit_; }
   /// Whether the device goes down before it has answered the last input.
@@ -46,16 +41,19 @@ class Investigation {
   enum class Reset { always, lazily };
   enum class Evidence { none, cause, not_the_inputs };
 
+  std::optional<TrialFailure> run_trial(const Steps& steps, Reset reset);
   bool reproduces(const Steps& steps, Reset reset);
   bool counts(const TrialFailure& failure) const;
   Evidence try_as_cause(Steps steps);
+  Evidence try_as_intermittent(const Query& step);
+  Evidence try_as_leak(const Query& step, std::size_t most);
   bool fails_by_itself(Duration within);
   void narrow(Steps& steps);
   void settle_on(const Steps& steps);
   void minimise_sequence();
-  void simplify(Input& input, const std::function<bool(const Input&)>& holds);
+  void minimise_leak();
   void count_reproductions();
-  void start_budget();
+  void start_budget(std::size_t sure_trials);
   bool has_budget() const;
 
   Trials trials_;
@@ -66,6 +64,8 @@ class Investigation {
   Culprit culprit_;
   bool located_ = false;
   bool prompt_ = false;
+  /// A trial repeats its input up to this many times, since the fault comes only now and then.
+  unsigned repeats_ = 1;
   Duration settle_;
   std::optional<TrialFailure> last_;
   std::uint64_t spent_before_ = 0;  ///< of the guard's budgets

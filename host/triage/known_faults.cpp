@@ -29,39 +29,47 @@ Finding* KnownFaults::match(const Fault& fault, const Case& cause) {
   const auto& [setup, inputs] = cause;
   const bool by_address = has_stable_address(fault, inputs);
   const std::string signature = signature_of(fault, inputs);
-  const std::string* predicted =
-      by_address || inputs.empty() ? nullptr : avoidance_.predict(setup, inputs.back());
+  const SkipRule* predicted =
+      by_address || inputs.empty() ? nullptr : skip_rules_.predict({setup, inputs.back()});
   for (Finding& known : findings_) {
     if (!known.confirmed) continue;
     if (known.signature == signature) return &known;
     if (by_address || !resembles(known.fault, known.reproducer.inputs, fault, inputs)) continue;
     const bool same_loop = fault.outcome() == Outcome::hang && fault.pc && known.fault.pc;
-    if (same_loop || (predicted != nullptr && *predicted == known.signature)) return &known;
+    if (same_loop || (predicted != nullptr && predicted->cause == known.signature)) return &known;
     if (setup == known.reproducer.setup && differ_in_a_value(known.reproducer.inputs, inputs)) return &known;
   }
   return nullptr;
 }
 
+Finding* KnownFaults::match_leak(const Fault& fault, std::uint64_t executions_since_boot) {
+  const auto found = std::ranges::find_if(findings_, [&](const Finding& known) {
+    const Sequence& inputs = known.reproducer.inputs;
+    return known.confirmed && known.is_leak() && 2 * executions_since_boot >= inputs.size() &&
+           resembles(known.fault, inputs, fault, {});
+  });
+  return found == findings_.end() ? nullptr : &*found;
+}
+
 std::pair<Finding*, bool> KnownFaults::add(Finding finding) {
   Finding* known = match(finding.fault, finding.reproducer);
   if (known == nullptr) known = find(finding.signature);
-  if (known != nullptr && (known->confirmed || !finding.confirmed)) {
+  if (known != nullptr && (known->confirmed || (!finding.confirmed && !known->is_unexamined))) {
     ++known->hits;
     return {known, false};
   }
   if (known != nullptr) finding.hits += known->hits;
   Finding& added =
       known != nullptr ? * known = std::move(finding) : findings_.emplace_back(std::move(finding));
-  if (added.confirmed && !added.reproducer.inputs.empty()) {
-    avoidance_.learn_hit(added.signature, added.reproducer.setup, added.reproducer.inputs.back(),
-                         added.reproducer.inputs.size() == 1);
-  }
+  // The input that a leak ends on is like any other.
+  if (added.confirmed && !added.reproducer.inputs.empty() && !added.is_leak())
+    skip_rules_.learn_hit(added.signature, {added.reproducer.setup, added.reproducer.input()}, 0s);
   return {&added, true};
 }
 
 void KnownFaults::dismiss(const std::string& signature) {
   if (Finding* known = find(signature)) known->confirmed = false;
-  avoidance_.forget(signature);
+  skip_rules_.forget(signature);
 }
 
 bool KnownFaults::is_prompt(const Finding& finding) const {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "host/core/finding.hpp"
-#include "host/triage/avoidance.hpp"
+#include "host/triage/skip_rules.hpp"
 
 namespace feeler {
 
@@ -20,6 +20,8 @@ class KnownFaults {
 
   /// The confirmed finding that this is known to be, without minimising it first.
   Finding* match(const Fault& fault, const Case& cause);
+  /// The confirmed leak that a fault with no address of its own may be, or null.
+  Finding* match_leak(const Fault& fault, std::uint64_t executions_since_boot);
   /// The finding with this signature, confirmed or not.
   Finding* find(const std::string& signature);
 
@@ -31,12 +33,13 @@ class KnownFaults {
   }
 
   const std::deque<Finding>& all() const { return findings_; }
-  Avoidance& avoidance() { return avoidance_; }
+  SkipRules& skip_rules() { return skip_rules_; }
+  const SkipRules& skip_rules() const { return skip_rules_; }
 
  private:
   std::deque<Finding> findings_;
   std::set<std::string> prompt_, not_prompt_;
-  Avoidance avoidance_;
+  SkipRules skip_rules_;
 };
 
 }  // namespace feeler

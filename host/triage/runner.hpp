@@ -1,31 +1,10 @@
-// Runs queries on a device and answers every one in full. When the device goes down, the runner
-// finds the input to blame, gives it the outcome crash or hang, and asks again for what was lost.
+// Runs queries on a device and answers every one in full. When the device goes down, the runner has
+// the input to blame found, gives it the outcome crash or hang, and asks again for what was lost.
 #pragma once
 
-#include "base/random.hpp"
-#include "host/triage/investigation.hpp"
-#include "host/triage/known_faults.hpp"
+#include "host/triage/examiner.hpp"
 
 namespace feeler {
-
-struct FaultReport {
-  const Finding& finding;  ///< maybe not confirmed
-  bool is_new = false;
-  /// Nothing if no input reproduced it. If the device died late, the culprit's answer may have been
-  /// given out already, with the verdict that it got.
-  std::optional<Culprit> culprit;
-};
-
-struct RunnerOptions {
-  bool minimise = true;
-  /// Skips inputs that are expected to hit a known fault, with the outcome `avoided`, and trusts the
-  /// device's record to blame a known fault. Without it, every input runs and every blame is tested.
-  bool avoid = false;
-  TriageLimits limits;
-  std::function<void(const FaultReport&)> on_fault = [](const FaultReport&) {};
-  /// What triage is doing, for a status line; empty when it has finished.
-  std::function<void(std::string_view)> on_activity = [](std::string_view) {};
-};
 
 class Runner {
  public:
@@ -33,12 +12,13 @@ class Runner {
   Runner(Device& device, KnownFaults& known, RunnerOptions options = {});
 
   Device& device() const { return device_; }
-  bool has_room() const { return waiting_.empty() && device_has_room(); }
+  bool has_room() const { return waiting_.empty() && !slow_answer_ && device_has_room(); }
   std::size_t outstanding() const { return device_.outstanding() + waiting_.size(); }
 
   /// Outstanding queries need distinct ids.
   void submit(Query query);
-  /// The answer to the oldest outstanding query. Throws LinkError if the device is lost.
+  /// The answer to the oldest outstanding query. Throws LinkError if the device is lost. Results stay
+  /// pending only after a fault that came while the options' is_ending() held.
   Answer receive();
   /// After a LinkError: the queries that were outstanding.
   std::vector<Query> abandon();
@@ -48,33 +28,43 @@ class Runner {
   Answer ask(Query query);
   /// Waits for a late death from the last inputs, and reports it.
   void settle();
+  /// Finishes the examination of a fault that on_seen() was given, in this run or an earlier one.
+  void resume(const Finding& seen) { examiner_.resume(seen); }
 
   /// Reboots and silences that no input reproduced, and that the device did not report itself.
-  std::uint64_t unexplained() const { return unexplained_; }
+  std::uint64_t unexplained() const { return examiner_.unexplained(); }
 
  private:
-  bool device_has_room() const { return device_.outstanding() == 0 || device_.has_room(); }
+  /// One candidate that runs with nothing else in flight, and the others of its query, which wait.
+  struct Alone {
+    std::size_t index;
+    std::vector<std::size_t> held_back;
+  };
+
+  bool device_has_room() const { return device_.outstanding() == 0 || (!alone_ && device_.has_room()); }
   void dispatch();
-  void mark_avoided(Answer& answer);
+  void submit_alone(std::size_t index);
+  void take_back(Answer answer);
   void learn_from(const Answer& answer);
   void handle(Interruption& interruption);
-  bool blame_known(const Interruption& interruption);
-  bool investigate(const Interruption& interruption);
-  void report_unreproduced(const Interruption& interruption);
-  void conclude(const FaultReport& report, const Setup& setup, bool by_itself, Time began);
+  void retire(const Blamed& blamed);
 
   Device& device_;
-  KnownFaults& known_;
   RunnerOptions options_;
-  Random random_{1};
+  Skipper skipper_;
+  UsualPace pace_{device_};
+  Examiner examiner_;
   /// Not with the device: they come after those that are.
   std::deque<Answer> waiting_;
+  /// Set once the first of those has been planned: its candidates that have yet to run alone.
+  std::optional<std::deque<std::size_t>> planned_;
+  std::optional<Alone> alone_;
+  /// An answer that took too long, and its time. It is looked into once nothing is in flight.
+  std::optional<std::pair<Answer, Duration>> slow_answer_;
+  Time next_slow_search_;
   std::size_t pending_before_ = 0;  ///< candidates with no result, at the last interruption
   unsigned fruitless_ = 0;          ///< interruptions in a row with no candidate answered in between
-  std::uint64_t unexplained_ = 0;
-  /// An input that is running although it is expected to hit a known fault.
-  std::optional<Culprit> let_through_;
-  Time next_let_through_;
+  bool gives_up_ = false;           ///< on what is waiting
 };
 
 }  // namespace feeler

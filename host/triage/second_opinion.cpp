@@ -29,7 +29,7 @@ std::optional<bool> second_opinion(Device& device, const Finding& finding) {
 
   Trials trials(device);
   const Duration settle = device.config().settle;
-  const Steps steps = steps_of(finding.reproducer);
+  const Steps steps = steps_of(finding);
   for (unsigned left = attempts_for(finding); left > 0; --left) {
     const auto failure = trials.run_fresh(steps, settle);
     if (!failure) continue;

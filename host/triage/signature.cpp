@@ -62,7 +62,8 @@ std::string signature_of(const Fault& fault, const Sequence& inputs) {
   if (fault.cause == Fault::Cause::memory_changed)
     return fmt::format("memory-{:08x}", fault.address.value_or(0));
   std::uint64_t hash = 0;
-  for (Input input : inputs) {
+  // How long a leak takes says nothing about which one it is.
+  for (Input input : is_repetition(inputs) ? Sequence{inputs.back()} : inputs) {
     // How often a byte repeats says how the fault was reached, not which one it is.
     input.erase(std::unique(input.begin(), input.end()), input.end());
     hash = stable_hash(input, hash);

@@ -9,7 +9,10 @@ namespace feeler::test {
 namespace {
 
 /// An input that holds "!!" crashes, at an address that depends on the byte after it.
+/// One that holds "??" crashes the fix_up hook.
+constexpr std::uint32_t in_fix_up = 0x9000;
 std::optional<std::uint32_t> planted_crash(ByteView input) {
+  if (input.find("??") != ByteView::npos) return in_fix_up;
   const std::size_t at = input.find("!!");
   if (at == ByteView::npos || at + 2 == input.size()) return std::nullopt;
   return 0x1000 + 0x100 * (byte_at(input, at + 2) % 4U);
@@ -68,11 +71,23 @@ StormResult run_shim_storm(std::uint64_t seed, std::uint64_t executions, const R
   Random random(seed);
   Random weather(~seed);
   StormResult result;
-  BenchTop top(rig, target_of([&](SimulatedBoard& board, ByteView input) {
-                 if (const auto pc = planted_crash(input)) board.crash(*pc);
-                 if (weather.chance(0.0005)) board.print("tick 42\r\n");
-                 return is_accepted(input) ? feeler_complete() : feeler_incorrect();
-               }));
+  SimulatedTarget target = target_of([&](SimulatedBoard& board, ByteView input) {
+    if (const auto pc = planted_crash(input); pc && pc != in_fix_up) board.crash(*pc);
+    if (weather.chance(0.0005)) board.print("tick 42\r\n");
+    return is_accepted(input) ? feeler_complete() : feeler_incorrect();
+  });
+  static std::function<void(ByteView)> hook;
+  target.fix_up = [](std::uint8_t* data, std::size_t size, std::size_t) {
+    hook(view_of(data, size));
+    return size;
+  };
+  BenchTop top(rig, target);
+  // It stalls on the inputs that triage asks it about.
+  hook = [&](ByteView input) {
+    const auto pc = planted_crash(input);
+    if (pc == in_fix_up) top.board.crash(in_fix_up);
+    if (pc && weather.chance(0.02)) top.board.spend(3s);
+  };
   LineModel& line = top.board.line();
   line.flip = line.drop = line.repeat = 0.001 / 3;
   const Task storm = top.clock.spawn([&] {
@@ -88,6 +103,7 @@ StormResult run_shim_storm(std::uint64_t seed, std::uint64_t executions, const R
       for (std::size_t n = random.below(20); n > 0; --n)
         query.prefix += static_cast<char>('a' + random.below(26));
       if (random.chance(0.01)) query.tail = "!" + one_byte('0' + random.below(4));
+      if (random.chance(0.003)) query.tail = "?";
     }
     for (const Answer& answer : top.run(queries)) {
       for (std::size_t i = 0; i < answer.results.size(); ++i, ++result.executions) {

@@ -14,7 +14,8 @@ struct StormResult {
   std::uint64_t link_faults = 0;
 };
 
-/// One byte in 1,000 is flipped, dropped or repeated, the target prints, and an upset comes every 4 s.
+/// One byte in 1,000 is flipped, dropped or repeated, the target prints, and an upset comes every 4 s. The
+/// fix_up hook stalls now and then, and has a crash of its own.
 StormResult run_shim_storm(std::uint64_t seed, std::uint64_t executions, const Rig& rig);
 
 /// One message in 1,000 is lost, as many are repeated, late or sent unasked, and an upset comes every

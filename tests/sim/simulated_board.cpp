@@ -81,8 +81,8 @@ DeviceConfig SimulatedBoard::device_config() {
   return config;
 }
 
-void SimulatedBoard::crash(std::uint32_t pc) {
-  feeler_record_fault(config_.record, FEELER_FAULT_EXCEPTION, pc, 0, 0, 0);
+void SimulatedBoard::crash(std::uint32_t pc, unsigned cause) {
+  feeler_record_fault(config_.record, cause, pc, 0, 0, 0);
   throw Crash();
 }
 

@@ -58,7 +58,7 @@ class SimulatedBoard {
 
   // For the target.
 
-  [[noreturn]] void crash(std::uint32_t pc);
+  [[noreturn]] void crash(std::uint32_t pc, unsigned cause = FEELER_FAULT_EXCEPTION);
   [[noreturn]] void hang();
   void crash_after(Duration delay, std::uint32_t pc);
   void spend(Duration duration) { local_time_ += duration; }

@@ -19,9 +19,11 @@ namespace {
 
 using namespace shim;
 
-constexpr unsigned most_fruitless_syncs = 200;
+/// The link is blamed after this many greetings with no result, or after fewer that took this long.
+constexpr unsigned most_fruitless_syncs = 200, least_fruitless_syncs = 20;
+constexpr Duration longest_fruitless_time = 20s;
 /// Before silence is believed. Time alone proves nothing: questions get lost, and hosts fall asleep.
-constexpr unsigned least_asks = 6;
+constexpr unsigned asks_on_sound_link = 6, asks_on_lossy_link = 24;
 constexpr std::size_t framing_bytes = 10;
 
 /// An outstanding query.
@@ -79,6 +81,7 @@ class ShimDialect final : public Dialect {
   LinkError explain_silence() const override { return wire_.explain_silence(); }
   bool has_room() const override { return jobs_.size() < window_; }
   void set_patience(unsigned factor) override { timing_.set_patience(factor); }
+  void set_habits(const Habits& habits) override { timing_.set_habits(habits); }
 
   void send(const Query& query) override {
     add_job(query).fetches = stateful_ && query.wants.reply;
@@ -104,11 +107,14 @@ class ShimDialect final : public Dialect {
     return work_until([&] { return !sync_tag_; });
   }
 
-  Input fixed(const Input& input) override {
+  std::optional<Incident> fix_up(Input& input) override {
     add_job(Query::single(input)).fetches = true;
     Answer answer;
-    // If fixing it up is what brings the device down, the next query will meet that.
-    return receive(answer) ? input : answer.results[0].reply.value_or(input);
+    auto incident = receive(answer);
+    // The Device knows of no query, so open() must name no place in one.
+    if (incident) flights_.clear();
+    input = answer.results[0].reply.value_or(input);
+    return incident;
   }
 
  private:
@@ -141,8 +147,7 @@ class ShimDialect final : public Dialect {
 
   /// Times greetings, which run nothing on the device. The shim ignores a HELLO's padding.
   void measure_link(const Greeting& greeting) {
-    const auto quickest = [&](std::size_t padding) {
-      Duration best = 2s;
+    const auto quickest = [&](std::size_t padding, Duration best) {
       for (int attempt = 0; attempt < 4; ++attempt) {
         const Time start = now();
         wire_.exchange(tagged(FEELER_HELLO) + Bytes(padding, 'U'), start + best, best,
@@ -152,10 +157,15 @@ class ShimDialect final : public Dialect {
       return best;
     };
     const std::size_t padding = greeting.slot_size - 2 - crc_size;
-    const Duration bare = quickest(0);
+    const Duration bare = quickest(0, 2s);
     Duration per_byte = wire_.stream().byte_time();
-    if (per_byte == 0s)
-      per_byte = std::max<Duration>(quickest(padding) - bare, 0s) / static_cast<long>(padding);
+    if (per_byte == 0s) {
+      // The bare exchange has some 20 bytes, which bounds the time of one. A link that passes only part
+      // of each burst never answers the long greeting, and must not pass for a slow one.
+      const Duration bound = bare / 10 * static_cast<long>(padding);
+      const Duration longest = std::min<Duration>(bare + bound, 2s);
+      per_byte = std::max<Duration>(quickest(padding, longest) - bare, 0s) / static_cast<long>(padding);
+    }
     // A greeting is longer than the reply to a small request.
     const Duration excess = per_byte * static_cast<long>(5 + greeting.identity.size());
     timing_.set_link(std::max(bare - excess, bare / 4), per_byte);
@@ -185,7 +195,7 @@ class ShimDialect final : public Dialect {
 
   void transmit() {
     for (Job& job : jobs_) {
-      while (!sync_tag_ && flights_.size() < window_) {
+      while (!sync_tag_ && flights_.size() < timing_.most_in_flight(window_)) {
         while (job.unsent_from < job.sent.size() && job.sent[job.unsent_from]) ++job.unsent_from;
         if (job.unsent_from == job.sent.size()) break;
         send_request(job);
@@ -237,6 +247,7 @@ class ShimDialect final : public Dialect {
       const std::size_t running = flights_.empty() ? 0
                                                    : (flights_.front().count - flights_.front().reported) *
                                                          calls_in(*flights_.front().job);
+      const unsigned least_asks = has_lost_requests_ ? asks_on_lossy_link : asks_on_sound_link;
       const Duration limit = timing_.until_hung(running, bytes);
       const Duration first_wait = timing_.until_asking(running, bytes);
       const Duration wait = std::max(timing_.until_asking(0, bytes),
@@ -270,7 +281,9 @@ class ShimDialect final : public Dialect {
   }
 
   void end_sync(const Greeting& greeting) {
-    if (!flights_.empty() && ++fruitless_syncs_ > most_fruitless_syncs) {
+    if (!flights_.empty() && fruitless_syncs_++ == 0) fruitless_since_ = now();
+    if (fruitless_syncs_ >
+        (now() < fruitless_since_ + longest_fruitless_time ? most_fruitless_syncs : least_fruitless_syncs)) {
       throw LinkError(
           fmt::format("the shim on {} answers greetings, but no request gets through", wire_.stream().name()),
           "if its UART drops bytes, lower the baud rate, set byte_gap, or set in_flight to 1");
@@ -318,7 +331,8 @@ class ShimDialect final : public Dialect {
       flight.job->unsent_from = std::min(flight.job->unsent_from, i);
       lost = true;
     }
-    if (lost) ++services_.faults["repeated requests"];
+    if (lost) ++services_.faults[repeated_requests];
+    has_lost_requests_ |= lost;
   }
 
   DialectServices services_;
@@ -337,8 +351,9 @@ class ShimDialect final : public Dialect {
   unsigned tag_ = 0;
   std::optional<std::uint8_t> sync_tag_;  ///< no request is sent until this HELLO is answered
   unsigned fruitless_syncs_ = 0;
+  bool has_lost_requests_ = false;
   std::optional<Greeting> boot_;  ///< the device has rebooted since it was opened
-  Time last_asked_, last_progress_, last_finish_;
+  Time fruitless_since_, last_asked_, last_progress_, last_finish_;
 };
 
 }  // namespace

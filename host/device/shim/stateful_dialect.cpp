@@ -56,14 +56,15 @@ class StatefulDialect final : public Dialect {
   LinkError explain_silence() const override { return shim_->explain_silence(); }
   std::optional<Incident> probe() override { return shim_->probe(); }
   void set_patience(unsigned factor) override { shim_->set_patience(factor); }
+  void set_habits(const Habits& habits) override { shim_->set_habits(habits); }
 
   SetupResult run_setup(const Setup& setup) override {
     return description_ ? SetupResult{} : shim_->run_setup(setup);
   }
 
-  Input fixed(const Input& input) override {
+  std::optional<Incident> fix_up(Input& input) override {
     // The device fixes up such a message on every run, once it has the values.
-    return description_ && has_carry(input) ? input : shim_->fixed(input);
+    return description_ && has_carry(input) ? std::nullopt : shim_->fix_up(input);
   }
 
   bool has_room() const override {

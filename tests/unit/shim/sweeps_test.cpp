@@ -178,6 +178,8 @@ TEST_CASE("fix_up changes the copy unless the query is raw, and the host can fet
   BenchTop top({}, target);
   CHECK(top.runner.ask(Query::single("hi")).results[0].outcome == Outcome::complete);
   CHECK(top.runner.ask(steps_of({{}, "hi"})[0]).results[0].outcome == Outcome::incorrect);
-  CHECK(top.device.fixed(Bytes(200, '\xc0')) == Bytes(200, '\xc0') + "!");
+  Input fixed(200, '\xc0');
+  CHECK_FALSE(top.device.fix_up(fixed));
+  CHECK(fixed == Bytes(200, '\xc0') + "!");
   CHECK(top.board.executions() == 2);
 }
