@@ -84,8 +84,9 @@ class FindingTeller {
   std::map<std::vector<Path>, Symbols> symbols_;
 };
 
-void print_totals(const Campaign& campaign, const Totals& totals, const CampaignStore& store,
+void print_totals(const Campaign& campaign, const CampaignStatus& status, const CampaignStore& store,
                   const std::vector<Board>& boards) {
+  const Totals& totals = status.totals;
   if (campaign.is_exhausted()) fmt::print("the search is complete: nothing is left to try\n");
   if (const auto* map = campaign.strategy()->diagnostic_map()) fmt::print("{}", describe(*map));
   fmt::print("{}\n", summarise(totals));
@@ -112,7 +113,7 @@ void print_totals(const Campaign& campaign, const Totals& totals, const Campaign
 bool print_summary(const Campaign& campaign, const CampaignStore& store, const std::vector<Board>& boards,
                    const FindingTeller& teller) {
   const CampaignStatus status = campaign.status();
-  if (campaign.strategy() != nullptr) print_totals(campaign, status.totals, store, boards);
+  if (campaign.strategy() != nullptr) print_totals(campaign, status, store, boards);
   for (const StoredFinding& found : store.findings()) {
     if (campaign.is_current(found.finding.firmware)) fmt::print("\n{}\n", teller.summary(found, status));
   }
