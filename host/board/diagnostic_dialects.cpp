@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "host/board/guard.hpp"
+#include "host/core/diagnostic_text.hpp"
 #include "host/device/diagnostic/diagnostic.hpp"
 #include "transports/process.hpp"
 
@@ -72,6 +73,13 @@ void read_requests(const Settings& table, DiagnosticConfig& config) {
   });
   read_each(table, "sessions",
             [&](const std::string& text) { config.sessions.push_back(parse_steps(allowed, text)); });
+  read_each(table, "transfers", [&](const std::string& text) {
+    if (std::ranges::any_of(config.info.transfers.emplace_back(parse_steps(allowed, text)), starts_transfer))
+      return;
+    throw UsageError(fmt::format("{} starts no download or upload", quote(text)),
+                     "end it with a request 34 or 35");
+  });
+  std::ranges::copy_if(config.sessions, std::back_inserter(config.info.transfers), is_within_transfer);
   config.info.explores_sessions = !table.has("sessions");
   if (!table.has("sessions")) config.sessions = sessions_allowed_by(allowed);
   read_each(table, "session_check",
@@ -137,6 +145,7 @@ void read_wear(BoardDraft& draft, AllowList& allowed) {
     lines.push_back(fmt::format("budget: {} at most {}", entry, count_of(count, "time")));
   }
   for (const std::string& name : allowed.writers_without_budget()) {
+    lines.push_back("no budget: " + name + ", which erases or writes");
     fmt::print(
         stderr, "feeler: warning: {}\n",
         fmt::format("{0} erases or writes, and has no budget, so it may be sent without limit; to limit "
@@ -153,11 +162,9 @@ void describe_allowed(const DiagnosticConfig& config, std::vector<std::string>& 
   lines.emplace_back("never, unless named: programming and safety sessions, erasing, pyrotechnic routines");
   if (config.protocol() == Protocol::kwp) lines.emplace_back("never, unless named: periodic transmission");
   for (const Input& request : config.setup) lines.push_back("set-up: " + to_hex(request, " "));
-  for (const Setup& setup : config.sessions) {
-    std::string steps;
-    for (const Input& step : setup) steps += (steps.empty() ? "" : ", ") + to_hex(step, " ");
-    lines.push_back("session: " + steps);
-  }
+  for (const Setup& setup : config.sessions) lines.push_back("session: " + describe_steps(setup));
+  for (const Sequence& transfer : config.info.transfers)
+    lines.push_back("transfer: " + describe_steps(transfer));
 }
 
 DialectMaker read_diagnostic(BoardDraft& draft, Protocol protocol) {

@@ -142,6 +142,7 @@ void Rack::start_search(FirmwareSearch& firmware, SearchOptions search) {
   firmware.strategy = settings().kind().make(search);
   if (search.device.diagnostics && settings().kind().is_adaptive)
     firmware.strategy = make_survey(search, std::move(firmware.strategy));
+  firmware.strategy = settings().with_transfers(search, std::move(firmware.strategy), options_.on_note);
   resume_search(firmware);
   const auto is_too_long = [&](const Case& seed) { return seed.input().size() > search.max_len; };
   if (const auto count = std::ranges::count_if(seeds_, is_too_long)) {

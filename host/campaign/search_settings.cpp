@@ -12,6 +12,9 @@
 #include "host/search/classic.hpp"
 #include "host/search/exhaustive.hpp"
 #include "host/search/guided/guided.hpp"
+#include "host/search/transfer/recordings.hpp"
+#include "host/search/transfer/transfer_search.hpp"
+#include "host/store/records.hpp"
 
 namespace feeler {
 namespace {
@@ -42,6 +45,32 @@ void merge_number(CampaignStore& store, const key::Number& name, std::optional<s
   if (number) store.set(name, *number);
 }
 
+void merge_recordings(CampaignStore& store, std::vector<Sequence>& recordings) {
+  std::vector<Bytes> records = store.get(key::recordings);
+  std::vector<Sequence> all;
+  for (const Bytes& record : records) {
+    if (auto sequence = decode_inputs(record)) all.push_back(std::move(*sequence));
+  }
+  for (Sequence& sequence : recordings) {
+    if (std::ranges::count(all, hash_of_recording(sequence), hash_of_recording) != 0) continue;
+    records.push_back(encode_inputs(sequence));
+    all.push_back(std::move(sequence));
+    store.put(key::recordings, records);
+  }
+  recordings = std::move(all);
+}
+
+/// A board file that lists the sessions has the last word on them.
+void add_recordings(const std::vector<Sequence>& recordings, DeviceInfo& device) {
+  for (const Sequence& sequence : recordings) {
+    if (std::ranges::any_of(sequence, starts_transfer)) {
+      device.diagnostics->transfers.push_back(sequence);
+    } else if (device.diagnostics->explores_sessions) {
+      device.setups.push_back(sequence);
+    }
+  }
+}
+
 }  // namespace
 
 void SearchSettings::merge_with(CampaignStore& store) {
@@ -59,6 +88,7 @@ void SearchSettings::merge_with(CampaignStore& store) {
   }
   dictionary = std::move(words);
   store.set(key::dictionary, dictionary);
+  merge_recordings(store, recordings);
 
   parse_alphabet(*alphabet, dictionary);
   if (kind().is_exhaustive && !max_len) {
@@ -76,6 +106,7 @@ SearchOptions SearchSettings::options_for(const DeviceInfo& device) const {
       .overapprox = *overapprox,
       .device = device,
       .framing = framing};
+  if (device.diagnostics) add_recordings(recordings, options.device);
   if (options.prefix.size() > options.max_len) {
     throw UsageError(fmt::format("--prefix has {}, and inputs can have at most {}",
                                  count_of(options.prefix.size(), "byte"), options.max_len),
@@ -89,6 +120,20 @@ SearchOptions SearchSettings::options_for(const DeviceInfo& device) const {
         "raise --max-len, shorten --prefix, or give the shim more memory");
   }
   return options;
+}
+
+std::unique_ptr<Strategy> SearchSettings::with_transfers(
+    const SearchOptions& options, std::unique_ptr<Strategy> general,
+    const std::function<void(const std::string&)>& note) const {
+  const auto& ecu = options.device.diagnostics;
+  if (!ecu) return general;
+  if (!kind().is_adaptive) {
+    if (!ecu->transfers.empty()) note("downloads and uploads are searched only by the guided strategy");
+    return general;
+  }
+  // A block is as long as the ECU likes, so only a limit that the user has set holds for it.
+  const std::size_t longest = max_len ? options.max_len : options.device.max_input;
+  return make_transfer_search(options, {ecu->transfers, longest, note}, std::move(general));
 }
 
 const StrategyKind& SearchSettings::kind() const {

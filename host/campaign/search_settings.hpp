@@ -23,6 +23,8 @@ struct SearchSettings {
   std::optional<Input> prefix;
   std::optional<std::uint64_t> seed, max_len, overapprox;
   std::vector<Bytes> dictionary;
+  /// From an ECU's seeds: transfers, and ways into unlocked sessions.
+  std::vector<Sequence> recordings;
   std::optional<Framing> framing;  ///< from the board file, so it is not stored
 
   /// Fills in what is missing from the campaign, or else from the defaults, and stores the result.
@@ -32,6 +34,9 @@ struct SearchSettings {
   const StrategyKind& kind() const;
   /// After merge_with(). Throws UsageError if the settings do not fit the device.
   SearchOptions options_for(const DeviceInfo& device) const;
+  /// Adds the search of an ECU's downloads and uploads, if it has any.
+  std::unique_ptr<Strategy> with_transfers(const SearchOptions& options, std::unique_ptr<Strategy> general,
+                                           const std::function<void(const std::string&)>& note) const;
 };
 
 std::vector<std::string> strategy_names();

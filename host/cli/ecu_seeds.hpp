@@ -1,4 +1,5 @@
-// What an ECU's campaign takes from its seeds before it starts: the steps that only a user may give.
+// What an ECU's campaign takes from its seeds before it starts: the steps that only a user may give, and the
+// recorded sequences that its search builds on.
 #pragma once
 
 #include "host/cli/fuzz_run.hpp"

@@ -91,8 +91,7 @@ void print_totals(const Campaign& campaign, const CampaignStatus& status, const 
   if (const auto* map = campaign.strategy()->diagnostic_map()) fmt::print("{}", describe(*map));
   fmt::print("{}\n", summarise(totals));
   if (const auto& sent = campaign.requests_sent(); !sent.empty()) {
-    fmt::print("requests that change the ECU: {}\n",
-               describe_counts(sent, boards.front().device.wear.budgets));
+    fmt::print("{}\n", describe_counts(sent, boards.front().device.wear.budgets));
   }
   if (const std::string framing = campaign.strategy()->learned().framing;
       !framing.empty() && !boards.front().framing) {

@@ -108,6 +108,8 @@ ExitStatus minimize(RealClock& clock, const MinimizeArguments& arguments) {
   const bool is_finished =
       shrink_fault(investigation, device.info().keeps_setup ? whole.ending_at(steps.size() - 1) : whole,
                    device.info().fix_up);
+  if (const WearGuard& wear = board.device.wear; !wear.record->sent.empty())
+    fmt::print("{}\n", describe_counts(wear.record->sent, wear.budgets));
   const Finding& finding = investigation.finding();
   if (!is_finished && !investigation.has_cause()) {
     fmt::print("stopped before the fault was reproduced, so nothing was written\n");

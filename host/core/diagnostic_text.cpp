@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/words.hpp"
+
 namespace feeler {
 namespace {
 
@@ -104,6 +106,24 @@ std::string describe_request(Protocol protocol, ByteView request) {
   return fmt::format("{} ({}{}{})", abridged_hex(request),
                      service.empty() ? "manufacturer's service" : service, selected.empty() ? "" : ": ",
                      selected);
+}
+
+std::string describe_steps(const Sequence& steps) {
+  const auto is_block = [](const Bytes& step) { return byte_at(step, 0) == sid::transfer_data; };
+  std::string text;
+  for (auto step = steps.begin(); step != steps.end();) {
+    if (!text.empty()) text += ", ";
+    if (const auto end = std::find_if_not(step, steps.end(), is_block); end != step) {
+      text += count_of(static_cast<std::uint64_t>(end - step), "block");
+      step = end;
+    } else if (step + 1 != steps.end() && is_key_for(step[0], step[1])) {
+      text += "unlock " + to_hex(step->substr(1), " ");
+      step += 2;
+    } else {
+      text += abridged_hex(*step++);
+    }
+  }
+  return text;
 }
 
 std::string describe_reply(ByteView reply) {

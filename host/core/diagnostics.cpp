@@ -175,6 +175,11 @@ bool is_transfer_step(ByteView request) {
          byte_at(request, 0) <= sid::transfer_exit;
 }
 
+bool is_within_transfer(const Sequence& requests) {
+  const auto last = std::find_if(requests.rbegin(), requests.rend(), is_transfer_step);
+  return std::ranges::any_of(requests, starts_transfer) && byte_at(*last, 0) != sid::transfer_exit;
+}
+
 std::optional<std::uint8_t> code_of(ByteView reply) {
   if (reply.size() < 3 || byte_at(reply, 0) != sid::negative_reply) return std::nullopt;
   return byte_at(reply, 2);

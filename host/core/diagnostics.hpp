@@ -65,6 +65,11 @@ bool is_key_for(ByteView seed_request, ByteView key);
 /// Whether the request starts a download or an upload, and whether it is any step of one.
 bool starts_transfer(ByteView request);
 bool is_transfer_step(ByteView request);
+/// Whether a transfer is under way after these requests.
+bool is_within_transfer(const Sequence& requests);
+
+/// The detail of a search's request that is refused because it, or its set-up, would go over a budget.
+inline constexpr std::uint16_t over_budget = 1;
 
 /// No request starts as a negative reply does, so an input that does stands for traffic below diagnostics.
 inline bool is_injection(ByteView input) {

@@ -40,6 +40,10 @@ class Job {
       error = caught.what();
     }
     output_.finish(clock_.now() - began_, error);
+    for (const DeviceConfig& board : rack_) {
+      const std::string counts = describe_counts(board.wear.record->sent, board.wear.budgets);
+      if (!counts.empty()) output_.note((rack_.size() > 1 ? printable_name(board.name) + ": " : "") + counts);
+    }
     if (failure && !output_.found_something()) std::rethrow_exception(failure);
     if (error) output_.note("feeler: " + *error);
     return output_.found_something() ? ExitStatus::found : ExitStatus::nothing_found;

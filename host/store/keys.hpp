@@ -51,6 +51,9 @@ inline Number next_id(const std::string& folder) { return {"next-id-" + folder};
 // The guard: how often each request that changes an ECU was sent, and the steps that seeds have given.
 inline const List requests_sent{"requests-sent"}, given_steps{"given-steps"};
 
+/// The unlock sequences and transfers in the seeds of all runs, each as a list of inputs.
+inline const List recordings{"recordings"};
+
 // Sharing: this host's name, and the hashes of what its searches have been given.
 inline const Text host{"host"}, shared_items{"shared-items"};
 /// Tells the folder in which the name was chosen from a copy of it.

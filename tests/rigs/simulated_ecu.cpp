@@ -105,7 +105,7 @@ std::optional<Bytes> SimulatedEcu::truth(const Setup& setup, const Bytes& reques
   return ecu.replies_.empty() ? std::nullopt : std::optional(ecu.replies_.rbegin()->second);
 }
 
-void EcuBench::start(bool avoid) {
+void EcuBench::configure() {
   device_config.open_link = [this] { return ecu.connect(); };
   device_config.allows = [this](ByteView request) { return config.allowed.allows(request); };
   const auto record = device_config.wear.record;
@@ -114,17 +114,25 @@ void EcuBench::start(bool avoid) {
   device_config.make_dialect = [this](const DialectServices& services) {
     return make_diagnostic_dialect(services, config);
   };
+}
+
+void EcuBench::start(bool avoid) {
+  configure();
   device.emplace(clock, device_config).connect();
   runner.emplace(*device, known, RunnerOptions{.avoid = avoid, .on_fault = [this](const FaultReport& report) {
                                                  if (report.is_new) findings.push_back(report.finding);
                                                }});
 }
 
-void EcuBench::allow_flashing(std::uint64_t erases) {
+void EcuBench::allow_unlocking() {
   config.allowed.allow_unlocking();
   config.compute_key = [](std::uint8_t /*level*/, const Bytes& seed) {
     return big_endian_bytes(big_endian<std::uint32_t>(seed, 0) ^ UDS_KEY_MASK, 4);
   };
+}
+
+void EcuBench::allow_flashing(std::uint64_t erases) {
+  allow_unlocking();
   for (const char* entry : {"request-download", "transfer-data", "request-transfer-exit"})
     config.allowed.allow(entry);
   for (const char* entry : {"programming-session", "erase-memory"}) config.allowed.allow_in_setup(entry);

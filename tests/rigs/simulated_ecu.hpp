@@ -69,10 +69,13 @@ struct EcuBench {
   std::optional<Device> device;
   std::optional<Runner> runner;
 
+  void allow_unlocking();
   /// The guard and the key program of the guide's board file.
   void allow_flashing(std::uint64_t erases);
   /// As if it were a seed.
   void give(const Sequence& recording);
+  /// Brings `device_config` into line with `config`.
+  void configure();
   /// Connects, with the settings as they are now.
   void start(bool avoid = false);
 

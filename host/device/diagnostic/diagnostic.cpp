@@ -122,7 +122,8 @@ class DiagnosticDialect final : public SequentialDialect {
     }
     is_affordable_ = false;
     clock_.sleep_for(1ms);  // or a search that is refused everything would let no time pass
-    failed_setup_ = {.is_set_up = false, .refusal = Result{.outcome = Outcome::refused}};
+    failed_setup_ = {.is_set_up = false,
+                     .refusal = Result{.outcome = Outcome::refused, .detail = over_budget}};
     return {.refusal = failed_setup_.refusal};
   }
 
@@ -207,6 +208,8 @@ class DiagnosticDialect final : public SequentialDialect {
     const ScopedValue raw(is_raw_, query.raw);
     if (is_refused(query, query.input(index))) {
       answer.results[index].outcome = Outcome::refused;
+      if (!query.raw && !services_.gate.can_afford({query.input(index)}, is_search()))
+        answer.results[index].detail = over_budget;
       return std::nullopt;
     }
     if (!query.raw) session_.drop_changes();

@@ -131,7 +131,8 @@ void Session::find_witnesses() {
   leave_session();
   current_ = default_request();
   const auto consider = [&](const Bytes& request, bool (*is_telling)(const Bytes&)) {
-    const auto reply = config_.allowed.allows(request) ? ask_until_sure(request) : std::nullopt;
+    const bool is_free = config_.allowed.allows(request) && !config_.allowed.has_budget(request);
+    const auto reply = is_free ? ask_until_sure(request) : std::nullopt;
     if (reply && is_telling(*reply)) witnesses_.push_back({request, *reply});
   };
   if (config_.session_check) consider(*config_.session_check, [](const Bytes&) { return true; });
@@ -165,9 +166,7 @@ bool Session::has_gone_idle() const {
 
 bool Session::has_lapsed() const { return !entered_ || !progress_.empty() || has_gone_idle(); }
 
-void Session::note_transfer_step(const Bytes& request) {
-  if (!setup_.empty()) progress_.push_back(request);
-}
+void Session::note_transfer_step(const Bytes& request) { progress_.push_back(request); }
 
 bool Session::lapses_by(ByteView request, ByteView reply, bool is_raw) {
   if (inputs_since_entry_ <= 1) return false;
@@ -177,8 +176,8 @@ bool Session::lapses_by(ByteView request, ByteView reply, bool is_raw) {
   const bool may_be_locked =
       code == nrc::security_denied && config_.compute_key && was_unlocked &&
       (unlocks_for_[byte_at(request, 0)]++ < eager_unlocks || clock_.now() - entered_at_ >= unlock_interval);
-  const bool may_have_ended = code == nrc::sequence_error && !is_raw && is_transfer_step(request) &&
-                              std::ranges::any_of(setup_, starts_transfer);
+  const bool may_have_ended =
+      code == nrc::sequence_error && !is_raw && is_transfer_step(request) && is_within_transfer(setup_);
   if (may_be_locked || may_have_ended) entered_ = false;
   return may_be_locked || may_have_ended;
 }
@@ -187,7 +186,7 @@ bool Session::lapses_by(ByteView request, ByteView reply, bool is_raw) {
 bool Session::continues(const Setup& setup) const {
   Sequence done = setup_;
   done.insert(done.end(), progress_.begin(), progress_.end());
-  return entered_ && !has_gone_idle() && changes_.empty() && !setup_.empty() && setup.size() >= done.size() &&
+  return entered_ && !has_gone_idle() && changes_.empty() && setup.size() >= done.size() &&
          std::equal(done.begin(), done.end(), setup.begin()) && std::ranges::any_of(setup, starts_transfer) &&
          std::all_of(setup.begin() + std::ssize(done), setup.end(), is_transfer_step);
 }

@@ -148,11 +148,15 @@ void AllowList::allow_in_setup(const std::string& entry) {
 
 void AllowList::set_budget(const std::string& entry, std::uint64_t count) {
   budgeted_[entry] = parse(entry);
+  if (byte_at(budgeted_[entry].front().start, 0) == sid::tester_present) {
+    throw UsageError("\"tester present\" shows that the ECU is alive, so it cannot have a budget",
+                     "set \"rate\" to limit the traffic");
+  }
   budgets_[entry] = count;
 }
 
 void AllowList::add_board_step(const Bytes& request) {
-  board_steps_.insert(request);
+  board_steps_.insert({request, audible(protocol_, request)});
   if (allows(request) || covers(setup_only_, request)) return;
   const auto starts = [&](const Rule& rule) { return !rule.exact && request.starts_with(rule.start); };
   const auto is_in = [&](const Hazard& hazard) {
@@ -205,6 +209,11 @@ bool AllowList::allows_step(ByteView request, bool is_given) const {
   return covers(setup_only_, loud) && (admits(setup_only_, loud) || admits(rules_, loud));
 }
 
+bool AllowList::has_budget(ByteView request) const {
+  const Bytes loud = audible(protocol_, request);
+  return std::ranges::any_of(budgeted_, [&](const auto& row) { return covers(row.second, loud); });
+}
+
 std::vector<std::string> AllowList::names_of(ByteView request) const {
   std::vector<std::string> names;
   if (request.empty() || is_injection(request)) return names;
@@ -230,7 +239,8 @@ WearGuard AllowList::wear_guard() const {
   return {
       .allows_step = [list](ByteView request, bool is_given) { return list->allows_step(request, is_given); },
       .names_of = [list](ByteView request) { return list->names_of(request); },
-      .budgets = budgets_};
+      .budgets = budgets_,
+      .protocol = protocol_};
 }
 
 std::vector<std::string> AllowList::writers_without_budget() const {
@@ -243,9 +253,8 @@ std::vector<std::string> AllowList::writers_without_budget() const {
       });
       const bool writes =
           (protocol_ == Protocol::uds ? uds_writers : kwp_writers).find(rule.start[0]) != ByteView::npos;
-      const auto limits = [&](const auto& row) { return covers(row.second, rule.start); };
-      if ((erases || writes) && std::ranges::none_of(budgeted_, limits))
-        names.insert(names_of(rule.start).front());
+
+      if ((erases || writes) && !has_budget(rule.start)) names.insert(names_of(rule.start).front());
     }
   }
   return {names.begin(), names.end()};

@@ -30,6 +30,8 @@ class AllowList {
   /// Whether it may be sent as a step, for a reason other than allows().
   bool allows_step(ByteView request, bool is_given = false) const;
 
+  bool has_budget(ByteView request) const;
+
   Protocol protocol() const { return protocol_; }
   bool unlocks() const { return unlocks_; }
   /// Every request that a search may send starts with one of these.

@@ -96,7 +96,8 @@ void Gate::wait(std::size_t count) {
 std::string describe_counts(const RequestCounts& sent, const RequestCounts& budgets) {
   std::string text;
   for (const auto& [name, count] : sent) {
-    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", escape(name), format_count(count));
+    text += fmt::format("{}{} {}", text.empty() ? "requests that change the ECU: " : ", ", escape(name),
+                        format_count(count));
     const auto budget = budgets.find(name);
     if (budget == budgets.end()) continue;
     text += " of " + format_count(budget->second);

@@ -10,7 +10,7 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
-#include "host/core/case.hpp"
+#include "host/core/diagnostics.hpp"
 
 namespace feeler {
 
@@ -31,6 +31,7 @@ struct WearGuard {
   /// The names under which the message is counted; none if it changes nothing.
   std::function<std::vector<std::string>(ByteView)> names_of;
   RequestCounts budgets;
+  Protocol protocol = Protocol::uds;
   std::shared_ptr<GuardRecord> record = std::make_shared<GuardRecord>();
 };
 
@@ -81,7 +82,7 @@ class Gate {
   std::uint64_t left_ = 0;  ///< of the tightest budget of the last request that had one
 };
 
-/// "erase-memory 12 of 100, transfer-data 340"; empty if nothing was sent.
+/// "requests that change the ECU: erase-memory 12 of 100, transfer-data 340"; empty if nothing was sent.
 std::string describe_counts(const RequestCounts& sent, const RequestCounts& budgets);
 
 /// For storing. decode_counts() throws UsageError if they are damaged.

@@ -3,15 +3,14 @@
 #include <filesystem>
 #include <utility>
 
-#include "host/core/diagnostics.hpp"
-
 namespace feeler {
 
 void GivenSteps::add(const std::string& recording, const Sequence& messages) {
   if (!guard_.allows_step) return;
   if (std::exchange(recording_, recording) != recording) last_.clear();
   const auto give = [&](const Bytes& step) {
-    if (guard_.allows_step(step, true)) guard_.record->given.insert(step);
+    // A step of a set-up always asks for its reply.
+    if (guard_.allows_step(step, true)) guard_.record->given.insert({step, audible(guard_.protocol, step)});
   };
   for (const Input& message : messages) {
     if (message.empty() || (is_seed_request(last_) && byte_at(message, 0) == sid::tester_present)) continue;

@@ -1,0 +1,1 @@
+feeler_unit_tests(flashing feeler_campaign feeler_replay feeler_rigs)
