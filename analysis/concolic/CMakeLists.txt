@@ -1,1 +1,1 @@
-feeler_library(analysis_concolic feeler_analysis_interpreter feeler_analysis_paths)
+feeler_library(analysis_concolic feeler_analysis_interpreter feeler_analysis_counting)

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "analysis/concolic/extrapolator.hpp"
 #include "analysis/concolic/frontier.hpp"
 #include "analysis/concolic/resize.hpp"
 
@@ -16,11 +17,15 @@ using Scope = PathCondition::Scope;
 constexpr std::size_t first_padding = 8;
 constexpr unsigned tries_per_edge = 6;
 constexpr unsigned resizes_per_edge = 2;
-/// Problems of one place that Z3 may fail at.
-constexpr unsigned failures_per_place = 4;
+/// Extrapolation may have this many of the interpreter's steps, and one in so many beyond them.
+constexpr std::uint64_t extrapolation_allowance = 10'000'000;
+constexpr std::uint64_t extrapolation_share = 20;
 constexpr unsigned most_repairs = 3;
 constexpr unsigned longest_streak = 64;
 constexpr unsigned idle_rounds = 2;
+/// A splice counts as one more for each so many steps of its run, since one may set a loop's count to
+/// billions.
+constexpr std::uint64_t steps_per_splice = 20'000;
 
 /// The more families there are, the more ways there are to join them.
 constexpr std::size_t splices_per_family(std::size_t families) {
@@ -60,11 +65,14 @@ class Explorer {
       : bench_(bench),
         weights_(weights),
         tries_(bench.program.edges.size()),
-        failures_(bench.program.code.size()) {}
+        extrapolator_(bench, [this](const Bytes& input, const Run& tried, std::size_t focus) {
+          offer(input, tried, focus, 0);
+        }) {}
 
   bool run() {
     frontier_.found_family({}, 0, 0);
-    for (const Seed& seed : bench_.seeds()) frontier_.found_family(seed.input, 0, 0);
+    for (const Seed& seed : bench_.seeds())
+      frontier_.found_family(seed.input, seed.input.size() - std::min<std::size_t>(seed.input.size(), 1), 0);
     for (unsigned round = 0, idle = 0; idle < idle_rounds && bench_.has_time(); ++round) {
       bench_.set_flags_raised(round % 2 == 1);
       const std::size_t before = frontier_.family_count();
@@ -72,6 +80,7 @@ class Explorer {
       idle = frontier_.family_count() > before || round == 0 ? 0 : idle + 1;
       padding_ = std::min(8 * padding_, bench_.options.max_len);
       tried_.clear();
+      extrapolator_.start_again();
       std::ranges::fill(tries_, 0);
       bench_.choose_bytes_with(&random_);
       frontier_.start_again();
@@ -98,8 +107,12 @@ class Explorer {
       if (!lead && splices > splices_per_family(frontier_.family_count()) * frontier_.family_count()) return;
       if (lead) extend(*lead);
       if (frontier_.has_urgent()) continue;
-      for (std::uint64_t n = (bench_.runs() - before) / 2 + 1; n > 0 && bench_.has_time(); --n, ++splices)
+      for (const std::size_t end = splices + (bench_.runs() - before) / 2 + 1;
+           splices < end && bench_.has_time();) {
+        const std::uint64_t steps = bench_.steps();
         splice();
+        splices += 1 + (bench_.steps() - steps) / steps_per_splice;
+      }
     }
   }
 
@@ -127,6 +140,12 @@ class Explorer {
       walk.trail.walk_to(i);
       for (const Turn& turn : walk.trail.turns_at(decision)) try_turn(walk, decision, turn);
       if (decision.kind == Decision::Kind::branch) note_taken(walk, decision);
+    }
+    if ((lead.is_founder || lead.is_novel) && run.ending != Run::Ending::too_long &&
+        extrapolation_steps_ < extrapolation_allowance + bench_.steps() / extrapolation_share) {
+      const std::uint64_t before = bench_.steps();
+      extrapolator_.vary(input, run);
+      extrapolation_steps_ += bench_.steps() - before;
     }
   }
 
@@ -183,14 +202,17 @@ class Explorer {
     if (is_wanted) ++tries_[turn.edge];
     if (is_novel) tried_.add(key);
 
-    const bool try_hard = (is_wanted || is_novel) && failures_[decision.at] < failures_per_place;
+    const bool try_hard = (is_wanted || is_novel) && bench_.is_worth_solving(decision.at);
     Solved solved = walk.trail.solve(turn.condition, Scope::whole_path, try_hard);
     if (solved.status == Solution::Status::impossible && is_wanted && tries_[turn.edge] <= resizes_per_edge) {
-      if (auto resized = solve_resized(bench_, walk.input, decision, turn))
+      const auto goal = [&](Expr subject) { return bench_.condition_for(subject, turn.edge); };
+      if (auto resized = solve_resized(bench_, walk.input, decision, goal))
         solved = {Solution::Status::solved, std::move(*resized)};
     }
-    if (!solved && try_hard && is_possible)
-      failures_[decision.at] += solved.status == Solution::Status::too_hard ? 2 : is_wanted ? 0 : 1;
+    if (try_hard && is_possible && solved.status == Solution::Status::too_hard)
+      bench_.note_too_hard(decision.at);
+    if (try_hard && !is_wanted && solved.status == Solution::Status::impossible)
+      bench_.note_impossible(decision.at);
     if (!solved && is_possible)
       solved = walk.trail.solve(turn.condition, Scope::single_bytes, is_wanted && try_hard);
     if (!solved && is_wanted) solved = walk.trail.solve(turn.condition, Scope::goal_alone, false);
@@ -202,7 +224,7 @@ class Explorer {
     const double rarity = turn.edge != no_id ? -std::log2(weights_.probability[turn.edge]) : 0;
     if (!offer(solved.input, focus, rarity) && (is_novel || is_new_here) &&
         decision.kind != Decision::Kind::check) {
-      frontier_.add({solved.input, focus, walk.lead.family}, is_novel);
+      frontier_.add({solved.input, focus, walk.lead.family, false, is_novel});
     }
     if ((is_wanted && !bench_.is_covered(turn.edge)) || decision.kind == Decision::Kind::check)
       repair(walk, solved.input, focus, rarity);
@@ -229,8 +251,8 @@ class Explorer {
       }
       trail.walk_to(stray - run.decisions.begin());
       const Expr back = bench_.condition_for(stray->subject, taken[program.edges[stray->edge].from]);
-      const Solved solved = trail.solve(back, Scope::whole_path, failures_[stray->at] < failures_per_place);
-      if (solved.status == Solution::Status::too_hard) failures_[stray->at] += 2;
+      const Solved solved = trail.solve(back, Scope::whole_path, bench_.is_worth_solving(stray->at));
+      if (solved.status == Solution::Status::too_hard) bench_.note_too_hard(stray->at);
       if (!solved || offer(solved.input, focus, rarity)) return;
       input = solved.input;
     }
@@ -249,7 +271,7 @@ class Explorer {
       const Bytes input = Bytes(walk.input).replace(keyword.position, replaced, keyword.text);
       if (input.size() > bench_.options.max_len) continue;
       if (!offer(input, focus, 8.0 * keyword.text.size()) && replaced == word)
-        frontier_.add({input, focus, walk.lead.family}, is_novel);
+        frontier_.add({input, focus, walk.lead.family, false, is_novel});
     }
     // What is compared may be a copy of the input's end, to which the program has added a sign.
     const std::size_t stem = size_of_word(keyword.text);
@@ -287,7 +309,10 @@ class Explorer {
 
   /// True if it is a new seed.
   bool offer(const Bytes& input, std::size_t focus, double rarity) {
-    if (!bench_.keep_if_new(input, bench_.run(input), focus + 1)) return false;
+    return offer(input, bench_.run(input), focus, rarity);
+  }
+  bool offer(const Bytes& input, const Run& run, std::size_t focus, double rarity) {
+    if (!bench_.keep_if_new(input, run, focus + 1)) return false;
     frontier_.found_family(input, focus, rarity);
     return true;
   }
@@ -296,8 +321,9 @@ class Explorer {
   const Weights& weights_;
   Frontier frontier_;
   Tried tried_;
-  std::vector<std::uint8_t> tries_;     ///< for each edge, in this round
-  std::vector<std::uint8_t> failures_;  ///< for each instruction
+  std::vector<std::uint8_t> tries_;  ///< for each edge, in this round
+  Extrapolator extrapolator_;
+  std::uint64_t extrapolation_steps_ = 0;
   std::size_t padding_ = first_padding;
   Random random_{1};
 };

@@ -15,12 +15,13 @@ void Frontier::found_family(Bytes input, std::size_t focus, double rarity) {
   founders_.emplace(rarity, family);
 }
 
-void Frontier::add(Lead lead, bool is_novel) {
+void Frontier::add(Lead lead) {
   if (bytes_ > most_bytes) return;
   bytes_ += bytes_of(lead);
   Family& family = families_[lead.family];
-  if (!is_novel && family.waiting.empty()) turns_.emplace(-family.turns, lead.family);
-  (is_novel ? novel_ : family.waiting).push_back(std::move(lead));
+  if (!lead.is_novel && family.waiting.empty()) turns_.emplace(-family.turns, lead.family);
+  std::deque<Lead>& queue = lead.is_novel ? novel_ : family.waiting;
+  queue.push_back(std::move(lead));
 }
 
 std::optional<Lead> Frontier::take() {
@@ -46,7 +47,7 @@ std::optional<Lead> Frontier::take() {
 }
 
 void Frontier::start_again() {
-  for (const Family& family : families_) add({family.founder.input, 0, family.founder.family, true}, true);
+  for (const Family& family : families_) add({family.founder.input, 0, family.founder.family, true, true});
 }
 
 }  // namespace feeler::analysis

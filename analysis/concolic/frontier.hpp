@@ -19,14 +19,14 @@ struct Lead {
   std::size_t focus = 0;  ///< the bytes before this were settled by its ancestors
   std::uint32_t family = 0;
   bool is_founder = false;
+  bool is_novel = false;  ///< no input of any family took its last turn under the same calls
 };
 
 class Frontier {
  public:
   /// Among founders, the rarest goes first.
   void found_family(Bytes input, std::size_t focus, double rarity);
-  /// `is_novel`: no input of any family took its last turn under the same calls.
-  void add(Lead lead, bool is_novel);
+  void add(Lead lead);
   std::optional<Lead> take();
   /// Whether anything waits that goes before the families' own searches.
   bool has_urgent() const { return !founders_.empty() || !novel_.empty(); }

@@ -1,9 +1,9 @@
 #include "analysis/concolic/guide.hpp"
 
 #include <algorithm>
-#include <ranges>
 
-#include "analysis/concolic/trail.hpp"
+#include "analysis/concolic/extrapolator.hpp"
+#include "analysis/concolic/resize.hpp"
 
 namespace feeler::analysis {
 namespace {
@@ -11,153 +11,191 @@ namespace {
 using Status = Guided::Status;
 using Scope = PathCondition::Scope;
 
-constexpr std::size_t starting_size = 64;
-/// In each round of IIP-GCE: those nearest to where the run leaves the path.
-constexpr std::size_t most_negations = 48;
-
-struct Overlap {
-  std::size_t steps = 0;
-  std::size_t event = 0;      ///< where the run leaves the path
-  bool is_at_branch = false;  ///< there it takes another edge out of the path's branch
-};
-
-/// Looks for the step in the rest of the current call. Loops may turn more often than in the path.
-std::optional<std::size_t> find_step(const Program& program, const std::vector<Event>& events, Step step,
-                                     Overlap& overlap) {
-  std::size_t depth = 0;
-  for (std::size_t at = overlap.event; at < events.size(); ++at) {
-    const Event event = events[at];
-    if (event.kind == Event::Kind::call) {
-      const bool is_wanted = depth == 0 && step.kind == Step::Kind::enter && event.id == step.id &&
-                             at + 1 < events.size() &&
-                             events[at + 1].id == program.functions[step.callee].entry;
-      if (is_wanted) return at + 2;
-      ++depth;
-    } else if (event.kind == Event::Kind::leave) {
-      if (depth-- == 0) return step.kind == Step::Kind::leave ? std::optional(at + 1) : std::nullopt;
-    } else if (depth == 0 && step.kind == Step::Kind::edge) {
-      if (event.id == step.id) return at + 1;
-      if (!overlap.is_at_branch && program.edges[event.id].from == program.edges[step.id].from)
-        overlap = {overlap.steps, at, true};
-    }
-  }
-  return std::nullopt;
-}
-
-Overlap overlap_of(const Program& program, const Run& run, const RarePath& path) {
-  Overlap overlap;
-  while (overlap.steps < path.steps.size()) {
-    const auto next = find_step(program, run.events, path.steps[overlap.steps], overlap);
-    if (!next) break;
-    overlap = {overlap.steps + 1, *next};
-  }
-  return overlap;
-}
+/// In each round of IIP-GCE. Those nearest to where the run leaves the path come first.
+constexpr std::size_t most_negations = 32;
 
 class Guide {
  public:
-  Guide(Workbench& bench, const RarePath& path, Time deadline)
-      : bench_(bench), path_(path), deadline_(deadline) {}
+  Guide(Workbench& bench, std::span<const Step> steps, Time deadline)
+      : bench_(bench), steps_(steps), deadline_(deadline) {}
 
-  Guided run() {
-    best_ = attempt(Bytes(std::min(starting_size, bench_.options.max_len), filler));
-    while (best_.overlap.steps < path_.steps.size()) {
-      if (!has_time()) return {Status::out_of_time, {}, best_.overlap.steps};
+  Guided run(std::shared_ptr<const Witness> start, Effort effort) {
+    best_ = attempt_of(std::move(start));
+    while (best_.overlap.steps < steps_.size()) {
+      if (!has_time()) return result(Status::out_of_time);
       const Attempt current = best_;
-      Status status = turn_onto_path(current);
-      if (status != Status::reached && path_.skipped > 0) status = negate_each(current, status);
-      if (status != Status::reached) return {status, {}, best_.overlap.steps};
+      const auto is_closer = [&] { return best_.overlap.steps > current.overlap.steps; };
+      Guided failure = turn_onto_path(current);
+      if (!is_closer() && !failure.is_proved() && effort == Effort::thorough) {
+        vary_lengths(current);
+        if (!is_closer()) negate_each(current);
+        if (!has_time()) failure.status = Status::out_of_time;
+      }
+      if (!is_closer()) return failure;
     }
-    const Bytes seed = bench_.shorten(best_.input, 1, Record::events, [&](const Run& run) {
-      return overlap_of(bench_.program, run, path_).steps == path_.steps.size() &&
-             (!run.fault || best_.run.fault);
-    });
-    bench_.keep(seed);
-    return {Status::reached, seed, path_.steps.size()};
+    return result(Status::reached);
   }
-
-  const std::vector<Bytes>& by_the_way() const { return by_the_way_; }
 
  private:
   struct Attempt {
-    Bytes input;
-    Run run;
+    std::shared_ptr<const Witness> witness;
     Overlap overlap;
   };
 
   bool has_time() const { return bench_.has_time() && std::chrono::steady_clock::now() < deadline_; }
+  Guided result(Status status) const { return {status, best_.witness, best_.overlap}; }
 
+  Attempt attempt_of(std::shared_ptr<const Witness> witness) const {
+    Overlap overlap = overlap_of(bench_.program, witness->run, steps_);
+    return {std::move(witness), std::move(overlap)};
+  }
+
+  /// Runs it, and adopts it if it is closer.
   Attempt attempt(const Bytes& input) {
-    Attempt result{input, bench_.run(input, Record::events)};
-    result.overlap = overlap_of(bench_.program, result.run, path_);
-    if (bench_.is_new(result.run)) by_the_way_.push_back(input);
-    return result;
+    Attempt next = attempt_of(std::make_shared<Witness>(Witness{input, bench_.run(input, Record::events)}));
+    bench_.keep_if_new(input, next.witness->run);
+    if (next.overlap.steps > best_.overlap.steps) best_ = next;
+    return next;
   }
 
-  bool adopt_if_closer(const Bytes& input) {
-    Attempt next = attempt(input);
-    if (next.overlap.steps <= best_.overlap.steps) return false;
-    best_ = std::move(next);
-    return true;
+  /// The decision at which the run leaves the path, if the input has a say there.
+  const Decision* parting_of(const Attempt& from) const {
+    const CodeId place = place_of(bench_.program, steps_[from.overlap.steps]);
+    for (const Decision& decision :
+         std::ranges::equal_range(from.witness->run.decisions, from.overlap.event, {}, &Decision::event)) {
+      if (decision.at == place && decision.kind != Decision::Kind::check) return &decision;
+    }
+    return nullptr;
   }
 
-  /// IP-GCE's step: the conditions so far, and the path's edge in place of the one that was taken.
-  Status turn_onto_path(const Attempt& current) {
-    if (!current.overlap.is_at_branch)
-      return current.run.ending == Run::Ending::returned ? Status::not_found : Status::stopped;
-    const std::vector<Decision>& decisions = current.run.decisions;
-    const auto found = std::ranges::find_if(decisions, [&](const Decision& decision) {
-      return decision.event == current.overlap.event && decision.kind == Decision::Kind::branch;
-    });
-    if (found == decisions.end()) return Status::fixed;
-    Trail trail(bench_, current.input, current.run);
-    trail.walk_to(found - decisions.begin());
-    const Solved solved = trail.solve(
-        bench_.condition_for(found->subject, path_.steps[current.overlap.steps].id), Scope::whole_path, true);
-    if (!solved) return solved.status == Solution::Status::impossible ? Status::infeasible : Status::too_hard;
-    return adopt_if_closer(solved.input) ? Status::reached : Status::not_found;
+  Expr goal_at(const Step& step, Expr subject) {
+    if (step.kind == Step::Kind::edge) return bench_.condition_for(subject, step.id);
+    return bench_.formulas.with_constant(Op::eq, subject, bench_.program.address_of(step.callee));
   }
 
-  /// IIP-GCE's step: the callees that the path passes over may go any way, so try each other way.
-  Status negate_each(const Attempt& current, Status otherwise) {
-    const std::vector<Decision>& decisions = current.run.decisions;
-    const std::size_t limit =
-        current.overlap.is_at_branch ? current.overlap.event : current.run.events.size();
-    const std::size_t end =
-        std::ranges::upper_bound(decisions, limit, {}, &Decision::event) - decisions.begin();
-    Trail trail(bench_, current.input, current.run);
-    std::set<Bytes> tried;
-    for (std::size_t i = end - std::min(end, most_negations); i < end && has_time(); ++i) {
-      trail.walk_to(i);
-      for (const Turn& turn : trail.turns_at(decisions[i])) {
-        if (!trail.may_allow(turn.condition)) continue;
-        const Solved solved =
-            trail.solve(turn.condition, Scope::whole_path, decisions[i].kind != Decision::Kind::check);
-        if (solved && tried.insert(solved.input).second) adopt_if_closer(solved.input);
+  /// With `is_free`, the decisions in the callees that were passed over need not stay as they are.
+  Solved solve_at(const Attempt& from, const Decision& parting, bool is_free) {
+    const Run& run = from.witness->run;
+    Trail trail(bench_, from.witness->input, run);
+    for (std::size_t i = 0; &run.decisions[i] != &parting; ++i) {
+      if (is_free && from.overlap.passed_call_at(run.decisions[i].event)) trail.pass_over(i);
+    }
+    trail.walk_to(&parting - run.decisions.data());
+    Solved solved = trail.solve(goal_at(steps_[from.overlap.steps], parting.subject), Scope::whole_path,
+                                bench_.is_worth_solving(parting.at));
+    if (solved.status == Solution::Status::too_hard) bench_.note_too_hard(parting.at);
+    return solved;
+  }
+
+  /// All that could be otherwise, up to where the run leaves the path, for another input on the path.
+  static std::vector<Concretion> concretions_of(const Attempt& from) {
+    const Run& run = from.witness->run;
+    std::vector<Concretion> all;
+    for (const Concretion& concretion : run.concretions) {
+      if (concretion.event <= from.overlap.event) all.push_back(concretion);
+    }
+    std::uint32_t last_end = 0;
+    for (const Decision& decision : run.decisions) {
+      if (decision.event > from.overlap.event) break;
+      const auto call = from.overlap.passed_call_at(decision.event);
+      if (!call || decision.event < last_end || decision.kind == Decision::Kind::check) continue;
+      last_end = end_of_call(run, *call);
+      all.push_back({Concretion::Kind::call, run.events[*call].id, last_end - 1});
+    }
+    std::ranges::stable_sort(all, {}, &Concretion::event);
+    return all;
+  }
+
+  /// IP-GCE's step. The result says why it failed, unless it has brought a closer run.
+  Guided turn_onto_path(const Attempt& from) {
+    Guided failure = result(Status::not_found);
+    if (!from.overlap.is_at_choice) {
+      if (from.witness->run.ending != Run::Ending::returned) failure.status = Status::stopped;
+      return failure;
+    }
+    failure.concretions = concretions_of(from);
+    const Decision* parting = parting_of(from);
+    Solved solved{Solution::Status::impossible};
+    if (parting != nullptr) {
+      solved = solve_at(from, *parting, false);
+      if (solved && attempt(solved.input).overlap.steps > from.overlap.steps) return failure;
+      const bool has_free_callee =
+          std::ranges::count(failure.concretions, Concretion::Kind::call, &Concretion::kind) > 0;
+      if (solved.status == Solution::Status::impossible && has_free_callee) {
+        solved = solve_at(from, *parting, true);
+        if (solved) attempt(solved.input);
       }
     }
-    if (best_.overlap.steps > current.overlap.steps) return Status::reached;
-    return !has_time() ? Status::out_of_time : otherwise == Status::fixed ? Status::not_found : otherwise;
+    if (solved.status == Solution::Status::too_hard) failure.status = Status::too_hard;
+    failure.is_contradicted = solved.status == Solution::Status::impossible;
+    if (solved.depends_on_length) failure.concretions.push_back({Concretion::Kind::length, parting->at});
+    if (failure.is_contradicted && failure.concretions.empty())
+      failure.status = parting != nullptr ? Status::infeasible : Status::fixed;
+    return failure;
+  }
+
+  /// The branch may wait for a longer field, or for a count that no formula describes.
+  void vary_lengths(const Attempt& from) {
+    const Step step = steps_[from.overlap.steps];
+    if (!from.overlap.is_at_choice || step.kind != Step::Kind::edge) return;
+    if (const Decision* parting = parting_of(from)) {
+      const auto goal = [&](Expr subject) { return goal_at(step, subject); };
+      if (const auto resized = solve_resized(bench_, from.witness->input, *parting, goal)) attempt(*resized);
+      return;
+    }
+    Extrapolator extrapolator(bench_, [&](const Bytes& input, const Run& run, std::size_t) {
+      if (best_.witness == from.witness && std::ranges::count(run.edges, step.id) > 0) attempt(input);
+    });
+    extrapolator.aim_at(bench_.program.edges[step.id].from);
+    extrapolator.vary(from.witness->input, from.witness->run);
+  }
+
+  /// IIP-GCE's step: tries each other way through the callees that the path passes over.
+  void negate_each(const Attempt& from) {
+    const Run& run = from.witness->run;
+    std::vector<std::size_t> free;
+    for (std::size_t i = 0; i < run.decisions.size() && run.decisions[i].event <= from.overlap.event; ++i) {
+      const Decision& decision = run.decisions[i];
+      if (decision.kind != Decision::Kind::check && from.overlap.passed_call_at(decision.event))
+        free.push_back(i);
+    }
+    std::set<Bytes> tried;
+    for (; !free.empty(); free.pop_back()) {
+      const Decision& decision = run.decisions[free.back()];
+      Trail trail(bench_, from.witness->input, run);
+      trail.walk_to(free.back());
+      for (const Turn& turn : trail.turns_at(decision)) {
+        if (tried.size() == most_negations || !has_time()) return;
+        if (!trail.may_allow(turn.condition)) continue;
+        const Solved solved = trail.solve(turn.condition, Scope::whole_path, false);
+        if (!solved || !tried.insert(solved.input).second) continue;
+        // The callee may now leave the branch another byte to look at.
+        const Attempt next = attempt(solved.input);
+        if (best_.witness == from.witness && next.overlap.steps == from.overlap.steps) turn_onto_path(next);
+        if (best_.witness != from.witness) return;
+      }
+    }
   }
 
   Workbench& bench_;
-  const RarePath& path_;
+  std::span<const Step> steps_;
   Time deadline_;
   Attempt best_;
-  std::vector<Bytes> by_the_way_;
 };
 
 }  // namespace
 
-Guided follow_path(Workbench& bench, const RarePath& path, Time deadline) {
-  bench.limit_memory();
-  Guide guide(bench, path, deadline);
-  Guided guided = guide.run();
-  // The latest first: they got furthest, and make most of the others needless.
-  for (const Bytes& input : std::views::reverse(guide.by_the_way())) {
-    if (bench.has_time()) bench.keep_if_new(input, bench.run(input));
-  }
-  return guided;
+Guided follow_path(Workbench& bench, std::span<const Step> steps, std::shared_ptr<const Witness> start,
+                   Effort effort, Time deadline) {
+  return Guide(bench, steps, deadline).run(std::move(start), effort);
+}
+
+Bytes keep_for_path(Workbench& bench, std::span<const Step> steps, const Witness& witness) {
+  Bytes seed = bench.shorten(witness.input, 1, Record::events, [&](const Run& run) {
+    return overlap_of(bench.program, run, steps).steps == steps.size() && (!run.fault || witness.run.fault);
+  });
+  bench.keep(seed);
+  return seed;
 }
 
 }  // namespace feeler::analysis

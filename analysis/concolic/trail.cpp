@@ -27,7 +27,7 @@ void Trail::walk_to(std::size_t decision) {
   for (; walked_ < decision; ++walked_) {
     const Decision& made = run_.decisions[walked_];
     if (made.kind == Decision::Kind::branch) path_.add(bench_.condition_for(made.subject, made.edge));
-    if (made.kind == Decision::Kind::call)
+    if (made.kind == Decision::Kind::pointer)
       path_.add(bench_.formulas.with_constant(Op::eq, made.subject, made.value));
   }
 }
@@ -41,11 +41,18 @@ std::vector<Turn> Trail::turns_at(const Decision& decision) {
   std::vector<Turn> turns;
   if (decision.kind == Decision::Kind::check) {
     turns.push_back({formulas.negation(decision.subject), no_id, 0});
-  } else if (decision.kind == Decision::Kind::call) {
-    const Column targets =
-        formulas.sweep(decision.subject, formulas[decision.subject].highest, path_.values());
-    for (const Address target : std::set(targets.begin(), targets.end())) {
-      if (target == decision.value || !bench_.program.function_at(target)) continue;
+  } else if (decision.kind == Decision::Kind::pointer) {
+    std::set<Address> targets;
+    if (const Node node = formulas[decision.subject]; node.op == Op::table) {
+      targets.insert(formulas.entries_of(node).begin(), formulas.entries_of(node).end());
+    } else {
+      for (const Address target : formulas.sweep(decision.subject, node.highest, path_.values()))
+        targets.insert(target);
+    }
+    const bool is_call = bench_.program.calls[bench_.program.code[decision.at].number].callee == no_id;
+    for (const Address target : targets) {
+      if (target == decision.value || target == 0 || (is_call && !bench_.program.function_at(target)))
+        continue;
       turns.push_back({formulas.with_constant(Op::eq, decision.subject, target), no_id, target});
     }
   } else {
@@ -65,8 +72,9 @@ bool Trail::may_allow(Expr condition) {
 }
 
 Solved Trail::solve(Expr goal, PathCondition::Scope scope, bool try_hard) {
-  const Solution solution = bench_.solve(path_.problem_for(goal, scope), try_hard);
-  if (!solution) return {solution.status};
+  const Problem problem = path_.problem_for(goal, scope);
+  const Solution solution = bench_.solve(problem, try_hard);
+  if (!solution) return {solution.status, {}, problem.domains.contains(length_variable)};
   Bytes input(view_of(&solution.values[1], length_base_ + solution.values[length_variable]));
   // A NUL that the solver chose ends a string.
   if (bench_.program.entry_kind == EntryKind::string) input.resize(std::min(input.size(), input.find('\0')));

@@ -15,6 +15,8 @@ struct Turn {
 struct Solved {
   Solution::Status status;
   Bytes input;
+  /// If it is impossible: only lengths up to the limit, and near the present one, were ruled out.
+  bool depends_on_length = false;
 
   explicit operator bool() const { return status == Solution::Status::solved; }
 };
@@ -26,7 +28,15 @@ class Trail {
 
   /// From now on solutions keep the outcomes of the decisions before this one. It only moves forward.
   void walk_to(std::size_t decision);
+  /// The same, but this decision may come out otherwise.
+  void pass_over(std::size_t decision) {
+    walk_to(decision);
+    ++walked_;
+  }
   void keep_byte(std::size_t position);
+  void limit_byte(std::size_t position, const ByteSet& allowed) { path_.limit(position + 1, allowed); }
+  /// For the run's own input.
+  std::uint64_t value_of(Expr expr) { return bench_.formulas.evaluate(expr, path_.values()); }
 
   std::vector<Turn> turns_at(const Decision& decision);
   /// A quick test: false if single bytes alone rule the condition out.

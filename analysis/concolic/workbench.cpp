@@ -10,6 +10,8 @@ namespace {
 constexpr std::size_t formula_memory = 200 << 20;
 /// Z3 may have this much, and a third of the time beyond it.
 constexpr Duration solver_allowance = 20s;
+/// A problem that is too hard counts twice.
+constexpr unsigned failures_per_place = 4;
 
 }  // namespace
 
@@ -19,22 +21,51 @@ Workbench::Workbench(const Program& subject, WorkbenchOptions given)
       interpreter_(program, formulas),
       z3_(make_z3_solver(formulas, options.deadline)),
       quick_(formulas, nullptr),
-      thorough_(formulas, z3_.get()) {
-  for (EdgeId edge = 0; edge < program.edges.size(); ++edge) {
-    covered_.push_back(program.function_of(edge).is_model ? Covered::yes : Covered::no);
+      thorough_(formulas, z3_.get()),
+      is_in_loop_(program.blocks.size()),
+      failures_(program.code.size()) {
+  for (EdgeId id = 0; id < program.edges.size(); ++id) {
+    covered_.push_back(program.function_of(id).is_model ? Covered::yes : Covered::no);
+    // clang lays a loop's blocks out together, and the last one leads back to the first.
+    const Edge& edge = program.edges[id];
+    for (BlockId block = edge.to; edge.from != no_id && block <= edge.from; ++block)
+      is_in_loop_[block] = true;
+  }
+  for (CodeId at = 0; at < program.code.size(); ++at) {
+    if (program.places[at].line == 0) interpreter_.settle(at);
   }
 }
 
 Run Workbench::run(ByteView input, Record record) {
+  Run result = interpreter_.run(input, record);
   ++runs_;
-  return interpreter_.run(input, record);
+  steps_ += result.steps;
+  has_met_decision_ =
+      has_met_decision_ || std::ranges::any_of(result.decisions, [&](const Decision& decision) {
+        return formulas[decision.subject].highest != length_variable;
+      });
+  return result;
 }
 
-void Workbench::limit_memory() {
-  if (formulas.memory() < formula_memory) return;
+bool Workbench::limit_memory() {
+  if (formulas.memory() < formula_memory) return false;
   formulas = Formulas();
   interpreter_.forget_formulas();
   conditions_.clear();
+  return true;
+}
+
+bool Workbench::is_worth_solving(CodeId at) const { return failures_[at] < failures_per_place; }
+
+void Workbench::settle_if_covered(BlockId id) {
+  const Block& block = program.blocks[id];
+  if (block.edge_count < 2) return;
+  for (EdgeId edge = block.first_edge; edge < block.first_edge + block.edge_count; ++edge) {
+    if (!is_covered(edge)) return;
+  }
+  interpreter_.settle(block.last);
+  if (block.last > block.first && program.code[block.last - 1].out == program.code[block.last].a)
+    interpreter_.settle(block.last - 1);
 }
 
 Workbench::Covered Workbench::coverage_of(const Run& run) {
@@ -83,6 +114,7 @@ void Workbench::keep(const Bytes& input) {
   for (const EdgeId edge : new_edges_of(again)) {
     seed.new_edges += covered_[edge] == Covered::no ? 1 : 0;
     covered_[edge] = coverage_of(again);
+    if (program.edges[edge].from != no_id) settle_if_covered(program.edges[edge].from);
   }
   covered_count_ += seed.new_edges;
   // Fuzzers refuse an empty file, but its fault is worth a report.

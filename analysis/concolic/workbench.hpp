@@ -13,6 +13,12 @@ namespace feeler::analysis {
 /// Where nothing asks for another byte. A letter makes names, and the same one makes them match.
 inline constexpr char filler = 'a';
 
+/// The moment when one `parts`-th of the time that is left has passed.
+inline Time share_of(Time deadline, std::size_t parts) {
+  const Time now = std::chrono::steady_clock::now();
+  return deadline == never ? never : now + (deadline - now) / static_cast<std::int64_t>(parts);
+}
+
 struct Seed {
   Bytes input;
   std::size_t new_edges;
@@ -37,10 +43,10 @@ class Workbench {
 
   bool has_time() const { return std::chrono::steady_clock::now() < options.deadline && options.may_go_on(); }
   Run run(ByteView input, Record record = Record::edges);
-  /// Formulas are only ever added, so call this between searches; it may make every Expr invalid.
-  void limit_memory();
+  /// Formulas are only ever added, so call this between searches; true if it has made every Expr
+  /// invalid.
+  bool limit_memory();
 
-  bool is_new(const Run& run) const { return has_new_fault(run) || !new_edges_of(run).empty(); }
   /// If the run shows a new edge or fault, the shortest start of `input` that shows it too becomes a
   /// seed. `needed` is a guess at its length.
   bool keep_if_new(ByteView input, const Run& whole, std::size_t needed = 1);
@@ -52,21 +58,33 @@ class Workbench {
 
   /// Z3 is asked only if `try_hard`, and only while it has had less than its share of the time.
   Solution solve(const Problem& problem, bool try_hard);
+  /// Z3 is not asked for ever about a place where it fails.
+  bool is_worth_solving(CodeId at) const;
+  void note_too_hard(CodeId at) { failures_[at] += 2; }
+  void note_impossible(CodeId at) { ++failures_[at]; }
   void choose_bytes_with(Random* random);
   void set_flags_raised(bool raised) { interpreter_.set_flags_raised(raised); }
   /// The same as the function of that name, remembered.
   Expr condition_for(Expr subject, EdgeId edge);
 
   bool is_covered(EdgeId edge) const { return covered_[edge] != Covered::no; }
+  /// Whether the seeds show every outcome of the branch that this comparison or switch decides.
+  bool is_settled(CodeId at) const { return interpreter_.is_settled(at); }
+  bool is_in_loop(BlockId block) const { return is_in_loop_[block]; }
+  /// Whether any run so far has branched on the input's bytes.
+  bool has_met_decision() const { return has_met_decision_; }
   const std::vector<Seed>& seeds() const { return seeds_; }
   std::size_t covered_count() const { return covered_count_; }
   std::uint64_t runs() const { return runs_; }
+  /// The edges that all runs have taken, as a measure of their cost.
+  std::uint64_t steps() const { return steps_; }
   std::vector<Assumption> assumptions() const { return interpreter_.assumptions(); }
 
  private:
   /// A fuzzer drops a seed that crashes, so an edge that only such a seed reaches still needs one.
   enum class Covered : std::uint8_t { no, by_failing_run, yes };
 
+  void settle_if_covered(BlockId id);
   static Covered coverage_of(const Run& run);
   std::vector<EdgeId> new_edges_of(const Run& run) const;
   bool has_new_fault(const Run& run) const { return run.fault && !faults_.contains(run.fault->at); }
@@ -83,7 +101,10 @@ class Workbench {
   std::set<CodeId> faults_;
   std::vector<Seed> seeds_;
   std::set<Bytes> inputs_;
-  std::uint64_t runs_ = 0;
+  std::vector<bool> is_in_loop_;
+  std::vector<unsigned> failures_;  ///< for each instruction
+  bool has_met_decision_ = false;
+  std::uint64_t runs_ = 0, steps_ = 0;
 };
 
 }  // namespace feeler::analysis

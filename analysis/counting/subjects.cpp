@@ -18,6 +18,30 @@ constexpr std::size_t longest_comparison = 120;
 
 }  // namespace
 
+Expr read_constant(const Program& program, Formulas& formulas, std::uint32_t global, Expr address,
+                   unsigned width) {
+  const unsigned size = (width + 7) / 8;
+  const Global* table = global != no_id ? &program.globals[global] : nullptr;
+  if (table == nullptr || !table->read_only || table->size / size > largest_table) return 0;
+  const Address example = formulas.evaluate(address, Assignment(formulas[address].highest + 1));
+  const Address first = table->address + (example - table->address) % size;
+  std::vector<std::uint64_t> entries;
+  for (Address at = first; at + size <= table->address + table->size; at += size) {
+    entries.push_back(
+        program.target.decode(data_of(program.image) + (at - program.target.data_base()), size) &
+        mask_of(width));
+  }
+  const Expr index = formulas.with_constant(Op::udiv, formulas.with_constant(Op::sub, address, first), size);
+  return formulas.table(index, width, std::move(entries));
+}
+
+std::uint32_t global_at(const Program& program, const Node& value) {
+  if (!value.is_constant() || value.width != program.target.pointer_width) return no_id;
+  const auto inside = std::ranges::find_if(
+      program.globals, [&](const Global& global) { return value.value - global.address < global.size; });
+  return inside != program.globals.end() ? inside - program.globals.begin() : no_id;
+}
+
 Subjects::Subjects(const Program& program, const Graph& graph, Formulas& formulas)
     : program_(program),
       graph_(graph),
@@ -146,32 +170,12 @@ Subjects::Term Subjects::compute_term(Scope& scope, const Instruction& code, uns
 }
 
 Subjects::Term Subjects::load(Term address, unsigned width) {
-  const unsigned size = (width + 7) / 8;
-  const Global* table = address.global != no_id ? &program_.globals[address.global] : nullptr;
-  if (table == nullptr || !table->read_only || table->size / size > largest_table) {
-    // A macro that names its argument twice reads one place twice.
-    const auto [known, is_new] = loaded_.try_emplace({address.expr, width});
-    if (is_new) known->second = unknown(width);
-    return {known->second};
-  }
-  const Address example = formulas_.evaluate(address.expr, Assignment(formulas_[address.expr].highest + 1));
-  const Address first = table->address + (example - table->address) % size;
-  std::vector<std::uint64_t> entries;
-  for (Address at = first; at + size <= table->address + table->size; at += size) {
-    entries.push_back(
-        program_.target.decode(data_of(program_.image) + (at - program_.target.data_base()), size) &
-        mask_of(width));
-  }
-  const Expr index =
-      formulas_.with_constant(Op::udiv, formulas_.with_constant(Op::sub, address.expr, first), size);
-  Term result{formulas_.table(index, width, std::move(entries))};
-  if (const Node node = formulas_[result.expr];
-      node.is_constant() && width == program_.target.pointer_width) {
-    const auto inside = std::ranges::find_if(
-        program_.globals, [&](const Global& global) { return node.value - global.address < global.size; });
-    if (inside != program_.globals.end()) result.global = inside - program_.globals.begin();
-  }
-  return result;
+  if (const Expr entry = read_constant(program_, formulas_, address.global, address.expr, width))
+    return {entry, global_at(program_, formulas_[entry])};
+  // A macro that names its argument twice reads one place twice.
+  const auto [known, is_new] = loaded_.try_emplace({address.expr, width});
+  if (is_new) known->second = unknown(width);
+  return {known->second};
 }
 
 /// Sees through a function that has no branch, such as isdigit().

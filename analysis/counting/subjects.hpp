@@ -9,6 +9,13 @@
 
 namespace feeler::analysis {
 
+/// The value at an address inside a global, which may be no_id. Zero unless that is a constant of a fair
+/// size.
+Expr read_constant(const Program& program, Formulas& formulas, std::uint32_t global, Expr address,
+                   unsigned width);
+/// The global that a value points into, or no_id.
+std::uint32_t global_at(const Program& program, const Node& value);
+
 class Subjects {
  public:
   Subjects(const Program& program, const Graph& graph, Formulas& formulas);

@@ -1,62 +1,10 @@
 #include <algorithm>
 
+#include "analysis/frontend/assembly.hpp"
 #include "analysis/frontend/lowering.hpp"
 
 namespace feeler::analysis {
 namespace {
-
-std::optional<Op> counterpart_of(LLVMOpcode opcode) {
-  static constexpr std::pair<LLVMOpcode, Op> table[] = {{LLVMAdd, Op::add},
-                                                        {LLVMSub, Op::sub},
-                                                        {LLVMMul, Op::mul},
-                                                        {LLVMUDiv, Op::udiv},
-                                                        {LLVMSDiv, Op::sdiv},
-                                                        {LLVMURem, Op::urem},
-                                                        {LLVMSRem, Op::srem},
-                                                        {LLVMShl, Op::shl},
-                                                        {LLVMLShr, Op::lshr},
-                                                        {LLVMAShr, Op::ashr},
-                                                        {LLVMAnd, Op::bit_and},
-                                                        {LLVMOr, Op::bit_or},
-                                                        {LLVMXor, Op::bit_xor},
-                                                        {LLVMZExt, Op::zext},
-                                                        {LLVMSExt, Op::sext},
-                                                        {LLVMTrunc, Op::trunc},
-                                                        {LLVMPtrToInt, Op::zext},
-                                                        {LLVMIntToPtr, Op::zext},
-                                                        {LLVMBitCast, Op::zext},
-                                                        {LLVMAddrSpaceCast, Op::zext},
-                                                        {LLVMFreeze, Op::zext},
-                                                        {LLVMFAdd, Op::fadd},
-                                                        {LLVMFSub, Op::fsub},
-                                                        {LLVMFMul, Op::fmul},
-                                                        {LLVMFDiv, Op::fdiv},
-                                                        {LLVMFRem, Op::frem},
-                                                        {LLVMFCmp, Op::fcompare},
-                                                        {LLVMFPExt, Op::fresize},
-                                                        {LLVMFPTrunc, Op::fresize},
-                                                        {LLVMSIToFP, Op::from_signed},
-                                                        {LLVMUIToFP, Op::from_unsigned},
-                                                        {LLVMFPToSI, Op::to_signed},
-                                                        {LLVMFPToUI, Op::to_unsigned},
-                                                        {LLVMFNeg, Op::bit_xor},
-                                                        {LLVMICmp, Op::eq}};
-  for (const auto& [known, op] : table) {
-    if (known == opcode) return op;
-  }
-  return std::nullopt;
-}
-
-void set_comparison(Instruction& code, LLVMIntPredicate predicate) {
-  // In the order of LLVM's predicates, with each "greater" as its mirror image.
-  static constexpr Op ops[] = {Op::eq,  Op::ne,  Op::ult, Op::ule, Op::ult,
-                               Op::ule, Op::slt, Op::sle, Op::slt, Op::sle};
-  code.op = ops[predicate - LLVMIntEQ];
-  if (predicate == LLVMIntUGT || predicate == LLVMIntUGE || predicate == LLVMIntSGT ||
-      predicate == LLVMIntSGE) {
-    std::swap(code.a, code.b);
-  }
-}
 
 class BodyLowering {
  public:
@@ -279,7 +227,7 @@ class BodyLowering {
       Instruction code{.op = op,
                        .width = part.type.width,
                        .is_pointer = part.type.is_pointer,
-                       .is_volatile = LLVMGetVolatile(access) != 0,
+                       .is_volatile = access != nullptr && LLVMGetVolatile(access) != 0,
                        .a = address};
       if (part.offset != 0) {
         code.a = emit({.op = Op::advance,
@@ -332,9 +280,8 @@ class BodyLowering {
     Instruction code{.op = Op::call, .out = register_of(value)};
     LLVMValueRef callee = LLVMGetCalledValue(value);
     if (LLVMIsAGlobalAlias(callee) != nullptr) callee = LLVMAliasGetAliasee(callee);
-    if (LLVMIsAInlineAsm(callee) != nullptr) {
-      code.op = Op::assembly;
-    } else if (LLVMIsAFunction(callee) != nullptr) {
+    if (LLVMIsAInlineAsm(callee) != nullptr) return lower_assembly(value, callee);
+    if (LLVMIsAFunction(callee) != nullptr) {
       call.callee = module_.function(callee);
     } else {
       code.a = slots(callee).at(0);
@@ -350,6 +297,35 @@ class BodyLowering {
     code.number = program_.calls.size();
     program_.calls.push_back(std::move(call));
     emit(code);
+  }
+
+  /// Values that pass through are copied. Op::assembly stands for the rest.
+  void lower_assembly(LLVMValueRef value, LLVMValueRef assembly) {
+    const AssemblyEffect effect = effect_of_assembly(assembly, program_.target.triple.starts_with("x86_64"));
+    const std::vector<Part> results = parts(value);
+    Call rest;
+    std::vector<Instruction> copies;
+    for (Slot next = 0; const AssemblyEffect::Output& output : effect.outputs) {
+      LLVMValueRef source = output.source ? LLVMGetOperand(value, *output.source) : nullptr;
+      if (output.address && source != nullptr) {
+        lower_access(nullptr, Op::store, source, operand(value, *output.address));
+      } else if (output.address) {
+        rest.arguments.push_back(operands(LLVMGetOperand(value, *output.address)).at(0));
+      } else {
+        const Scalar type = results.at(next).type;
+        Instruction copy{.op = Op::move, .width = type.width, .out = register_of(value) + next++};
+        const bool is_known = source != nullptr && scalar(source).width == type.width;
+        copy.a = is_known ? slots(source)[0] : register_count_ + static_cast<Slot>(rest.results.size());
+        if (!is_known) rest.results.push_back(type);
+        copies.push_back(copy);
+      }
+    }
+    if (!effect.only_copies || !rest.results.empty()) {
+      emit({.op = Op::assembly, .out = register_count_, .number = program_.calls.size()});
+      register_count_ += static_cast<Slot>(rest.results.size());
+      program_.calls.push_back(std::move(rest));
+    }
+    for (const Instruction& copy : copies) emit(copy);
   }
 
   EdgeId add_edge(LLVMBasicBlockRef to) {

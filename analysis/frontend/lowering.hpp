@@ -25,6 +25,10 @@ struct Part {
   LLVMTypeRef llvm_type;
 };
 
+/// For an instruction that computes one value from its operands. Any comparison of integers gives Op::eq.
+std::optional<Op> counterpart_of(LLVMOpcode opcode);
+void set_comparison(Instruction& code, LLVMIntPredicate predicate);
+
 std::string name_of(LLVMValueRef value);
 /// The struct that a function returns through its first parameter, or null.
 LLVMTypeRef result_type_of(LLVMValueRef function);

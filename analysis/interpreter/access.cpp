@@ -10,11 +10,8 @@
 namespace feeler::analysis {
 namespace {
 
-constexpr std::size_t largest_table = 1024;
 constexpr std::size_t longest_keyword = 64;
 constexpr std::size_t most_keywords = 2000;
-
-unsigned size_of(unsigned width) { return (width + 7) / 8; }
 
 }  // namespace
 
@@ -44,6 +41,7 @@ Offset Interpreter::locate_slowly(Value pointer, std::uint64_t size, bool writin
     if (pointer.bits < (program_.target.is_small() ? 0x20 : 0x400))
       fail(fmt::format("{} through a null pointer", access));
     if (memory_.contains(pointer.bits)) fail(fmt::format("out-of-bounds {}", access));
+    if (!writing) note_concrete(Concretion::Kind::hardware);
     if (!environment_.knows(Assumption::Kind::hardware, at_))
       assume(Assumption::Kind::hardware, at_, fmt::format("{:#x}", pointer.bits));
     return 0;
@@ -81,7 +79,7 @@ void Interpreter::check_bounds(Value pointer, Value size) {
 }
 
 Interpreter::Value Interpreter::read(Offset at, unsigned width) {
-  const unsigned size = size_of(width);
+  const unsigned size = bytes_in(width);
   Value result;
   if (program_.target.big_endian) {
     result.bits = program_.target.decode(memory_.bytes(at), size);
@@ -89,10 +87,12 @@ Interpreter::Value Interpreter::read(Offset at, unsigned width) {
     std::memcpy(&result.bits, memory_.bytes(at), sizeof result.bits);
   }
   result.bits &= mask_of(width);
-  if (record_ == Record::edges) return result;
+  if (!builds_formulas() || formulas_left_ == 0) return result;
   const Shadow* shadows = memory_.shadows(at);
   if (std::none_of(shadows, shadows + size, std::identity())) {
     if (size == 1) result.origin = read_from + at;
+    // The NUL that ends a string would be another byte of a longer one.
+    if (input_ != 0 && at == input_ + input_size_.bits) note_concrete(Concretion::Kind::length);
     return result;
   }
 
@@ -117,14 +117,16 @@ Interpreter::Value Interpreter::read(Offset at, unsigned width) {
 }
 
 Interpreter::Value Interpreter::load(const Instruction& code, Value pointer) {
-  const unsigned size = size_of(code.width);
+  const unsigned size = bytes_in(code.width);
   const Offset at = locate(pointer, size, false);
   if (at == 0) return {environment_.poll(at_, mask_of(64)) & mask_of(code.width)};
   if (pointer.origin == input_) environment_.note_progress();
-  Value result = read(at, code.width);
-  if (pointer.expr != 0) {
-    check_bounds(pointer, {size});
-    if (result.expr == 0) result.expr = look_up(pointer, code.width);
+  if (pointer.expr != 0) check_bounds(pointer, {size});
+  Value result = pointer.expr != 0 ? read_through(pointer, at, code.width) : read(at, code.width);
+  if (record_ == Record::events && result.expr == 0 &&
+      ((code.is_volatile && !memory_.is_stack(at)) ||
+       memory_.object(object_of(pointer)).kind == Object::Kind::undefined)) {
+    note_concrete(Concretion::Kind::variable);
   }
   if (code.is_pointer) {
     result.origin = memory_.find(result.bits);
@@ -134,50 +136,20 @@ Interpreter::Value Interpreter::load(const Instruction& code, Value pointer) {
   return result;
 }
 
-/// The value at an address that depends on the input, or zero if that is too much to follow.
-Expr Interpreter::look_up(Value pointer, unsigned width) {
-  const std::uint64_t key = std::uint64_t{pointer.expr} << 8 | width;
-  if (const auto known = look_ups_.find(key); known != look_ups_.end()) return known->second;
-  const unsigned size = size_of(width);
-  const Offset start = object_of(pointer);
-  const Object object = memory_.object(start);
-  const Node address = formulas_[pointer.expr];
-  const auto entry_at = [&](Offset at) {
-    return program_.target.decode(memory_.bytes(at), size) & mask_of(width);
-  };
-
-  std::vector<std::uint64_t> entries;
-  bool is_constant = object.writable == 0;
-  Expr index = 0;
-  if (address.has_one_variable()) {
-    if (address.lowest == length_variable) return 0;
-    index = formulas_.variable(address.lowest);
-    for (const Address each : formulas_.sweep(pointer.expr, address.lowest)) {
-      const Offset owner = memory_.find(each);
-      const bool is_inside =
-          owner != 0 && memory_.offset_of(each) + size <= owner + memory_.object(owner).size;
-      is_constant = is_constant && (!is_inside || memory_.object(owner).writable == 0);
-      entries.push_back(is_inside ? entry_at(memory_.offset_of(each)) : 0);
-    }
-  } else {
-    // A writable table that is indexed by several bytes is most often a hash table.
-    if (!is_constant || object.size / size > largest_table) return 0;
-    const Offset first = start + (memory_.offset_of(pointer.bits) - start) % size;
-    index = formulas_.with_constant(
-        Op::udiv, formulas_.with_constant(Op::sub, pointer.expr, memory_.address_of(first)), size);
-    for (Offset at = first; at + size <= start + object.size; at += size) entries.push_back(entry_at(at));
-  }
-  const Expr result = entries.empty() ? 0 : worth_keeping(formulas_.table(index, width, std::move(entries)));
-  if (is_constant) look_ups_[key] = result;
-  return result;
-}
-
 void Interpreter::store(Value pointer, unsigned width, Value value) {
-  const unsigned size = size_of(width);
+  const unsigned size = bytes_in(width);
   const Offset at = locate(pointer, size, true);
   if (at == 0) return;
-  if (pointer.expr != 0) check_bounds(pointer, {size});
+  if (pointer.expr != 0) {
+    check_bounds(pointer, {size});
+    spread_store(pointer, width, value);
+  }
   if (!memory_.is_stack(at)) environment_.note_progress();
+  write(at, width, value);
+}
+
+void Interpreter::write(Offset at, unsigned width, Value value) {
+  const unsigned size = bytes_in(width);
   std::uint8_t* bytes = memory_.overwrite(at, size);
   if (size == 8 && !program_.target.big_endian) {
     std::memcpy(bytes, &value.bits, 8);

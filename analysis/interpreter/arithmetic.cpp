@@ -30,7 +30,8 @@ unsigned class_of(double x, unsigned width) {
 
 }  // namespace
 
-Interpreter::Value Interpreter::floating(const Instruction& code, Value a, Value b) const {
+Interpreter::Value Interpreter::floating(const Instruction& code, Value a, Value b) {
+  note_concrete(Concretion::Kind::floating, a.expr != 0 ? a : b);
   const double x = to_real(a.bits, code.from);
   const double y = to_real(b.bits, code.from);
   switch (code.op) {
@@ -45,6 +46,7 @@ Interpreter::Value Interpreter::floating(const Instruction& code, Value a, Value
     case Op::frem:
       return {to_bits(std::fmod(x, y), code.width)};
     case Op::fcompare:
+      if (record_ == Record::comparisons && std::isfinite(x - y)) note_comparison(x - y, x - y);
       return {(code.number & (x == y ? 1 : x > y ? 2 : x < y ? 4 : 8)) != 0 ? 1U : 0U};
     case Op::fresize:
       return {to_bits(x, code.width)};
@@ -66,8 +68,11 @@ Interpreter::Value Interpreter::floating_builtin(const Call& call, const Functio
     return i < call.arguments.size() ? to_real(arguments_[i].bits, call.arguments[i].type.width) : 0;
   };
   const unsigned width = call.results.empty() ? 64 : call.results[0].width;
+  for (const Value argument : arguments_) note_concrete(Concretion::Kind::floating, argument);
   if (function.builtin == Builtin::parse_double) {
     const Offset at = arguments_[1].bits == 0 ? 0 : locate(arguments_[0], arguments_[1].bits, false);
+    if (at != 0 && memory_.depends_on_input(at, arguments_[1].bits))
+      note_concrete(Concretion::Kind::floating);
     const Bytes text(view_of(memory_.bytes(at), at == 0 ? 0 : arguments_[1].bits));
     return {to_bits(std::strtod(text.c_str(), nullptr), width)};
   }

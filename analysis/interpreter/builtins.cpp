@@ -9,6 +9,8 @@ namespace {
 
 /// A comparison's formula covers this many bytes.
 constexpr std::size_t longest_comparison = 128;
+/// A copy of up to this many bytes, from an address that depends on the input, is a look-up in a table.
+constexpr std::size_t largest_entry = 64;
 
 }  // namespace
 
@@ -35,10 +37,13 @@ Interpreter::Value Interpreter::builtin_result(const Call& call, const Function&
     case Builtin::identity:
       return a;
     case Builtin::concrete:
+      note_concrete(Concretion::Kind::formula, a);
       return {a.bits};
     case Builtin::malloc:
+      note_concrete(Concretion::Kind::size, a);
       return pointer_to(memory_.allocate(a.bits));
     case Builtin::realloc:
+      note_concrete(Concretion::Kind::size, b);
       return reallocate(a, b.bits);
     case Builtin::free:
       if (a.bits != 0) memory_.release(heap_block(a));
@@ -102,6 +107,8 @@ Interpreter::Value Interpreter::reallocate(Value block, std::uint64_t size) {
 void Interpreter::move_bytes(Value to, Value from, Value size) {
   if ((to.expr | size.expr) != 0) check_bounds(to, size);
   if ((from.expr | size.expr) != 0) check_bounds(from, size);
+  note_concrete(Concretion::Kind::size, size);
+  note_concrete(Concretion::Kind::address, to);
   if (size.bits == 0) return;
   const Offset source = locate(from, size.bits, false);
   const Offset destination = locate(to, size.bits, true);
@@ -109,13 +116,21 @@ void Interpreter::move_bytes(Value to, Value from, Value size) {
   run_.steps += size.bits / 64;
   if (source == 0) {
     std::memset(memory_.overwrite(destination, size.bits), 0, size.bits);
+  } else if (from.expr != 0 && size.expr == 0 && size.bits <= largest_entry &&
+             !memory_.depends_on_input(source, size.bits)) {
+    std::vector<Value> entry;
+    for (Offset i = 0; i < size.bits; ++i) entry.push_back(read_through(byte_after(from, i), source + i, 8));
+    for (Offset i = 0; i < size.bits; ++i) write(destination + i, 8, entry[i]);
   } else {
+    note_concrete(Concretion::Kind::address, from);
     memory_.copy(destination, source, size.bits);
   }
 }
 
 void Interpreter::set_bytes(Value to, Value byte, Value size) {
   if ((to.expr | size.expr) != 0) check_bounds(to, size);
+  note_concrete(Concretion::Kind::size, size);
+  note_concrete(Concretion::Kind::address, to);
   const Offset at = size.bits == 0 ? 0 : locate(to, size.bits, true);
   if (at == 0) return;
   run_.steps += size.bits / 64;
@@ -151,7 +166,14 @@ Interpreter::Value Interpreter::compare_bytes(Builtin how, unsigned width) {
     difference = (x - byte(1, matched).bits) & mask_of(width);
     if (difference != 0 || (is_string && x == 0)) break;
   }
-  if (record_ == Record::edges) return {difference};
+  if (!builds_formulas()) return {difference};
+
+  // A string that is taken from a table is tried in each of its values.
+  for (const Value pointer : {arguments_[0], arguments_[1]}) {
+    if (formulas_[pointer.expr].op == Op::table) decide(Decision::Kind::pointer, pointer.expr, pointer.bits);
+    note_concrete(Concretion::Kind::address, pointer);
+  }
+  if (takes_count(how)) note_concrete(Concretion::Kind::size, arguments_[2]);
 
   Value equal{1};
   Value ended{0};
@@ -168,6 +190,8 @@ Interpreter::Value Interpreter::compare_bytes(Builtin how, unsigned width) {
     if (is_string) ended = apply(Op::bit_or, 1, ended, apply(Op::eq, 8, x.expr == 0 ? x : y, {0}));
     if (ended.expr == 0 && ended.bits != 0) break;
   }
+  const bool is_whole = reach == limit || (ended.expr == 0 && ended.bits != 0);
+  if (!is_whole) note_concrete(Concretion::Kind::length);
   if ((equal.bits != 0) != (difference == 0)) return {difference};
   return choose(equal, width, {0}, {difference != 0 ? difference : 1});
 }

@@ -26,7 +26,7 @@ void Interpreter::call(const Instruction& code) {
   std::optional<FunctionId> callee = site.callee;
   if (site.callee == no_id) {
     const Value pointer = value(code.a);
-    if (pointer.expr != 0) decide(Decision::Kind::call, pointer.expr, pointer.bits);
+    if (pointer.expr != 0) decide(Decision::Kind::pointer, pointer.expr, pointer.bits);
     callee = program_.function_at(pointer.bits);
   }
   if (!callee) {
@@ -152,6 +152,11 @@ bool Interpreter::leave(const Instruction& code) {
 
 void Interpreter::give_defaults(const Instruction& code) {
   const std::vector<Scalar>& results = program_.calls[code.number].results;
+  if (code.op == Op::call) {
+    note_concrete(Concretion::Kind::function);
+  } else if (!results.empty() || !program_.calls[code.number].arguments.empty()) {
+    note_concrete(Concretion::Kind::assembly);
+  }
   const std::uint64_t pattern = results.empty() ? 0 : environment_.poll(at_, results[0].is_pointer ? 0 : 1);
   for (std::size_t i = 0; i < results.size(); ++i) {
     Value& result = registers_[code.out + i] = {pattern & mask_of(results[i].width)};

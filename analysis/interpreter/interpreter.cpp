@@ -1,6 +1,7 @@
 #include "analysis/interpreter/interpreter.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/solver/solver.hpp"
 
@@ -12,8 +13,11 @@ constexpr std::uint64_t run_limit = 1'000'000;
 constexpr std::uint64_t setup_limit = 50'000'000;
 constexpr std::size_t register_count = 1 << 18;
 constexpr std::size_t most_decisions = 20'000;
+constexpr std::size_t most_concretions = 4000;
 /// A hash of the input outgrows this in a few rounds, and is then a plain number.
 constexpr unsigned largest_formula = 2000;
+/// A loop that turns as often as a field says would build millions, and none of them new in kind.
+constexpr std::size_t formulas_per_run = 30'000, formulas_per_byte = 300;
 
 }  // namespace
 
@@ -22,7 +26,8 @@ Interpreter::Interpreter(const Program& program, Formulas& formulas)
       formulas_(formulas),
       memory_(program),
       register_file_(register_count),
-      is_taken_(program.edges.size()) {
+      is_taken_(program.edges.size()),
+      is_settled_(program.code.size()) {
   for (const Constant& constant : program.constants) {
     constants_.push_back(
         {constant.bits, 0,
@@ -37,7 +42,8 @@ Interpreter::Interpreter(const Program& program, Formulas& formulas)
     memory_.restore();
     // LLVMFuzzerInitialize() takes pointers to argc and argv.
     const Value zeros = pointer_to(memory_.allocate(16));
-    start(function, {zeros, zeros}, Record::edges);
+    start(function, {zeros, zeros}, Record::events);
+    if (!run_.concretions.empty()) concretion_in_setup_ = {run_.concretions[0].kind, run_.concretions[0].at};
     if (run_.ending != Run::Ending::returned) {
       const std::string why = run_.fault ? ": " + run_.fault->what : "";
       assume(Assumption::Kind::unsupported, at_, program.functions[function].name + " did not return" + why);
@@ -49,6 +55,7 @@ Interpreter::Interpreter(const Program& program, Formulas& formulas)
 
 Run Interpreter::run(ByteView input, Record record) {
   memory_.restore();
+  formulas_left_ = formulas_per_run + formulas_per_byte * input.size();
   start(program_.entry, entry_arguments(input, record), record);
   return std::move(run_);
 }
@@ -62,7 +69,7 @@ std::vector<Interpreter::Value> Interpreter::entry_arguments(ByteView input, Rec
     throw std::runtime_error("the input does not fit into the device's memory; lower --max-len");
   std::ranges::copy(input, memory_.overwrite(input_, input.size()));
   input_size_ = {input.size()};
-  if (record != Record::edges) {
+  if (record >= Record::decisions) {
     Shadow* shadows = memory_.overwrite_shadows(input_, input.size());
     for (std::size_t i = 0; i < input.size(); ++i) shadows[i] = shadow_of(formulas_.variable(i + 1), 0);
     input_size_.expr = formulas_.with_constant(
@@ -91,6 +98,8 @@ std::vector<Interpreter::Value> Interpreter::entry_arguments(ByteView input, Rec
 void Interpreter::start(FunctionId function, std::vector<Value> arguments, Record record) {
   run_ = {};
   record_ = record;
+  if (concretion_in_setup_ && builds_formulas()) run_.concretions.push_back(*concretion_in_setup_);
+  entries_read_ = entries_written_ = 0;
   frames_.clear();
   jump_buffers_.clear();
   environment_.start_run();
@@ -117,6 +126,8 @@ void Interpreter::execute() {
     };
 #define BINARY(name)                                                                    \
   case Op::name:                                                                        \
+    if (is_comparison(Op::name) && record_ == Record::comparisons)                      \
+      note_integers(code.from, a.bits, value(code.b).bits);                             \
     finish(value(code.b), compute(Op::name, code.from, a.bits, value(code.b).bits), 0); \
     break
     switch (code.op) {
@@ -169,6 +180,7 @@ void Interpreter::execute() {
         store(a, code.width, value(code.b));
         break;
       case Op::allocate:
+        note_concrete(Concretion::Kind::size, a);
         registers_[code.out] = pointer_to(push(a.bits * code.number));
         break;
       case Op::next_argument:
@@ -207,6 +219,7 @@ inline EdgeId Interpreter::choose_edge(const Instruction& code, Value subject) {
   if (code.op == Op::branch) {
     edge += subject.bits == 0 ? 1 : 0;
   } else {
+    if (record_ == Record::comparisons) note_integers(code.from, subject.bits, 0);
     const std::vector<Case>& cases = program_.cases[code.number];
     const auto found = std::ranges::lower_bound(cases, subject.bits, {}, &Case::value);
     if (found != cases.end() && found->value == subject.bits) edge = found->edge;
@@ -235,6 +248,16 @@ CodeId Interpreter::follow(EdgeId id) {
 }
 
 void Interpreter::attach_formula(const Instruction& code, Value a, Value b, Value& result) {
+  if (formulas_left_ == 0) return;
+  if (--formulas_left_ == 0) {
+    note_concrete(Concretion::Kind::formula);
+    // No decision can follow, and a run that wants the edges alone is quicker.
+    if (record_ == Record::decisions) stop(Run::Ending::too_long);
+  }
+  if ((code.op != Op::eq && code.op != Op::ne) || b.expr != 0 || b.bits != 0) {
+    note_use_of_order(a.expr);
+    note_use_of_order(b.expr);
+  }
   Expr expr = 0;
   if (is_cast(code.op)) {
     expr = formulas_.resize(a.expr, code.width, code.op);
@@ -254,8 +277,10 @@ void Interpreter::attach_formula(const Instruction& code, Value a, Value b, Valu
   result.expr = worth_keeping(expr);
 }
 
-Expr Interpreter::worth_keeping(Expr expr) const {
-  return formulas_[expr].is_constant() || formulas_[expr].size > largest_formula ? 0 : expr;
+Expr Interpreter::worth_keeping(Expr expr) {
+  if (formulas_[expr].size <= largest_formula) return formulas_[expr].is_constant() ? 0 : expr;
+  note_concrete(Concretion::Kind::formula);
+  return 0;
 }
 
 Interpreter::Value Interpreter::fit(Value value, unsigned width) {
@@ -285,13 +310,51 @@ void Interpreter::check_division(Value divisor) {
 }
 
 void Interpreter::decide(Decision::Kind kind, Expr subject, std::uint64_t value, EdgeId edge) {
-  if (run_.decisions.size() == most_decisions || formulas_[subject].is_constant()) return;
+  if (formulas_[subject].is_constant()) return;
+  note_use_of_order(subject);
+  if (run_.decisions.size() == most_decisions) {
+    formulas_left_ = std::min<std::size_t>(formulas_left_, 1);
+    return note_concrete(Concretion::Kind::formula);
+  }
   run_.decisions.push_back({kind, at_, subject, value, edge, frames_.back().context,
                             static_cast<std::uint32_t>(run_.events.size())});
 }
 
+void Interpreter::note_concretion(Concretion::Kind kind, Value dropped) {
+  std::vector<Concretion>& all = run_.concretions;
+  if (!builds_formulas() || all.size() == most_concretions) return;
+  const CodeId place = users_place();
+  if (!all.empty() && all.back().at == place && all.back().kind == kind) return;
+  all.push_back({kind, place, static_cast<std::uint32_t>(run_.events.size()), dropped.expr, dropped.bits,
+                 static_cast<std::uint32_t>(run_.decisions.size())});
+}
+
+/// The formula that compare_bytes() gives is right only when it is tested for zero.
+void Interpreter::note_use_of_order(Expr expr) {
+  const Node& node = formulas_[expr];
+  if (node.op == Op::select && formulas_[node.b].is_constant() && formulas_[node.b].value == 0 &&
+      formulas_[node.c].is_constant())
+    note_concrete(Concretion::Kind::order);
+}
+
+void Interpreter::note_integers(unsigned width, std::uint64_t a, std::uint64_t b) {
+  note_comparison(static_cast<long double>(signed_value(a, width)) - signed_value(b, width),
+                  static_cast<long double>(a) - b);
+}
+
+void Interpreter::note_comparison(long double as_signed, long double as_unsigned) {
+  if (is_settled_[at_]) return;
+  const Comparison now{at_, as_signed, as_unsigned};
+  Comparison& nearest =
+      run_.comparisons.try_emplace(std::uint64_t{at_} << 32 | frames_.back().context, now).first->second;
+  if (std::abs(as_signed) < std::abs(nearest.as_signed)) nearest = now;
+}
+
 void Interpreter::record(Event::Kind kind, std::uint32_t id) {
-  if (record_ == Record::events) run_.events.push_back({kind, id});
+  if (record_ != Record::events) return;
+  if (run_.events.size() < most_events) return run_.events.push_back({kind, id});
+  // Nothing is left to record. A set-up function, which has no input, must still finish.
+  if (formulas_left_ == 0 && input_ != 0) stop(Run::Ending::too_long);
 }
 
 void Interpreter::stop(Run::Ending ending) {

@@ -19,6 +19,10 @@ class Interpreter {
   /// Call it when the formulas are thrown away.
   void forget_formulas() { look_ups_.clear(); }
 
+  /// The comparison or switch at this place has shown every outcome, and is no longer recorded.
+  void settle(CodeId at) { is_settled_[at] = true; }
+  bool is_settled(CodeId at) const { return is_settled_[at]; }
+
   /// Those of all runs so far.
   std::vector<Assumption> assumptions() const { return environment_.assumptions(); }
 
@@ -48,6 +52,13 @@ class Interpreter {
     CodeId call;
   };
 
+  /// The places in an object that an address can name.
+  struct Table {
+    Offset first = 0, stride;
+    std::size_t count = 0;
+    Expr index = 0;
+  };
+
   /// Thrown to end a run, once its ending is set.
   struct Stop {};
 
@@ -60,6 +71,15 @@ class Interpreter {
   void attach_formula(const Instruction& code, Value a, Value b, Value& result);
   void check_division(Value divisor);
   void decide(Decision::Kind kind, Expr subject, std::uint64_t value, EdgeId edge = no_id);
+  void note_concrete(Concretion::Kind kind) { note_concretion(kind, {}); }
+  /// Only if `dropped` has a formula.
+  void note_concrete(Concretion::Kind kind, Value dropped) {
+    if (dropped.expr != 0) note_concretion(kind, dropped);
+  }
+  void note_concretion(Concretion::Kind kind, Value dropped);
+  void note_use_of_order(Expr expr);
+  void note_integers(unsigned width, std::uint64_t a, std::uint64_t b);
+  void note_comparison(long double as_signed, long double as_unsigned);
   void record(Event::Kind kind, std::uint32_t id);
   [[noreturn]] void stop(Run::Ending ending);
   [[noreturn]] void fail(std::string what);
@@ -71,10 +91,15 @@ class Interpreter {
   Expr formula_of(Value value, unsigned width) {
     return value.expr != 0 ? value.expr : formulas_.constant(width, value.bits);
   }
-  Expr worth_keeping(Expr expr) const;
+  bool builds_formulas() const { return record_ >= Record::decisions; }
+  static unsigned bytes_in(unsigned width) { return (width + 7) / 8; }
+  Expr worth_keeping(Expr expr);
   Value fit(Value value, unsigned width);
   Value apply(Op op, unsigned width, Value a, Value b);
   Value choose(Value condition, unsigned width, Value yes, Value no);
+  Value byte_after(Value pointer, Offset count) {
+    return {pointer.bits + count, formulas_.with_constant(Op::add, pointer.expr, count), pointer.origin};
+  }
   Value pointer_to(Offset start) const { return {start != 0 ? memory_.address_of(start) : 0, 0, start}; }
 
   // access.cpp
@@ -84,10 +109,17 @@ class Interpreter {
   void check_bounds(Value pointer, Value size);
   Value load(const Instruction& code, Value pointer);
   Value read(Offset at, unsigned width);
-  Expr look_up(Value pointer, unsigned width);
+  void write(Offset at, unsigned width, Value value);
   void store(Value pointer, unsigned width, Value value);
   Value load_pointer(Value pointer);
   void note_keyword(Value from_input, Offset text, std::size_t limit);
+
+  // tables.cpp
+  bool is_hash_table(Value pointer);
+  Table table_at(Value pointer, unsigned size);
+  Expr look_up(Value pointer, unsigned width);
+  Value read_through(Value pointer, Offset at, unsigned width);
+  void spread_store(Value pointer, unsigned width, Value value);
 
   // calls.cpp
   void call(const Instruction& code);
@@ -110,7 +142,7 @@ class Interpreter {
   Value compare_bytes(Builtin how, unsigned width);
 
   // arithmetic.cpp
-  Value floating(const Instruction& code, Value a, Value b) const;
+  Value floating(const Instruction& code, Value a, Value b);
   Value floating_builtin(const Call& call, const Function& function);
   void integer_intrinsic(const Instruction& code, std::string_view name);
   Value bit_intrinsic(std::string_view stem, unsigned width);
@@ -134,7 +166,11 @@ class Interpreter {
   Offset input_ = 0;
   Value input_size_;
   std::vector<std::uint8_t> is_taken_;  ///< for each edge
+  std::vector<bool> is_settled_;        ///< for each instruction
   std::vector<Value> moved_;
+  std::size_t entries_read_ = 0, entries_written_ = 0;  ///< of tables, in this run
+  std::size_t formulas_left_ = 0;                       ///< that this run's instructions may still build
+  std::optional<Concretion> concretion_in_setup_;
   /// Look-ups in constant tables, by address and width, while `formulas_` lasts.
   std::unordered_map<std::uint64_t, Expr> look_ups_;
 };

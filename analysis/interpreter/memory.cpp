@@ -38,7 +38,8 @@ Memory::Memory(const Program& program)
   for (const Global& global : program.globals) {
     const Offset start = offset_of(global.address);
     enter(start, start + round_up(global.size + 1, 1 << shift_),
-          {global.size, global.read_only ? 0 : global.size});
+          {global.size, global.read_only ? 0 : global.size,
+           global.is_defined ? Object::Kind::global : Object::Kind::undefined});
   }
   save();
 }

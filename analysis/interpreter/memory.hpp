@@ -16,7 +16,7 @@ using Offset = std::uint32_t;
 struct Object {
   std::uint32_t size = 0;      ///< zero once it is freed
   std::uint32_t writable = 0;  ///< `size`, or zero
-  enum class Kind : std::uint8_t { global, stack, heap, freed } kind = Kind::global;
+  enum class Kind : std::uint8_t { global, undefined, stack, heap, freed } kind = Kind::global;
 };
 
 /// A formula and the number of one of its bytes; zero for a byte that does not depend on the input.

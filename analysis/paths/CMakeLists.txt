@@ -1,1 +1,1 @@
-feeler_library(analysis_paths feeler_analysis_counting)
+feeler_library(analysis_paths feeler_analysis_concolic)

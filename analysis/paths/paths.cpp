@@ -1,236 +1,179 @@
 #include "analysis/paths/paths.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <queue>
+#include <ranges>
+
+#include "analysis/paths/refuter.hpp"
+#include "analysis/paths/search.hpp"
 
 namespace feeler::analysis {
 namespace {
 
-constexpr unsigned most_decisions = 60;
-constexpr unsigned most_steps = 1000;
-constexpr unsigned deepest_call = 24;
-/// Bounds time and memory. Each block has an equal share, so the search cannot stay in one corner.
-constexpr std::size_t most_visits = 30'000;
-constexpr std::size_t least_visits_per_block = 2;
-/// In bits, like rarity.
-constexpr double doubt = 4096;
+using Status = Guided::Status;
 
-/// A path's start, as a link to a shorter one.
-struct Prefix {
-  enum class Last : std::uint8_t { start, jump, edge, enter, skip, leave } last = Last::start;
-  std::uint32_t parent = no_id;
-  std::uint32_t id = 0;  ///< of the edge or call
-  FunctionId callee = no_id;
-  BlockId block = 0;
-  CodeId at = 0;                ///< where it goes on
-  std::uint32_t frame = no_id;  ///< the prefix that entered this function
-  std::uint16_t decisions = 0, steps = 0;
-  double rarity = 0, rank = 0;
-};
-using Last = Prefix::Last;
+constexpr std::size_t narrowest_beam = 10, widest_beam = 400;
+/// Once this many paths that end with one edge are proved infeasible, the rest count as near-duplicates.
+constexpr unsigned proofs_per_edge = 3;
+/// For each path that is asked for.
+constexpr std::size_t most_proofs = 20;
+constexpr std::size_t seeds_per_edge = 4;
 
-class Search {
+class Selection {
  public:
-  Search(const Program& program, const Graph& graph, const Weights& weights, const PathSearch& options)
-      : program_(program),
-        graph_(graph),
-        weights_(weights),
-        options_(options),
-        visits_(program.code.size()) {}
+  Selection(Workbench& bench, Candidates& candidates, const PathSearch& search)
+      : bench_(bench),
+        candidates_(candidates),
+        search_(search),
+        refuter_(bench.program, search.deadline),
+        is_taken_(bench.program.edges.size()),
+        stops_(bench.program.edges.size()),
+        seeds_for_(bench.program.edges.size()) {}
 
-  std::vector<RarePath> run() {
-    const std::size_t share = std::max(least_visits_per_block, most_visits / program_.blocks.size());
-    const BlockId first = program_.functions[program_.entry].first_block;
-    add({.block = first, .at = program_.blocks[first].first});
-    for (std::size_t visits = 0; !waiting_.empty() && visits < 4 * share * program_.blocks.size(); ++visits) {
-      const std::uint32_t id = waiting_.top().second;
-      waiting_.pop();
-      const Prefix& prefix = prefixes_[id];
-      if (prefix.decisions == most_decisions || prefix.steps == most_steps) {
-        finished_.push_back(id);
-      } else if (++visits_[prefix.at] <= share) {
-        extend(id);
-      } else if (prefix.decisions > 0) {
-        cut_short_.push_back(id);
-      }
-    }
-    return choose();
+  RarePaths run(std::vector<Candidate> all) {
+    std::ranges::stable_sort(all, std::greater(),
+                             [](const Candidate& path) { return std::pair(path.rank(), path.is_followed); });
+    take_each(all, [&](const Candidate& path) { return adds_outcome(path); });
+    take_each(all, [&](const Candidate& path) { return !is_near_duplicate(path); });
+    take_each(all, [](const Candidate&) { return true; });
+
+    const std::size_t listed = std::min(infeasible_.size(), search_.count - result_.paths.size());
+    result_.paths.insert(result_.paths.end(), infeasible_.begin(),
+                         infeasible_.begin() + static_cast<std::ptrdiff_t>(listed));
+    result_.replaced = infeasible_.size() - listed;
+    std::ranges::stable_sort(result_.paths, std::greater(), &RarePath::rarity);
+    return std::move(result_);
   }
 
  private:
-  void add(const Prefix& prefix) {
-    prefixes_.push_back(prefix);
-    waiting_.emplace(prefix.rank, prefixes_.size() - 1);
+  bool has_time() const { return bench_.has_time() && std::chrono::steady_clock::now() < search_.deadline; }
+
+  bool adds_outcome(const Candidate& path) const {
+    if (!path.is_followed)
+      return path.is_unlikely() && !is_taken_[path.edge] && stops_[path.edge] < proofs_per_edge;
+    return (path.is_unlikely() && !is_taken_[path.edge]) ||
+           std::ranges::any_of(path.stem->unlikely_edges, [&](EdgeId edge) { return !is_taken_[edge]; });
   }
 
-  Prefix after(std::uint32_t parent, Last last, std::uint32_t id) const {
-    Prefix next = prefixes_[parent];
-    next.parent = parent;
-    next.last = last;
-    next.id = id;
-    ++next.steps;
-    return next;
+  /// A path that parts from another where the input's bytes have no say takes the same outcomes of theirs.
+  bool is_near_duplicate(const Candidate& path) const {
+    if (path.is_followed) return inputs_.contains(path.stem->input);
+    return path.branch != Candidate::Branch::bytes || stops_[path.edge] >= proofs_per_edge;
   }
 
-  /// A call that leads to no input-dependent branch is no choice, and is left out of every path.
-  bool is_choice(const Instruction& code) const {
-    return code.op == Op::call &&
-           std::ranges::any_of(graph_.callees[code.number], [&](FunctionId f) { return graph_.decides[f]; });
-  }
-
-  void extend(std::uint32_t id) {
-    const Prefix prefix = prefixes_[id];
-    const Block& block = program_.blocks[prefix.block];
-    for (CodeId at = prefix.at; at < block.last; ++at) {
-      if (is_choice(program_.code[at])) return extend_at_call(id, at);
-    }
-    if (program_.code[block.last].op == Op::leave && prefix.frame != no_id) {
-      const Prefix& entered = prefixes_[prefix.frame];
-      Prefix next = after(id, Last::leave, 0);
-      next.block = prefixes_[entered.parent].block;
-      next.at = entered.id + 1;
-      next.frame = prefixes_[entered.parent].frame;
-      return add(next);
-    }
-    if (block.edge_count == 0) finished_.push_back(id);
-    for (EdgeId edge = block.first_edge; edge < block.first_edge + block.edge_count; ++edge) {
-      if (weights_.probability[edge] == 0 || repeats_loop(id, edge)) continue;
-      Prefix next = after(id, block.edge_count > 1 ? Last::edge : Last::jump, edge);
-      next.block = program_.edges[edge].to;
-      next.at = program_.edges[edge].start;
-      const double bits = -std::log2(weights_.probability[edge]);
-      next.rarity += bits;
-      next.rank += bits;
-      const bool depends = graph_.depends_on_input[prefix.block];
-      if (depends) ++next.decisions;
-      if (options_.blocked.contains(edge) || (!depends && goes_against_runs(block, edge))) next.rank -= doubt;
-      add(next);
+  /// A candidate that is taken loses its stem.
+  void take_each(std::vector<Candidate>& all, const std::function<bool(const Candidate&)>& is_eligible) {
+    for (Candidate& path : all) {
+      if (result_.paths.size() == search_.count) return;
+      if (!path.stem || !is_eligible(path)) continue;
+      if (!path.is_followed && infeasible_.size() >= most_proofs * search_.count) continue;
+      take(path);
+      path.stem.reset();
     }
   }
 
-  void extend_at_call(std::uint32_t id, CodeId at) {
-    bool has_entered = false;
-    const std::vector<FunctionId>& callees = graph_.callees[program_.code[at].number];
-    const auto is_seen = [&](FunctionId f) {
-      return !options_.seen.empty() && graph_.decides[f] && options_.seen[program_.functions[f].entry];
-    };
-    const bool any_is_seen = std::ranges::any_of(callees, is_seen);
-    for (const FunctionId callee : callees) {
-      if (options_.kind == PathKind::intra || !graph_.decides[callee] || is_too_deep(id, callee)) continue;
-      Prefix next = after(id, Last::enter, at);
-      next.callee = callee;
-      next.block = program_.functions[callee].first_block;
-      next.at = program_.blocks[next.block].first;
-      next.frame = prefixes_.size();
-      if (options_.blocked.contains(program_.functions[callee].entry) || (any_is_seen && !is_seen(callee)))
-        next.rank -= doubt;
-      add(next);
-      has_entered = true;
+  void take(const Candidate& candidate) {
+    RarePath path{candidate.rarity(), candidate.stem->unlikely_edges};
+    if (candidate.is_unlikely()) path.unlikely_edges.push_back(candidate.edge);
+    const bool is_proved =
+        (candidate.is_followed ? bench_.has_time() : has_time()) && settle(candidate, path);
+    if (path.status == Status::reached) {
+      for (const EdgeId edge : path.unlikely_edges) is_taken_[edge] = true;
+      inputs_.insert(candidate.stem->input);
+    } else if (is_proved) {
+      ++stops_[candidate.edge];
+      infeasible_.push_back(path);
+      return;
+    } else if (candidate.edge != no_id) {
+      stops_[candidate.edge] = proofs_per_edge;
     }
-    if (options_.kind == PathKind::inter && has_entered) return;
-    Prefix next = after(id, Last::skip, at);
-    next.at = at + 1;
-    add(next);
+    result_.paths.push_back(path);
   }
 
-  bool goes_against_runs(const Block& block, EdgeId edge) const {
-    if (options_.seen.empty() || options_.seen[edge]) return false;
-    const auto first = options_.seen.begin() + block.first_edge;
-    return std::find(first, first + block.edge_count, true) != first + block.edge_count;
-  }
-
-  /// Every loop has an edge that leads backwards, and each call of a function may take it once.
-  bool repeats_loop(std::uint32_t id, EdgeId edge) const {
-    if (program_.edges[edge].to > program_.edges[edge].from) return false;
-    const std::uint32_t frame = prefixes_[id].frame;
-    for (; id != frame; id = prefixes_[id].parent) {
-      const Prefix& prefix = prefixes_[id];
-      if (prefix.frame == frame && prefix.id == edge &&
-          (prefix.last == Last::edge || prefix.last == Last::jump))
-        return true;
+  /// Finds the path a seed, a proof that it has none, or the reason for neither. True for a proof.
+  bool settle(const Candidate& candidate, RarePath& path) {
+    bench_.limit_memory();
+    const std::shared_ptr<const Witness> witness = candidates_.witness_of(candidate);
+    const std::vector<Step> steps = candidates_.steps_of(candidate, witness->run);
+    path.entered = std::ranges::count(steps, Step::Kind::enter, &Step::kind);
+    path.skipped = std::ranges::count(steps, Step::Kind::skip, &Step::kind);
+    Guided guided = follow_path(bench_, steps, witness, Effort::quick);
+    if (guided.status == Status::not_found && !guided.concretions.empty()) {
+      const Refutation refutation = refuter_.examine(steps, guided.concretions);
+      if (refutation.is_proved && guided.is_contradicted) {
+        guided.status = refutation.is_constant ? Status::fixed : Status::infeasible;
+      } else {
+        path.concretion = refutation.culprit != nullptr ? *refutation.culprit : guided.concretions.back();
+      }
     }
-    return false;
-  }
-
-  /// A function may recur once.
-  bool is_too_deep(std::uint32_t id, FunctionId callee) const {
-    unsigned depth = 0;
-    unsigned repeats = 0;
-    for (std::uint32_t frame = prefixes_[id].frame; frame != no_id;
-         frame = prefixes_[prefixes_[frame].parent].frame) {
-      ++depth;
-      repeats += prefixes_[frame].callee == callee ? 1 : 0;
+    if (guided.status != Status::reached && !guided.is_proved()) {
+      // Most paths take far less than an equal share, so each may have several.
+      const Time end = share_of(search_.deadline, (search_.count - result_.paths.size() + 3) / 4);
+      Guided again = follow_path(bench_, steps, witness, Effort::thorough, end);
+      if (again.status != Status::reached) again = follow_from_seed(candidate.edge, steps, end);
+      if (again.status == Status::reached) guided = std::move(again);
     }
-    return depth == deepest_call || repeats == 2;
-  }
-
-  RarePath path_of(std::uint32_t id) const {
-    RarePath path{.rarity = prefixes_[id].rarity};
-    for (; id != no_id; id = prefixes_[id].parent) {
-      const Prefix& prefix = prefixes_[id];
-      if (prefix.last == Last::edge) path.steps.push_back({Step::Kind::edge, prefix.id});
-      if (prefix.last == Last::enter) path.steps.push_back({Step::Kind::enter, prefix.id, prefix.callee});
-      if (prefix.last == Last::leave) path.steps.push_back({Step::Kind::leave});
-      path.entered += prefix.last == Last::enter ? 1 : 0;
-      path.skipped += prefix.last == Last::skip ? 1 : 0;
+    path.status = guided.status;
+    if (guided.status == Status::reached) {
+      path.concretion.reset();
+      path.input = keep_for_path(bench_, steps, *guided.best);
+    } else {
+      path.end = place_of(bench_.program, steps.back());
+      if (guided.is_proved()) blame_loop(guided, path);
     }
-    std::ranges::reverse(path.steps);
-    return path;
+    return guided.is_proved();
   }
 
-  /// Marks the path's unlikely edges as taken, and says whether any was not.
-  bool adds_outcome(std::uint32_t id, std::vector<bool>& taken, std::vector<bool>& walked) const {
-    bool adds = false;
-    for (; id != no_id && !walked[id]; id = prefixes_[id].parent) {
-      walked[id] = true;
-      const Prefix& prefix = prefixes_[id];
-      if (prefix.last != Last::edge || weights_.probability[prefix.id] > 0.5 || taken[prefix.id]) continue;
-      taken[prefix.id] = true;
-      adds = true;
+  /// A seed that takes the path's last edge may know the way through a callee that the path passes over.
+  Guided follow_from_seed(EdgeId last, std::span<const Step> steps, Time end) {
+    for (; indexed_seeds_ < bench_.seeds().size() && has_time(); ++indexed_seeds_) {
+      for (const EdgeId edge : bench_.run(bench_.seeds()[indexed_seeds_].input).edges) {
+        if (seeds_for_[edge].size() < seeds_per_edge) seeds_for_[edge].push_back(indexed_seeds_);
+      }
     }
-    return adds;
+    Guided guided{Status::not_found};
+    for (std::size_t i = 0; last != no_id && i < seeds_for_[last].size() && guided.status != Status::reached;
+         ++i) {
+      const Bytes input = bench_.seeds()[seeds_for_[last][i]].input;
+      const auto start = std::make_shared<Witness>(Witness{input, bench_.run(input, Record::events)});
+      guided = follow_path(bench_, steps, start, Effort::quick, end);
+    }
+    return guided;
   }
 
-  std::vector<RarePath> choose() {
-    const auto by_rank = [&](std::uint32_t id) { return -prefixes_[id].rank; };
-    std::vector<std::uint32_t> all = finished_;
-    all.insert(all.end(), cut_short_.begin(), cut_short_.end());
-    std::ranges::stable_sort(all, {}, by_rank);
-    std::vector<std::uint32_t> chosen;
-    std::vector<std::uint32_t> variants;
-    std::vector<bool> taken(program_.edges.size());
-    std::vector<bool> walked(prefixes_.size());
-    for (const std::uint32_t id : all) (adds_outcome(id, taken, walked) ? chosen : variants).push_back(id);
-    chosen.insert(chosen.end(), variants.begin(), variants.end());
-    chosen.resize(std::min(chosen.size(), options_.count));
-
-    std::vector<RarePath> paths;
-    paths.reserve(chosen.size());
-    for (const std::uint32_t id : chosen) paths.push_back(path_of(id));
-    return paths;
+  /// The proof holds only for as many turns of each loop as the path takes, and the user should hear of that.
+  void blame_loop(const Guided& guided, RarePath& path) const {
+    for (const Decision& decision : std::views::reverse(guided.best->run.decisions)) {
+      if (decision.event >= guided.overlap.event || decision.edge == no_id ||
+          !bench_.is_in_loop(bench_.program.edges[decision.edge].from) ||
+          guided.overlap.passed_call_at(decision.event))
+        continue;
+      path.status = Status::not_found;
+      path.concretion = {Concretion::Kind::loop, decision.at};
+      return;
+    }
   }
 
-  const Program& program_;
-  const Graph& graph_;
-  const Weights& weights_;
-  const PathSearch& options_;
-  std::vector<Prefix> prefixes_;
-  std::priority_queue<std::pair<double, std::uint32_t>> waiting_;
-  std::vector<std::uint32_t> visits_;  ///< for each instruction
-  std::vector<std::uint32_t> finished_, cut_short_;
+  Workbench& bench_;
+  Candidates& candidates_;
+  const PathSearch& search_;
+  Refuter refuter_;
+  RarePaths result_;
+  std::vector<RarePath> infeasible_;
+  std::vector<bool> is_taken_;                         ///< for each edge: by a path with a seed
+  std::vector<unsigned> stops_;                        ///< for each edge: how many paths it has stopped
+  std::vector<std::vector<std::uint32_t>> seeds_for_;  ///< for each edge: the first seeds that take it
+  std::uint32_t indexed_seeds_ = 0;
+  std::set<Bytes> inputs_;
 };
 
 }  // namespace
 
-EdgeId edge_of(const Program& program, const Step& step) {
-  if (step.kind == Step::Kind::enter) return program.functions[step.callee].entry;
-  return step.kind == Step::Kind::edge ? step.id : no_id;
-}
-
-std::vector<RarePath> find_rare_paths(const Program& program, const Graph& graph, const Weights& weights,
-                                      const PathSearch& search) {
-  return Search(program, graph, weights, search).run();
+RarePaths find_rare_paths(Workbench& bench, const Graph& graph, const Weights& weights,
+                          const PathSearch& search) {
+  Candidates candidates(bench, graph, weights, search.kind);
+  std::vector<Candidate> all = search_paths(
+      bench, candidates, std::clamp(search.count, narrowest_beam, widest_beam), share_of(search.deadline, 2));
+  return Selection(bench, candidates, search).run(std::move(all));
 }
 
 }  // namespace feeler::analysis

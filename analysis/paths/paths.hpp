@@ -1,45 +1,35 @@
-// The rarest paths through the probabilistic control-flow graph.
+// The rarest paths through the program, each with its seed or with the reason why it has none.
 #pragma once
 
-#include <set>
-
-#include "analysis/counting/weights.hpp"
+#include "analysis/paths/candidates.hpp"
 
 namespace feeler::analysis {
 
-/// At a call, an intra-path passes over the callee, an inter-path enters it, and an II-path does either.
-enum class PathKind { intra, inter, ii };
-
-struct Step {
-  enum class Kind : std::uint8_t { edge, enter, leave } kind;
-  std::uint32_t id = 0;  ///< an edge out of a branch; a call's place in the code
-  FunctionId callee = no_id;
-
-  bool operator==(const Step&) const = default;
+struct RarePath {
+  double rarity = 0;  ///< -log2 of its probability
+  std::vector<EdgeId> unlikely_edges;
+  unsigned entered = 0, skipped = 0;  ///< calls
+  Guided::Status status = Guided::Status::out_of_time;
+  Bytes input;  ///< if it is reached; a seed then, unless it is empty
+  /// Otherwise: the branch or call at which it ends, and the value that is in the way of an input or a proof.
+  CodeId end = no_id;
+  std::optional<Concretion> concretion;
 };
 
-struct RarePath {
-  std::vector<Step> steps;
-  double rarity = 0;                  ///< -log2 of its probability, which may be too small for a double
-  unsigned entered = 0, skipped = 0;  ///< calls
+struct RarePaths {
+  std::vector<RarePath> paths;  ///< the rarest first
+  std::size_t replaced = 0;     ///< paths that would be among them, but were proved infeasible
 };
 
 struct PathSearch {
   PathKind kind = PathKind::ii;
   std::size_t count = 100;
-  /// For each edge, whether some run has taken it; may be empty. A path that goes against these at a
-  /// branch that does not depend on the input is most likely infeasible, and ranks lower.
-  std::vector<bool> seen;
-  /// Edges that earlier paths could not take. A path with one ranks lower too.
-  std::set<EdgeId> blocked;
+  Time deadline = never;
 };
 
-/// The edge that a step takes, out of a branch or into a function; no_id for a return.
-EdgeId edge_of(const Program& program, const Step& step);
-
-/// Those that add an unlikely branch outcome of their own come first, then the others, each by rank.
-/// A path takes each loop once at most, and ends after 60 input-dependent branches.
-std::vector<RarePath> find_rare_paths(const Program& program, const Graph& graph, const Weights& weights,
-                                      const PathSearch& search);
+/// Those that add an unlikely branch outcome of their own are chosen first, and near-duplicates last. A path
+/// that is proved infeasible is listed only if no other is left to take its place.
+RarePaths find_rare_paths(Workbench& bench, const Graph& graph, const Weights& weights,
+                          const PathSearch& search);
 
 }  // namespace feeler::analysis

@@ -1,4 +1,4 @@
-feeler_library(analysis_seeds feeler_analysis_concolic feeler_analysis_frontend feeler_command_line)
+feeler_library(analysis_seeds feeler_analysis_paths feeler_analysis_frontend feeler_command_line)
 target_link_libraries(feeler_analysis_seeds PRIVATE nlohmann_json::nlohmann_json)
 set_source_files_properties(json.cpp PROPERTIES COMPILE_OPTIONS -O0)
 feeler_program(feeler-seeds feeler_analysis_seeds)

@@ -10,17 +10,17 @@ using Json = nlohmann::ordered_json;
 
 Json file_of(const Bytes& input) { return input.empty() ? Json() : Json(file_name_of(input)); }
 
-Json path_of(const Report& report, const PathResult& result) {
+Json path_of(const Report& report, const RarePath& path) {
   Json lines = Json::array();
-  for (const CodeId at : rare_branches_of(report, result.path)) lines.push_back(report.program.where(at));
-  const std::string reason = reason_of(report.program, result);
-  return {{"probability", std::exp2(-result.path.rarity)},
-          {"bits", result.path.rarity},
-          {"entered", result.path.entered},
-          {"skipped", result.path.skipped},
+  for (const CodeId at : rare_branches_of(report, path)) lines.push_back(report.program.where(at));
+  const std::string reason = reason_of(report.program, path);
+  return {{"probability", std::exp2(-path.rarity)},
+          {"bits", path.rarity},
+          {"entered", path.entered},
+          {"skipped", path.skipped},
           {"lines", lines},
-          {"seed", file_of(result.guided.input)},
-          {"hex", reason.empty() ? Json(to_hex(result.guided.input)) : Json()},
+          {"seed", file_of(path.input)},
+          {"hex", reason.empty() ? Json(to_hex(path.input)) : Json()},
           {"reason", reason.empty() ? Json() : Json(reason)}};
 }
 
@@ -35,11 +35,12 @@ std::string as_json(const Report& report) {
             {"cpu_seconds", to_seconds(report.cpu_time)},
             {"runs", analysis.runs},
             {"exhausted", analysis.is_exhausted},
+            {"replaced_paths", analysis.replaced_paths},
             {"branches", {{"counted", analysis.weights.counted}, {"estimated", analysis.weights.estimated}}},
             {"outcomes", {{"covered", coverage.covered}, {"all", coverage.all}}},
             {"functions", coverage.functions}};
   for (const char* list : {"paths", "seeds", "faults", "assumptions"}) json[list] = Json::array();
-  for (const PathResult& result : analysis.paths) json["paths"].push_back(path_of(report, result));
+  for (const RarePath& path : analysis.paths) json["paths"].push_back(path_of(report, path));
   for (const Seed& seed : analysis.seeds) {
     const std::string hex = to_hex(seed.input);
     if (!seed.input.empty())

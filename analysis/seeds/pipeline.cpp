@@ -1,7 +1,5 @@
 #include "analysis/seeds/pipeline.hpp"
 
-#include <algorithm>
-
 #include "analysis/concolic/explorer.hpp"
 
 namespace feeler::analysis {
@@ -9,11 +7,8 @@ namespace {
 
 Time now() { return std::chrono::steady_clock::now(); }
 
-/// The moment when one `parts`-th of the time that is left has passed.
-Time share_of(Time deadline, std::size_t parts) {
-  const Time start = now();
-  return deadline == never ? never : start + (deadline - start) / static_cast<std::int64_t>(parts);
-}
+/// Weighing and the rare paths each get one part in so many of the time that is left.
+constexpr std::size_t weighing_share = 10, paths_share = 6;
 
 class Pipeline {
  public:
@@ -24,12 +19,18 @@ class Pipeline {
 
   Analysis run() {
     const Graph graph = build_graph(program_);
-    result_.weights = weigh_edges(program_, graph, share_of(options_.deadline, 10));
-    follow_paths(graph);
+    result_.weights = weigh_edges(program_, graph, share_of(options_.deadline, weighing_share));
+    const Time paths_end = share_of(options_.deadline, options_.paths_only ? 1 : paths_share);
+    RarePaths rare =
+        find_rare_paths(bench_, graph, result_.weights, {options_.kind, options_.path_count, paths_end});
+    result_.paths = std::move(rare.paths);
+    result_.replaced_paths = rare.replaced;
     stage_ = "going on to uncovered branches";
     result_.is_exhausted = options_.paths_only ? bench_.has_time() : explore(bench_, result_.weights);
     result_.seeds = bench_.seeds();
     result_.assumptions = bench_.assumptions();
+    result_.depends_on_input =
+        result_.weights.counted + result_.weights.estimated > 0 || bench_.has_met_decision();
     result_.runs = bench_.runs();
     for (EdgeId edge = 0; edge < program_.edges.size(); ++edge)
       result_.covered.push_back(bench_.is_covered(edge));
@@ -44,53 +45,6 @@ class Pipeline {
           options_.on_progress({stage_, bench_.seeds().size(), bench_.covered_count(), bench_.runs()});
     }
     return is_going_on_;
-  }
-
-  /// Rare paths share their starts, so one contradiction may doom them all. After a path has failed,
-  /// those through the same edge wait, and a new search ranks them lower.
-  void follow_paths(const Graph& graph) {
-    PathSearch search{options_.kind, options_.path_count, std::vector<bool>(program_.edges.size())};
-    const Bytes plain(std::min<std::size_t>(16, options_.max_len), filler);
-    const Run first = bench_.run(plain);
-    for (const EdgeId edge : first.edges) search.seen[edge] = true;
-
-    const Time deadline = share_of(options_.deadline, options_.paths_only ? 1 : 6);
-    for (std::size_t before = SIZE_MAX;
-         before != result_.paths.size() && result_.paths.size() < options_.path_count;) {
-      before = result_.paths.size();
-      follow_batch(find_rare_paths(program_, graph, result_.weights, search), search.blocked, deadline);
-      for (EdgeId edge = 0; edge < program_.edges.size(); ++edge)
-        search.seen[edge] = search.seen[edge] || bench_.is_covered(edge);
-    }
-    std::ranges::stable_sort(result_.paths, std::greater(),
-                             [](const PathResult& result) { return result.path.rarity; });
-    bench_.keep_if_new(plain, first);
-  }
-
-  void follow_batch(const std::vector<RarePath>& paths, std::set<EdgeId>& blocked, Time deadline) {
-    const bool has_every_path = paths.size() < options_.path_count;
-    std::set<EdgeId> newly_blocked;
-    for (const RarePath& path : paths) {
-      const auto is_same = [&](const PathResult& known) { return known.path.steps == path.steps; };
-      const auto is_blocked = [&](const Step& step) {
-        return newly_blocked.contains(edge_of(program_, step));
-      };
-      if (result_.paths.size() == options_.path_count) break;
-      if (!has_every_path && std::ranges::any_of(path.steps, is_blocked)) continue;
-      if (std::ranges::any_of(result_.paths, is_same)) continue;
-
-      Guided guided{Guided::Status::out_of_time};
-      if (bench_.has_time() && now() < deadline) {
-        // Most paths take far less than an equal share, so each may have several.
-        guided = follow_path(bench_, path,
-                             share_of(deadline, (options_.path_count - result_.paths.size() + 7) / 8));
-        if (guided.followed < path.steps.size())
-          newly_blocked.insert(edge_of(program_, path.steps[guided.followed]));
-        newly_blocked.erase(no_id);
-      }
-      result_.paths.push_back({path, guided});
-    }
-    blocked.merge(newly_blocked);
   }
 
   const Program& program_;

@@ -1,7 +1,7 @@
 // The stages after the front end, in their order, each with its share of the time.
 #pragma once
 
-#include "analysis/concolic/guide.hpp"
+#include "analysis/paths/paths.hpp"
 
 namespace feeler::analysis {
 
@@ -22,19 +22,16 @@ struct AnalysisOptions {
   std::function<bool(const Progress&)> on_progress = [](const Progress&) { return true; };
 };
 
-struct PathResult {
-  RarePath path;
-  Guided guided;
-};
-
 struct Analysis {
   Weights weights;
-  std::vector<PathResult> paths;
+  std::vector<RarePath> paths;
+  std::size_t replaced_paths = 0;  ///< those that were proved infeasible, and are not among `paths`
   std::vector<Seed> seeds;
   std::vector<Assumption> assumptions;
   std::vector<bool> covered;  ///< for each edge
   std::uint64_t runs = 0;
-  bool is_exhausted = false;  ///< more time would find nothing more
+  bool depends_on_input = false;  ///< some branch does, on its bytes
+  bool is_exhausted = false;      ///< more time would find nothing more
 };
 
 Analysis analyse(const Program& program, const AnalysisOptions& options);

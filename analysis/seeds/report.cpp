@@ -42,16 +42,51 @@ std::string lines_of(const Report& report, const RarePath& path) {
   return text.empty() ? "-" : text;
 }
 
+std::string short_place_of(const Program& program, CodeId at) {
+  return std::filesystem::path(program.where(at)).filename().string();
+}
+
+std::string subject_of(const Program& program, const Concretion& concretion) {
+  const Instruction& code = program.code[concretion.at];
+  const FunctionId callee = code.op == Op::call ? program.calls[code.number].callee : no_id;
+  const std::string name = callee != no_id ? program.functions[callee].name + "()" : "the call";
+  switch (concretion.kind) {
+    using enum Concretion::Kind;
+    case address:
+      return "an address";
+    case size:
+      return "a size";
+    case length:
+      return "the input's length";
+    case floating:
+      return "a floating-point number";
+    case formula:
+      return "a value with too long a formula";
+    case order:
+      return "the order of two strings";
+    case assembly:
+      return "the result of inline assembly";
+    case hardware:
+      return "a hardware register";
+    case variable:
+      return "a volatile or undefined variable";
+    case loop:
+      return "the count of the loop";
+    default:
+      return "the result of " + name;
+  }
+}
+
 std::string table_of(const Report& report) {
-  const std::vector<PathResult>& paths = report.analysis.paths;
+  const std::vector<RarePath>& paths = report.analysis.paths;
   std::size_t width = 5;
-  for (const PathResult& result : paths) width = std::max(width, lines_of(report, result.path).size());
+  for (const RarePath& path : paths) width = std::max(width, lines_of(report, path).size());
   std::string text = fmt::format("{:>4}  {:<11}  {:<{}}  seed\n", "path", "probability", "lines", width);
   for (std::size_t i = 0; i < paths.size(); ++i) {
     const std::string reason = reason_of(report.program, paths[i]);
-    text += fmt::format("{:>4}  {:<11}  {:<{}}  {}\n", i + 1, probability_of(paths[i].path.rarity),
-                        lines_of(report, paths[i].path), width,
-                        reason.empty() ? quote(paths[i].guided.input, 40) : "none: " + reason);
+    text += fmt::format("{:>4}  {:<11}  {:<{}}  {}\n", i + 1, probability_of(paths[i].rarity),
+                        lines_of(report, paths[i]), width,
+                        reason.empty() ? quote(paths[i].input, 40) : "none: " + reason);
   }
   return text;
 }
@@ -97,27 +132,16 @@ std::string file_name_of(ByteView seed) { return fmt::format("seed-{:016x}", sta
 
 std::vector<CodeId> rare_branches_of(const Report& report, const RarePath& path) {
   std::vector<CodeId> branches;
-  for (const Step& step : path.steps) {
-    if (step.kind == Step::Kind::edge && report.analysis.weights.probability[step.id] <= 0.5)
-      branches.push_back(report.program.source_of(step.id));
-  }
+  for (const EdgeId edge : path.unlikely_edges) branches.push_back(report.program.source_of(edge));
   return branches;
 }
 
-std::string reason_of(const Program& program, const PathResult& result) {
+std::string reason_of(const Program& program, const RarePath& path) {
   using enum Guided::Status;
-  const Guided::Status status = result.guided.status;
-  if (status == reached) return "";
-  if (status == out_of_time) return "out of time";
-  const Step step = result.path.steps.at(result.guided.followed);
-  std::string where = "a return";
-  if (step.kind != Step::Kind::leave) {
-    where = std::filesystem::path(
-                program.where(step.kind == Step::Kind::edge ? program.source_of(step.id) : step.id))
-                .filename()
-                .string();
-  }
-  switch (status) {
+  if (path.status == reached) return "";
+  if (path.status == out_of_time) return "out of time";
+  const std::string where = short_place_of(program, path.end);
+  switch (path.status) {
     case infeasible:
       return "infeasible: contradicts itself at " + where;
     case fixed:
@@ -127,7 +151,9 @@ std::string reason_of(const Program& program, const PathResult& result) {
     case stopped:
       return "the run ended before " + where;
     default:
-      return "no way found past " + where;
+      if (!path.concretion) return "no way found past " + where;
+      return fmt::format("no way found past {}: {} at {} was made concrete", where,
+                         subject_of(program, *path.concretion), short_place_of(program, path.concretion->at));
   }
 }
 
@@ -154,12 +180,16 @@ Coverage coverage_of(const Report& report) {
 std::string as_text(const Report& report) {
   const Analysis& analysis = report.analysis;
   const Coverage coverage = coverage_of(report);
-  const auto solved = std::ranges::count(analysis.paths, Guided::Status::reached,
-                                         [](const PathResult& result) { return result.guided.status; });
+  const auto solved = std::ranges::count(analysis.paths, Guided::Status::reached, &RarePath::status);
   const auto seeds =
       std::ranges::count_if(analysis.seeds, [](const Seed& seed) { return !seed.input.empty(); });
-  std::string text = table_of(report) + assumptions_of(report) + faults_of(report);
-  if (analysis.weights.counted + analysis.weights.estimated == 0) {
+  std::string text = table_of(report);
+  if (analysis.replaced_paths > 0) {
+    text += fmt::format("Proved infeasible, and replaced by the next rarest: {}.\n",
+                        count_of(analysis.replaced_paths, "path"));
+  }
+  text += assumptions_of(report) + faults_of(report);
+  if (!analysis.depends_on_input) {
     text +=
         "\nNo branch depends on the input's bytes. Is the parser among the sources, and does the entry call "
         "it?\n";

@@ -21,7 +21,7 @@ std::string file_name_of(ByteView seed);
 /// Where the path takes an unlikely edge.
 std::vector<CodeId> rare_branches_of(const Report& report, const RarePath& path);
 /// Why the path has no seed, or "".
-std::string reason_of(const Program& program, const PathResult& result);
+std::string reason_of(const Program& program, const RarePath& path);
 std::string_view name_of(Assumption::Kind kind);
 
 /// Outcomes of branches, in the user's code that the entry can reach.

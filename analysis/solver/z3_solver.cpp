@@ -1,5 +1,8 @@
 #include <z3++.h>
 
+#include <algorithm>
+#include <span>
+
 #include "analysis/solver/solver.hpp"
 
 namespace feeler::analysis {
@@ -63,8 +66,11 @@ class Z3Context {
   /// A decision tree on the index's bits, for the 2^bits entries from `first` on.
   z3::expr look_up(const Node& table, const z3::expr& index, std::size_t first, unsigned bits) {
     const std::vector<std::uint64_t>& entries = formulas_.entries_of(table);
-    if (bits == 0 || first >= entries.size()) {
-      return context_.bv_val(first < entries.size() ? entries[first] : 0, table.width);
+    if (first >= entries.size()) return context_.bv_val(0, table.width);
+    const bool is_inside = bits < 64 && std::size_t{1} << bits <= entries.size() - first;
+    if (is_inside && std::ranges::all_of(std::span(entries).subspan(first, std::size_t{1} << bits),
+                                         [&](std::uint64_t entry) { return entry == entries[first]; })) {
+      return context_.bv_val(entries[first], table.width);
     }
     const z3::expr low = look_up(table, index, first, bits - 1);
     const z3::expr high = look_up(table, index, first + (std::size_t{1} << (bits - 1)), bits - 1);

@@ -1,4 +1,4 @@
-// The stages that run nothing: front end, graph, counting and paths.
+// The stages that run nothing: front end, graph, solver and counting.
 #include <rapidcheck.h>
 
 #include <cmath>
@@ -6,7 +6,6 @@
 #include "analysis/counting/counter.hpp"
 #include "analysis/counting/diagram.hpp"
 #include "analysis/frontend/units.hpp"
-#include "tests/support/folders.hpp"
 #include "tests/unit/analysis/support.hpp"
 
 namespace feeler::analysis {
@@ -46,10 +45,6 @@ std::size_t brute_force(Formulas& formulas, Expr condition) {
     models += formulas.satisfying(condition, 0, {0, static_cast<std::uint8_t>(second)}).count();
   }
   return models;
-}
-
-Program running_example() {
-  return load_program({{test::source_folder() / "tests/e2e/seeds/running_example.c"}});
 }
 
 }  // namespace
@@ -222,47 +217,6 @@ TEST_CASE("a branch's probability is the share of values that take it") {
   CHECK(chance(17, 1) == 3.0 / 256);
   CHECK(chance(18) + chance(18, 1) == 2);
   CHECK(chance(19) < 1e-8);
-}
-
-TEST_CASE("the paper's running example has 43 II-paths, and the rarest feasible ones give its seeds") {
-  const Program program = running_example();
-  const Analysis analysis = analyse(program, {.paths_only = true});
-  REQUIRE(analysis.paths.size() == 43);
-  std::vector<PathResult> groups[3];
-  for (const PathResult& result : analysis.paths) {
-    groups[result.path.entered].push_back(result);
-  }
-  CHECK(groups[0].size() == 5);
-  CHECK(groups[1].size() == 14);
-  CHECK(groups[2].size() == 24);
-  const auto status = [](const PathResult& result) { return result.guided.status; };
-  const auto rarest_seed = [&](unsigned entered) {
-    const auto found = std::ranges::find(groups[entered], Guided::Status::reached, status);
-    return found == groups[entered].end() ? "" : found->guided.input;
-  };
-  CHECK(rarest_seed(0) == "DOC");
-  CHECK(rarest_seed(1) == "DOCATT");
-  CHECK(rarest_seed(2) == "DOC<ATT");
-  CHECK(std::ranges::count(groups[2], Guided::Status::reached, status) == 12);
-  CHECK(analyse(program, {.kind = PathKind::intra, .paths_only = true}).paths.size() == 5);
-  CHECK(analyse(program, {.kind = PathKind::inter, .paths_only = true}).paths.size() == 3 + 24);
-}
-
-TEST_CASE("the chosen paths are spread over the program, and loops and recursion end") {
-  const Program program = program_of(R"(int f(const uint8_t* d, size_t n) { int r = 0;
-      if (d[0] == 1) { if (d[1] == 1) ++r; if (d[2] == 1) ++r; if (d[3] == 1) ++r; if (d[4] == 1) ++r; return r; }
-      if (d[0] == 2) return 7;
-      while (d[r] < 200) r += f(d + 1, n);
-      return r;
-    })");
-  const Graph graph = build_graph(program);
-  const Weights weights = weigh_edges(program, graph);
-  const std::vector<RarePath> paths =
-      find_rare_paths(program, graph, weights, {.kind = PathKind::intra, .count = 3});
-  REQUIRE(paths.size() == 3);
-  CHECK(paths[0].rarity == 40);
-  CHECK(paths[1].steps.back().id == program.blocks[branch_on(program, 3)].first_edge);
-  CHECK(find_rare_paths(program, graph, weights, {.count = 50}).size() == 50);
 }
 
 }  // namespace feeler::analysis
