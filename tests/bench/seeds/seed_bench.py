@@ -50,7 +50,8 @@ def edges_of(target: Subject, inputs: Path) -> int:
 
 
 def analysis_command(target: Subject, options: list[str]) -> list[str | Path]:
-    return [BUILD / "feeler-seeds", *target.files, "--entry", "subject", *options, "--", *target.flags]
+    flags = [*target.flags, *target.analysis_flags]
+    return [BUILD / "feeler-seeds", *target.files, "--entry", "subject", *options, "--", *flags]
 
 
 def analyse(target: Subject, folder: Path, options: list[str]) -> Any:
@@ -66,6 +67,7 @@ def analyse(target: Subject, folder: Path, options: list[str]) -> Any:
                 "megabytes": usage.ru_maxrss // 1024, "seeds": len(result["seeds"]),
                 "functions": result["functions"],
                 "solved": sum(path["reason"] is None for path in result["paths"]),
+                "replaced": result["replaced_paths"],
                 "paths": len(result["paths"]), "edges": edges_of(target, folder / "seeds")}
     return remembered(folder, measure)
 
@@ -96,7 +98,7 @@ def baseline(target: Subject, cmplog: bool, trials: int) -> int:
 
 
 def compare(target: Subject, folder: Path) -> Any:
-    """Interpreted against native results, on AFL++'s finds, our seeds, and damaged copies of both."""
+    """Interpreted against native results, on our seeds, AFL++'s finds if it has run, and damaged copies."""
     def measure() -> Any:
         found = [*(folder.parent / "full" / "seeds").iterdir(),
                  *(WORK / target.name / "trivial-plain" / "1" / "default" / "queue").glob("id:*")]
@@ -125,7 +127,7 @@ def measure_subject(name: str, parts: list[str], trials: int) -> dict[str, Any]:
         row["full"] = analyse(target, ours / "full", ["--time", str(SECONDS[target.name])])
     for cmplog in [False, True] if name in WITH_CMPLOG else [False]:
         kind = "cmplog" if cmplog else "plain"
-        if "baseline" in parts or ("compare" in parts and not cmplog):
+        if "baseline" in parts:
             row[f"trivial-{kind}"] = baseline(target, cmplog, trials)
         if ("cmplog" if cmplog else "fuzz") in parts:
             row[kind] = fuzz(target, ours / "full" / "seeds", ours / kind, cmplog, trials)
@@ -143,6 +145,7 @@ def misses_of(name: str, row: dict[str, Any]) -> list[str]:
     if full := row.get("full"):
         misses += ["no seeds"] * (full["seeds"] == 0)
         misses += ["over its time"] * (full["seconds"] > SECONDS[name] * 1.02)
+        misses += ["under half of the rare paths have a seed"] * (2 * full["solved"] < full["paths"])
         misses += ["over its memory"] * (full["megabytes"] >= MOST_MEGABYTES)
         misses += [f"no seed reaches {wanted}" for wanted in LANDMARKS.get(name, [])
                    if not any(re.fullmatch(rf"{wanted}(\.\d+)?", found) for found in full["functions"])]
@@ -176,6 +179,8 @@ def print_tables(rows: dict[str, dict[str, Any]]) -> None:
         "CmpLog with our seeds": lambda row: row["cmplog"]})
     print_table(rows, {
         "seeds": lambda row: row["full"]["seeds"],
+        "rare paths with a seed": lambda row: "{solved} of {paths}".format(**row["full"]),
+        "replaced": lambda row: row["full"]["replaced"],
         "time": lambda row: f"{row['full']['seconds']:.0f} s",
         "CPU time": lambda row: f"{row['full']['cpu']:.0f} s",
         "memory": lambda row: f"{row['full']['megabytes']} MB",

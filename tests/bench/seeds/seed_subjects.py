@@ -7,7 +7,11 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[2] / "build"
 WORK = BUILD / "bench" / "seeds"
-NAMES = ["jsmn", "cjson", "libcsv", "http-parser", "expat", "libxml2", "libxslt"]
+EMBEDDED = ["nanopb", "lwip", "mbedtls"]
+NAMES = ["jsmn", "cjson", "libcsv", "http-parser", "expat", "libxml2", "libxslt", *EMBEDDED]
+CORTEX_M = ["-mcpu=cortex-m4", "-mthumb"]
+# The native build cannot run on a Cortex-M, but it can have its char and its enums.
+LIKE_CORTEX_M = ["-funsigned-char", "-fshort-enums"]
 
 XML_FILES = """SAX2 buf chvalid dict encoding entities error globals hash list parser parserInternals threads
     tree uri valid xmlIO xmlmemory xmlregexp xmlsave xmlstring xmlunicode xpath""".split()
@@ -16,6 +20,12 @@ XML_OPTIONS = ["--with-minimum", "--without-python", "--without-lzma", "--withou
                "--with-valid", "--with-regexps", "--with-sax1", "--with-push", "--with-html"]
 XSLT_OPTIONS = ["--without-python", "--without-crypto", "--without-debug", "--without-debugger",
                 "--without-profiler", "--without-plugins"]
+LWIP_OPTIONS = """NO_SYS=1 LWIP_NETCONN=0 LWIP_SOCKET=0 SYS_LIGHTWEIGHT_PROT=0 LWIP_STATS=0 LWIP_NOASSERT
+    MEM_LIBC_MALLOC=1 MEMP_MEM_MALLOC=1 MEM_ALIGNMENT=8 TCP_QUEUE_OOSEQ=0""".split()
+MBEDTLS_FILES = """asn1parse bignum constant_time md oid pk pk_wrap pkparse platform_util rsa rsa_internal
+    sha256 x509 x509_crt""".split()
+MBEDTLS_OPTIONS = """ASN1_PARSE_C BIGNUM_C MD_C OID_C PK_C PK_PARSE_C PKCS1_V15 RSA_C SHA256_C
+    X509_CRT_PARSE_C X509_USE_C""".split()
 
 
 @dataclass
@@ -23,6 +33,8 @@ class Subject:
     name: str
     files: list[Path]
     flags: list[str]
+    analysis_flags: list[str]
+    native_flags: list[str]
 
 
 def fetch(package: str) -> Path:
@@ -45,6 +57,29 @@ def libxml2() -> tuple[list[Path], list[str]]:
     flags = [f"-I{folder}", f"-I{folder}/include", f"-I{source}/include",
              "-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION"]
     return [source / f"{name}.c" for name in [*XML_FILES, "HTMLparser", "HTMLtree"]], flags
+
+
+def empty_headers(package: str, names: list[str]) -> str:
+    """The flag that finds them. They stand for the configuration headers that a firmware supplies."""
+    folder = WORK / "configured" / package
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    return f"-I{folder}"
+
+
+def embedded_library(name: str) -> tuple[list[Path], list[str]]:
+    source = fetch(name)
+    if name == "nanopb":
+        files = [source / f"pb_{stem}.c" for stem in ("common", "decode", "encode")]
+        return files, [f"-I{source}", f"-I{BUILD.parent}/firmware-shim/include"]
+    if name == "lwip":
+        stems = "apps/mqtt/mqtt core/def core/ipv4/ip4_addr core/mem core/memp core/pbuf".split()
+        flags = [f"-I{source}/src/include", empty_headers(name, ["lwipopts.h", "arch/cc.h"])]
+        return [source / "src" / f"{stem}.c" for stem in stems], flags + [f"-D{o}" for o in LWIP_OPTIONS]
+    flags = [f"-I{source}/include", '-DMBEDTLS_CONFIG_FILE="mbedtls/check_config.h"']
+    files = [source / "library" / f"{stem}.c" for stem in MBEDTLS_FILES]
+    return files, flags + [f"-DMBEDTLS_{option}" for option in MBEDTLS_OPTIONS]
 
 
 def library(name: str) -> tuple[list[Path], list[str]]:
@@ -71,8 +106,9 @@ def library(name: str) -> tuple[list[Path], list[str]]:
 
 
 def subject(name: str) -> Subject:
-    files, flags = library(name)
-    return Subject(name, [HERE / "subjects" / f"{name}.c", *files], flags)
+    files, flags = embedded_library(name) if name in EMBEDDED else library(name)
+    own_flags = (CORTEX_M, LIKE_CORTEX_M) if name in EMBEDDED else ([], [])
+    return Subject(name, [HERE / "subjects" / f"{name}.c", *files], flags, *own_flags)
 
 
 def native(subject: Subject, cmplog: bool = False) -> Path:
@@ -87,8 +123,8 @@ def native(subject: Subject, cmplog: bool = False) -> Path:
         objects.append(WORK / "objects" / kind / f"{file.parent.name}-{file.stem}.o")
         objects[-1].parent.mkdir(parents=True, exist_ok=True)
         if not objects[-1].exists():
-            subprocess.run(["afl-clang-fast", "-O2", "-w", "-g0", "-c", *subject.flags, file,
-                            "-o", objects[-1]], check=True, env=environment)
+            subprocess.run(["afl-clang-fast", "-O2", "-w", "-g0", "-c", *subject.flags, *subject.native_flags,
+                            file, "-o", objects[-1]], check=True, env=environment)
     program.parent.mkdir(parents=True, exist_ok=True)
     subprocess.run(["afl-clang-fast", *objects, "-lm", "-o", program], check=True, env=environment)
     return program
