@@ -34,6 +34,11 @@ BoardWorker::BoardWorker(Rack& rack, FindingRegistry& findings, UnexaminedFaults
                          PooledBoard& board)
     : rack_(rack), findings_(findings), unexamined_(unexamined), board_(board) {
   device_.on_recovery([this](const std::string& step) { announce_recovery(step); });
+  // On a slow link one sweep takes minutes.
+  device_.on_progress([this] {
+    last_answer_ = clock_.now();
+    return pending_.empty() || !rack_.is_ending();
+  });
 }
 
 void BoardWorker::announce_recovery(const std::string& step) {

@@ -114,6 +114,9 @@ class Device {
   /// Called when the device has fallen silent, before it is brought back.
   void on_silence(std::function<void(const Interruption&)> hook) { on_silence_ = std::move(hook); }
 
+  /// See Dialect::on_progress().
+  void on_progress(const std::function<bool()>& may_go_on) { dialect_->on_progress(may_go_on); }
+
   Batch last_batch() const { return last_batch_; }
   /// The time of all batches together.
   Duration busy_time() const { return busy_time_; }

@@ -101,6 +101,9 @@ class Dialect {
   virtual void set_patience(unsigned /*factor*/) {}
   /// Takes what triage has learned about a device that sweeps.
   virtual void set_habits(const Habits& /*habits*/) {}
+  /// A dialect that sends candidates one by one calls this after each. If it returns false, the rest of the
+  /// query stays pending, unless it is one of triage's.
+  virtual void on_progress(const std::function<bool()>& /*may_go_on*/) {}
 };
 
 using DialectMaker = std::function<std::unique_ptr<Dialect>(const DialectServices&)>;

@@ -16,11 +16,13 @@ class SequentialDialect : public Dialect {
     for (std::size_t i = 0; i < answer.results.size(); ++i) {
       if (answer.results[i].outcome != Outcome::pending) continue;
       if (auto incident = run(answer, i)) return incident;
+      if (!may_go_on_() && patience_ == 1) break;
     }
     return std::nullopt;
   }
 
   void set_patience(unsigned factor) final { patience_ = factor; }
+  void on_progress(const std::function<bool()>& may_go_on) final { may_go_on_ = may_go_on; }
 
  protected:
   /// Runs this candidate and fills in its result. It may go on to those after it.
@@ -32,6 +34,7 @@ class SequentialDialect : public Dialect {
  private:
   bool outstanding_ = false;
   unsigned patience_ = 1;
+  std::function<bool()> may_go_on_ = [] { return true; };
 };
 
 /// What a device with no sweeps costs: a round trip for each candidate.

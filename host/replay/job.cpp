@@ -74,12 +74,13 @@ class Job {
 
   void list() {
     if (board_.wear.allows_step && std::ranges::all_of(job_.paths, can_be_read_again)) count_inputs();
-    const Gate gate(clock_, board_.allows, 0s, board_.wear);
+    Gate gate(clock_, board_.allows, 0s, board_.wear);
     output_.start(std::nullopt);
     read_all([&](Entry& entry) {
       ReplayedEntry listed;
       for (std::size_t i = 0; i < entry.content.inputs.size(); ++i) {
-        const bool refused = !gate.allows(entry.content.inputs[i], true);
+        const bool refused =
+            !gate.allows(entry.content.inputs[i], true) || !gate.count(entry.content.inputs[i]);
         listed.inputs.push_back({.source = entry.source_of(i),
                                  .board = board_.name,
                                  .input = std::move(entry.content.inputs[i]),

@@ -37,13 +37,15 @@ def main(port):
     replies = [
         reply("5001 003201f4"), reply("5002 003201f4"), reply("7e00"),
         reply("6711 00", gives_seed), reply("6712", takes_key), reply("7f2735"),
-        reply("621234 2a", session=2, security_level=0x12), reply("74 20 0040", session=2, security_level=0x12),
+        reply("621234 2a", session=2, security_level=0x12),
+        reply("74 20 0040", session=2, security_level=0x12),
         reply("7601"), reply("77"), reply("7f2233"), reply("7f3433"),
     ]
     bus = PythonCANSocket(bustype="slcan", channel=port, sleep_after_open=0)
     link = ISOTPSoftSocket(bus, tx_id=0x7e8, rx_id=0x7e0, basecls=uds.UDS, padding=True)
     link.impl.fc_timeout = link.impl.cf_timeout = 60  # The machine may be busy.
-    machine = EcuAnsweringMachine(supported_responses=replies, main_socket=link, basecls=uds.UDS, verbose=False)
+    machine = EcuAnsweringMachine(supported_responses=replies, main_socket=link, basecls=uds.UDS,
+                                  verbose=False)
     print("ready", flush=True)
     machine()
 

@@ -1,4 +1,4 @@
-"""Seed and key, downloads and budgets: on boards/ecu, on scapy's ECU, and on a DoIP ECU that logs its requests."""
+"""Seed and key, downloads and budgets: on boards/ecu, on scapy's ECU, and on a scripted DoIP ECU."""
 import contextlib
 import json
 import re
@@ -37,20 +37,22 @@ def test_one_recording_leads_to_the_bug_in_the_download_and_the_finding_replays(
     [finding] = (tmp_path / "campaign/crashes").iterdir()
     *setup, block = read_inputs(finding)
     assert ERASE in setup and block[:2] == b"\x36\x01" and len(block) == 131
-    assert outcomes(feeler("replay", FLASHING, finding, "--json", status=1)) == ["complete"] * len(setup) + ["crash"]
+    replayed = feeler("replay", FLASHING, finding, "--json", status=1)
+    assert outcomes(replayed) == ["complete"] * len(setup) + ["crash"]
 
 
 def test_scapys_ecu_is_unlocked_with_each_new_seed_and_takes_a_download(tmp_path):
     unlock = ["10 02", "27 11", "27 12 00 00 00 00 00 00"]
     log = hex_file(tmp_path / "log.hex", [*unlock, "22 1234", "10 01", "22 1234", *unlock, *RECORDING[-3:]])
     key = [sys.executable, "-Sc", "import sys; print(bytes.fromhex(sys.argv[2])[::-1].hex())"]
+    tables = (SOURCE / "boards/ecu/flashing.toml").read_text()
     peer = sys.executable, Path(__file__).with_name("scapy_bootloader.py")
     with pty_pair(tmp_path) as (ours, theirs), running(*peer, theirs, stdout=subprocess.PIPE) as ecu:
         assert ecu.stdout.readline() == b"ready\n"
         board = tmp_path / "board.toml"
         board.write_text(f'dialect = "uds"\nlink.url = "slcan:{ours}?bitrate=500000&tx=0x7e0&rx=0x7e8"\n'
                          'timing.timeout = "3s"\nreset.boot_time = "60s"\n'
-                         + (SOURCE / "boards/ecu/flashing.toml").read_text().replace('["./key"]', json.dumps(key)))
+                         + tables.replace('["./key"]', json.dumps(key)))
         done = feeler("replay", board, log, "--json")
     assert outcomes(done) == ["complete"] * 5 + ["blocked"] + ["complete"] * 6
 
@@ -134,7 +136,9 @@ def test_the_guard_and_the_budget_hold_for_each_command_and_across_kills(tmp_pat
         assert ecu.requests.count(ERASE) <= 6
 
         before = ecu.requests.count(ERASE)
-        replayed = feeler("replay", board, hex_file(tmp_path / "often.hex", [RECORDING[3]] * 10 + ["3e 00"]), "--json")
+        often = hex_file(tmp_path / "often.hex", [RECORDING[3]] * 10 + ["3e 00"])
+        assert outcomes(feeler("replay", board, often, "--json", "--dry-run")).count("refused") == 2
+        replayed = feeler("replay", board, often, "--json")
         assert outcomes(replayed).count("refused") == 2 and "erase-memory 8 of 8" in replayed.stderr
         assert ecu.requests.count(ERASE) == before + 8
         feeler("minimize", board, log, "-o", tmp_path / "small")
@@ -142,16 +146,17 @@ def test_the_guard_and_the_budget_hold_for_each_command_and_across_kills(tmp_pat
         assert ecu.requests.count(ERASE) <= before + 16
     assert ecu.wrong_keys == 0
     assert {request for request in ecu.requests if request[0] == 0x31} == {ERASE}
-    assert {request[0] for request in ecu.requests} <= {*range(1, 11), *bytes.fromhex("1019222324273134 36373e")}
+    services = bytes.fromhex("01 02 03 05 06 07 09 0a 10 19 22 23 24 27 31 34 36 37 3e")
+    assert {request[0] for request in ecu.requests} <= set(services)
 
 
 @pytest.mark.parametrize("key, keys_sent, message", [
     ("echo 00", 1, "rejects the key for level 01"), ("echo no licence >&2; exit 3", 0, "no licence"),
     ("echo key: $1", 0, "which is not a key")])
 def test_a_key_program_that_fails_ends_the_command_with_no_second_try(tmp_path, key, keys_sent, message):
-    ecu = DoipEcu()
+    ecu, log = DoipEcu(), hex_file(tmp_path / "log.hex", RECORDING)
     with ecu.behind(tmp_path / "board.toml", guard(erases=8, key=key)) as board:
-        done = feeler("fuzz", board, "-i", hex_file(tmp_path / "log.hex", RECORDING), "-o", tmp_path / "out", status=2)
+        done = feeler("fuzz", board, "-i", log, "-o", tmp_path / "out", status=2)
     assert message in done.stderr and "request-download erases or writes, and has no budget" in done.stderr
     assert ecu.wrong_keys == keys_sent and ERASE not in ecu.requests
 

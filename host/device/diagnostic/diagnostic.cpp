@@ -91,6 +91,7 @@ class DiagnosticDialect final : public SequentialDialect {
 
   std::optional<Incident> probe() override {
     const Turn turn(*this);
+    session_.end_case();
     const auto fault = fault_of(session_.check());
     return fault ? std::optional(Incident{*fault}) : std::nullopt;
   }
@@ -290,8 +291,8 @@ class DiagnosticDialect final : public SequentialDialect {
   /// Requests that are meant to change the ECU's state run alone, and so are `first`.
   Health check_after(const Bytes& first, const Round& round, bool keep_change) {
     const bool accepted = round.silent ? is_suppressed(first) : is_positive(round.replies.front());
-    if (is_transfer_step(first) && (accepted || round.silent) && !keep_change)
-      session_.note_transfer_step(first);
+    if (is_transfer_step(first) && (accepted || round.silent))
+      session_.note_transfer_step(first, keep_change);
     if (is_reset(protocol(), first) && (accepted || round.silent)) {
       return session_.note_reset(first) ? Health::steady : Health::dead;
     }

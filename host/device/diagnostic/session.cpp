@@ -166,7 +166,18 @@ bool Session::has_gone_idle() const {
 
 bool Session::has_lapsed() const { return !entered_ || !progress_.empty() || has_gone_idle(); }
 
-void Session::note_transfer_step(const Bytes& request) { progress_.push_back(request); }
+void Session::note_transfer_step(const Bytes& request, bool keep) {
+  if (keep) {
+    has_kept_progress_ = true;
+  } else {
+    progress_.push_back(request);
+  }
+}
+
+// A replay has no set-up, and its transfer goes on after a pause.
+void Session::end_case() {
+  if (has_kept_progress_ && !setup_.empty()) entered_ = false;
+}
 
 bool Session::lapses_by(ByteView request, ByteView reply, bool is_raw) {
   if (inputs_since_entry_ <= 1) return false;
@@ -186,8 +197,9 @@ bool Session::lapses_by(ByteView request, ByteView reply, bool is_raw) {
 bool Session::continues(const Setup& setup) const {
   Sequence done = setup_;
   done.insert(done.end(), progress_.begin(), progress_.end());
-  return entered_ && !has_gone_idle() && changes_.empty() && setup.size() >= done.size() &&
-         std::equal(done.begin(), done.end(), setup.begin()) && std::ranges::any_of(setup, starts_transfer) &&
+  return entered_ && !has_gone_idle() && changes_.empty() && !has_kept_progress_ &&
+         setup.size() >= done.size() && std::equal(done.begin(), done.end(), setup.begin()) &&
+         std::ranges::any_of(setup, starts_transfer) &&
          std::all_of(setup.begin() + std::ssize(done), setup.end(), is_transfer_step);
 }
 
@@ -205,6 +217,7 @@ std::optional<Bytes> Session::enter(const Setup& setup) {
   if (setup != setup_) changes_.clear();
   setup_ = setup;
   progress_.clear();
+  has_kept_progress_ = false;
   if (config_.reboot_check && !boot_mark_) {
     boot_mark_ = ask_until_sure(*config_.reboot_check);
     if (boot_mark_ && !is_positive(boot_mark_)) {

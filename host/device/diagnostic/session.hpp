@@ -46,7 +46,9 @@ class Session {
   /// Sends a step of an unlock that is being replayed. It is done again whenever the session is.
   std::optional<Bytes> replay_unlock_step(const Bytes& request);
   /// An input has moved a download or an upload on, so the set-up is no longer all that has happened.
-  void note_transfer_step(const Bytes& request);
+  /// If `keep`, the next inputs carry on from there until end_case().
+  void note_transfer_step(const Bytes& request, bool keep);
+  void end_case();
   /// Whether this refusal may mean that the ECU has locked itself, or has given up a transfer. If so, the
   /// set-up now counts as lapsed.
   bool lapses_by(ByteView request, ByteView reply, bool is_raw);
@@ -119,6 +121,7 @@ class Session {
 
   Setup setup_;
   Sequence progress_;  ///< the steps of a transfer that the ECU has accepted since the set-up
+  bool has_kept_progress_ = false;
   Time entered_at_{};
   unsigned inputs_since_entry_ = 0;
   Sequence changes_;

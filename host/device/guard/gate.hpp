@@ -63,6 +63,8 @@ class Gate {
   /// The last call before a message goes onto the link. False if its budget is spent. Throws UsageError
   /// if it is not allowed.
   bool pass(ByteView message);
+  /// Only the counting, for a dry run.
+  bool count(ByteView message);
   /// Waits until `count` messages may go. Idle time earns no burst.
   void wait(std::size_t count);
   Duration spacing() const { return spacing_; }
@@ -70,7 +72,6 @@ class Gate {
  private:
   bool permits(ByteView message, bool is_step) const;
   std::vector<std::string> names_of(ByteView message) const;
-  bool count(ByteView message);
 
   Clock& clock_;
   Rule rule_;

@@ -1,4 +1,5 @@
 // The search of downloads and uploads, on the simulated ECU.
+#include "host/search/transfer/transfer.hpp"
 #include "base/endian.hpp"
 #include "host/core/diagnostic_text.hpp"
 #include "host/search/alphabet.hpp"
@@ -80,6 +81,22 @@ TEST_CASE("a recording gives its unlocks and transfers, without reads and what t
         std::vector<std::string>{"10 03, 10 02, unlock 01", driver,
                                  driver + ", 31 01 ff 00, 34 00 31 20 10 00 00, 17 blocks"});
   CHECK(left_out == std::set{hex("85")});
+}
+
+TEST_CASE("a KWP2000 transfer has its own layout, and a counter only if the recording has one") {
+  const Bytes start = hex("34 01 20 00 11 00 00 05");
+  const auto fields = transfer::Start::parse(Protocol::kwp, start).value();
+  CHECK(std::tuple(fields.address, fields.data_format, fields.size) == std::tuple(0x12000U, 0x11, 5U));
+  CHECK(fields.encode() == start);
+
+  transfer::Transfer plain(Protocol::kwp, {hex("10 85"), start});
+  plain.maximum = plain.announced_maximum(hex("74 04"));
+  CHECK(plain.steps_after(start, 9) == Sequence{hex("36 41 41 41"), hex("36 41 41"), hex("37")});
+
+  transfer::Transfer counted(Protocol::kwp, {start, hex("36 01 AA BB"), hex("36 02 CC DD")});
+  counted.maximum = counted.announced_maximum(hex("74"));
+  CHECK(counted.steps_after(start, 9) ==
+        Sequence{hex("36 01 AA BB"), hex("36 02 CC DD"), hex("36 03 41"), hex("37")});
 }
 
 TEST_CASE_METHOD(TransferBench, "the download's bug is found once, within 100 erases and with no wrong key") {

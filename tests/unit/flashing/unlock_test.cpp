@@ -109,6 +109,20 @@ TEST_CASE_METHOD(FlashBench, "a transfer is started anew only after a request ha
   CHECK(ecu.server.erases == 2);
 }
 
+TEST_CASE_METHOD(FlashBench, "each trial of a smaller block starts the transfer anew") {
+  start_flashing(400);
+
+  ecu.quirk = [&](const Bytes& request) {
+    const bool dies = request.starts_with(hex("36 01")) && request.size() >= 20 && ecu.server.transfer != 0 &&
+                      ecu.server.next_block == 1;
+    if (dies) ecu.reboot();
+    return dies;
+  };
+  CHECK(ask(downloading, "36 01" + std::string(120, '0')).outcome == Outcome::crash);
+  REQUIRE(findings.size() == 1);
+  CHECK(findings[0].reproducer.input().size() == 20);
+}
+
 TEST_CASE_METHOD(FlashBench,
                  "a search leaves enough of a budget to confirm a finding, and triage keeps to it") {
   start_flashing(24);

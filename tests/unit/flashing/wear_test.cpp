@@ -145,6 +145,22 @@ struct WearBench : EcuBench {
 
 }  // namespace
 
+TEST_CASE_METHOD(WearBench,
+                 "a slow ECU's sweep is not taken for silence, and ends with the campaign's time") {
+  device_config.spacing = 100ms;
+  CampaignStore store(folder / "campaign");
+  Campaign campaign(clock, store,
+                    {.search = {.strategy = "exhaustive", .prefix = hex("22 01"), .seed = 1, .max_len = 3},
+                     .limits = {.time = 8s}});
+  campaign.add_board(fresh_board());
+  const Task running = clock.spawn([&] { campaign.run(); });
+  for (; !running.done(); clock.sleep_for(500ms)) {
+    REQUIRE_THAT(campaign.status().boards.at(0).activity, !contains("no answer"));
+    REQUIRE(clock.now() < Time(14s));
+  }
+  CHECK(ecu.wire.size() > 80);
+}
+
 TEST_CASE("nothing passes the guard or a budget, under any command and strategy, across kills and resumes") {
   std::set<std::string> spent;
   CHECK(rc::check([&] {
