@@ -82,6 +82,9 @@ class TcpClient final : public DescriptorStream {
     try {
       Bytes bytes = DescriptorStream::read(deadline);
       if (greeting_.size() <= longest_greeting) greeting_ += bytes;
+      // A server without TCP_NODELAY holds back the rest of a reply until its start has been acknowledged.
+      const int on = 1;
+      ::setsockopt(fd(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
       return bytes;
     } catch (const LinkError& error) {
       const Bytes words = is_telnet() ? telnet::Decoder().feed(greeting_).data : greeting_;

@@ -1,1 +1,1 @@
-feeler_library(board feeler_device feeler_formats)
+feeler_library(board feeler_device feeler_formats feeler_probe)

@@ -11,6 +11,7 @@
 namespace feeler {
 
 class PcapngWriter;
+class DebugProbe;
 struct BoardDraft;
 
 /// A dialect: one row of dialects().
@@ -46,6 +47,7 @@ struct Board {
   /// What the guard allows and denies, for a dry run.
   std::vector<std::string> guard_lines;
   std::optional<Framing> framing;
+  std::shared_ptr<DebugProbe> probe;  ///< null unless the link is a debug probe
   DeviceConfig device;
 };
 

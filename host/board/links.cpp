@@ -1,6 +1,7 @@
 #include "host/board/links.hpp"
 
 #include "host/board/bus_links.hpp"
+#include "host/board/probe_link.hpp"
 #include "transports/paced_stream.hpp"
 #include "transports/socket.hpp"
 
@@ -42,6 +43,7 @@ const std::vector<Scheme>& schemes() {
       {.name = "unix", .default_dialect = "shim", .read = read_unix, .is_path = true},
       {.name = "exec", .default_dialect = "shim", .read = read_exec, .is_command = true},
       {.name = "rfc2217", .default_dialect = "shim", .read = read_rfc2217, .needs_lock = true},
+      {.name = "gdb", .default_dialect = "shim", .read = read_gdb, .needs_lock = true},
       {.name = "can", .read = read_can},
       {.name = "slcan", .read = read_slcan},
       {.name = "doip", .default_dialect = "uds", .read = read_doip},

@@ -64,10 +64,11 @@ Reset read_emulator_reset(BoardDraft& draft, const Settings& table, bool by_qmp)
 void read_reset(BoardDraft& draft) {
   const Settings table = draft.root.table("reset");
   DeviceConfig& device = draft.board.device;
-  const std::vector<std::string> methods{"command", "dtr", "rts", "watchdog", "emulator", "qmp"};
+  const std::vector<std::string> methods{"command", "dtr", "rts", "watchdog", "emulator", "qmp", "probe"};
   const auto chosen = table.choice("method", methods);
   const std::string method = chosen                            ? methods[*chosen]
                              : table.has("command")            ? "command"
+                             : draft.board.probe ? "probe"
                              : draft.emulator->is_configured() ? "emulator"
                                                                : "";
   if (method == "command") device.reset = read_command(draft, table);
@@ -76,6 +77,13 @@ void read_reset(BoardDraft& draft) {
   }
   if (method == "emulator" || method == "qmp")
     device.reset = read_emulator_reset(draft, table, method == "qmp");
+  if (method == "probe" && !draft.board.probe) table.reject("method", "needs a gdb: link", "choose another method");
+  if (draft.board.probe && method != "probe") {
+    if (method == "watchdog" || device.reset.effect == Reset::Effect::uses_link)
+      table.reject("method", "does not work with a debug probe", "remove it, and the probe resets the chip");
+    // A new connection starts the shim again.
+    device.reset.effect = Reset::Effect::breaks_link;
+  }
   device.resets_itself = method == "watchdog";
   if (device.resets_itself) device.reset = {};
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <span>
+#include <utility>
 
 #include "base/printable.hpp"
 #include "base/words.hpp"
@@ -12,6 +13,7 @@
 #include "host/cli/commands.hpp"
 #include "host/core/counter_advice.hpp"
 #include "host/formats/corpus/corpus.hpp"
+#include "host/probe/probe.hpp"
 #include "host/report/finding_text.hpp"
 #include "host/report/status_screen.hpp"
 #include "host/triage/runner.hpp"
@@ -63,6 +65,10 @@ void print_device(const Board& board, const Device& device) {
   if (info.fix_up) abilities += ", fix-up hook";
   if (info.cycles) abilities += ", cycle counts";
   row("inputs", abilities);
+  if (board.probe) {
+    const char* label = "probe";
+    for (const std::string& line : board.probe->describe()) row(std::exchange(label, ""), line);
+  }
   row("reset",
       device.config().reset ? "by feeler" : "only by the board's own watchdog; a board file can add a way");
 }

@@ -50,7 +50,9 @@ ExitStatus replay(RealClock& clock, Options& options) {
     if (!symbols.contains(name))
       symbols.emplace(name, load_symbols(boards[faulty - rack.begin()].elf, job.corpus.note));
     const FaultSite site = locate(symbols.at(name), fault);
-    return site.at ? "in " + describe_lead(site) : site.link ? "from " + describe_lead(site) : "";
+    std::string text = site.at ? "in " + describe_lead(site) : "";
+    for (const std::string& caller : describe_callers(fault)) text += (text.empty() ? "from " : "\n                 from ") + caller;
+    return text.empty() && site.link ? "from " + describe_lead(site) : text;
   };
   job.should_stop = [&options] { return options.interrupted; };
   clock.on_interrupt([&options] { options.interrupted = true; });

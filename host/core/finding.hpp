@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/time.hpp"
+#include "host/core/code_place.hpp"
 #include "host/core/query.hpp"
 
 namespace feeler {
@@ -22,6 +23,10 @@ struct Fault {
 
   Cause cause = Cause::reboot;
   std::optional<std::uint32_t> pc, lr, status, address;
+  /// Only a debug probe gives these. The registers are r0 to r15 and xPSR, or x0 to x31 and the PC.
+  std::vector<std::uint32_t> registers;
+  std::vector<StackFrame> backtrace;  ///< from the PC outwards
+  static constexpr std::size_t most_registers = 33, most_frames = 32;
 
   Outcome outcome() const {
     return cause == Cause::silence || cause == Cause::watchdog ? Outcome::hang : Outcome::crash;

@@ -244,6 +244,7 @@ Incident Device::note_broken_link() {
 }
 
 Interruption Device::recover(Incident incident) {
+  const bool is_halted = config_.post_mortem && config_.post_mortem(incident);
   Interruption interruption{.incident = incident, .began = waiting_since_, .noticed = clock_.now()};
   for (Entry& entry : std::exchange(entries_, {})) {
     interruption.unfinished.push_back(std::move(entry.answer));
@@ -253,7 +254,8 @@ Interruption Device::recover(Incident incident) {
   if (cause == Fault::Cause::silence && on_silence_) on_silence_(interruption);
   try {
     const ScopedValue allowance(busy_allowance_, time_to_finish(interruption));
-    bring_up(cause == Fault::Cause::silence || cause == Fault::Cause::canary, &interruption.incident);
+    bring_up(is_halted || cause == Fault::Cause::silence || cause == Fault::Cause::canary,
+             &interruption.incident);
   } catch (const LinkError& error) {
     interruption.lost = error;
   }

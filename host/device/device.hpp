@@ -38,6 +38,8 @@ struct DeviceConfig {
   Duration reflash_rest = 1h;  ///< after one that did not help, since flash wears out
   /// Called when contact fails. It throws LinkError if it knows a better cause than the link does.
   std::function<void()> find_cause;
+  /// Called when the device has gone down, to add what a debug probe sees. Returns whether it needs a reset.
+  std::function<bool(Incident&)> post_mortem;
   /// Stands in for the identity that the device gives, if it gives any.
   std::optional<std::string> firmware;
   /// The guard. An input that it does not allow is refused, and never reaches the dialect.

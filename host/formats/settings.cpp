@@ -228,6 +228,11 @@ std::vector<std::string> Settings::keys() const {
 
 bool Settings::has(const std::string& key) const { return node_->members.contains(key); }
 
+bool Settings::is_text(const std::string& key) const {
+  const Node* node = find(key);
+  return node != nullptr && node->is(Kind::text);
+}
+
 bool Settings::is_word(const std::string& key, std::string_view word) const {
   const Node* node = find(key);
   return node != nullptr && node->is(Kind::text) && node->value == word;

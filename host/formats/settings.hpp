@@ -34,6 +34,8 @@ class Settings {
 
   std::vector<std::string> keys() const;
   bool has(const std::string& key) const;
+  /// For a key that takes a name in place of a number or a table.
+  bool is_text(const std::string& key) const;
   /// For a key that takes a word in place of a number, such as "none".
   bool is_word(const std::string& key, std::string_view word) const;
   std::optional<std::string> text(const std::string& key) const;

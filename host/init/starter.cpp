@@ -12,6 +12,12 @@ constexpr Embedded embedded[] = {
 #include "host/init/starter_files.inc"
 };
 
+constexpr Embedded injected[] = {
+#include "host/init/injected_files.inc"
+};
+
+}  // namespace
+
 StarterFile::Fate write_if_missing(const Path& path, ByteView content) {
   namespace fs = std::filesystem;
   std::error_code ignored;
@@ -24,7 +30,9 @@ StarterFile::Fate write_if_missing(const Path& path, ByteView content) {
   return StarterFile::Fate::written;
 }
 
-}  // namespace
+void write_injected_files(const Path& folder) {
+  for (const auto& [name, content] : injected) write_if_missing(folder / name, content);
+}
 
 std::vector<StarterFile> write_starter_files(const Path& folder) {
   std::vector<StarterFile> files;

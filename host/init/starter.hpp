@@ -14,6 +14,11 @@ struct StarterFile {
   Fate fate = Fate::written;
 };
 
+StarterFile::Fate write_if_missing(const Path& path, ByteView content);
+
+/// What a debug probe loads besides the shim, into firmware-shim/inject/.
+void write_injected_files(const Path& folder);
+
 /// Writes those that are missing, and never overwrites: a file that differs is `kept`. Throws UsageError.
 std::vector<StarterFile> write_starter_files(const Path& folder);
 

@@ -1,5 +1,4 @@
-pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET GLOBAL libdw libelf)
-feeler_library(report feeler_campaign PkgConfig::LIBDW)
+feeler_library(report feeler_campaign feeler_elf)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.css)
 file(READ page.css style)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <csignal>
 #include <span>
 
@@ -88,6 +89,9 @@ Symbols load_symbols(const std::vector<Path>& files, const std::function<void(co
 FaultSite locate(const Symbols& symbols, const Fault& fault) {
   FaultSite site{.machine = symbols.machine()};
   if (fault.pc) site.at = symbols.find(*fault.pc);
+  // The injected adapter is in no file of the board's.
+  if (!site.at && !fault.backtrace.empty() && !fault.backtrace.front().place.function.empty())
+    site.at = fault.backtrace.front().place;
   // A return address lies after its call, and on ARM has the Thumb bit set.
   const std::uint32_t into_call = site.machine == Machine::cortex_m ? 2 : 1;
   if (fault.lr >= into_call) site.link = symbols.find(*fault.lr - into_call);
@@ -108,6 +112,17 @@ std::optional<FaultSite> stored_site(const CampaignReader& campaign, const Findi
   if (fields.size() < 1 + 2 * place_fields || fields[0].size() != 1) return std::nullopt;
   return FaultSite{static_cast<Machine>(fields[0][0]), place_from(std::span(fields).subspan(1)),
                    place_from(std::span(fields).subspan(1 + place_fields))};
+}
+
+std::vector<std::pair<std::string, std::uint32_t>> named_registers(const Fault& fault) {
+  const bool is_risc_v = fault.registers.size() == Fault::most_registers;
+  const CommandLine names = split_words(is_risc_v ? "zero ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 "
+                                                    "s7 s8 s9 s10 s11 t3 t4 t5 t6 pc"
+                                                  : "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp lr pc xpsr");
+  std::vector<std::pair<std::string, std::uint32_t>> all;
+  for (std::size_t i = is_risc_v ? 1 : 0; i < std::min(names.size(), fault.registers.size()); ++i)
+    all.emplace_back(names[i], fault.registers[i]);
+  return all;
 }
 
 std::string_view status_name(Machine machine) {

@@ -1,7 +1,7 @@
 // Where in the code a fault happened, and what its registers mean.
 #pragma once
 
-#include "host/report/symbols.hpp"
+#include "host/elf/symbols.hpp"
 #include "host/store/campaign_store.hpp"
 
 namespace feeler {
@@ -22,6 +22,9 @@ FaultSite locate(const Symbols& symbols, const Fault& fault);
 /// rebuilt, and on a machine that lacks the ELF file.
 void store_site(CampaignStore& store, const Finding& finding, const FaultSite& site);
 std::optional<FaultSite> stored_site(const CampaignReader& campaign, const Finding& finding);
+
+/// Those that a debug probe read.
+std::vector<std::pair<std::string, std::uint32_t>> named_registers(const Fault& fault);
 
 /// The status register's own name: "CFSR", "mcause", "signal", or else "status".
 std::string_view status_name(Machine machine);

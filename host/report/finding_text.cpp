@@ -22,7 +22,10 @@ std::string site_lines(const Fault& fault, const FaultSite& site) {
   const auto add = [&](const char* label, const std::string& value) {
     text += fmt::format("\n  {:<8}{}", label, value);
   };
-  if (const std::string lead = describe_lead(site); !lead.empty()) add(site.at ? "in" : "from", lead);
+  const std::vector<std::string> callers = describe_callers(fault);
+  if (const std::string lead = describe_lead(site); !lead.empty() && (site.at || callers.empty()))
+    add(site.at ? "in" : "from", lead);
+  for (const std::string& caller : callers) add("from", caller);
   for (const std::string& phrase : explain_status(site.machine, fault)) add("cause", phrase);
   if (fault.address && fault.address != fault.pc) add("address", fmt::format("{:#010x}", *fault.address));
   return text;
@@ -46,6 +49,15 @@ std::string sanitizer_line(const Finding& finding) {
 std::string describe_lead(const FaultSite& site) {
   const auto& place = site.at ? site.at : site.link;
   return place ? describe_place(*place, nearby(place->file)) : "";
+}
+
+std::vector<std::string> describe_callers(const Fault& fault) {
+  std::vector<std::string> lines;
+  for (std::size_t i = 1; i < fault.backtrace.size(); ++i) {
+    const auto& [address, place] = fault.backtrace[i];
+    lines.push_back(place.function.empty() ? fmt::format("{:#010x}", address) : describe_place(place, nearby(place.file)));
+  }
+  return lines;
 }
 
 std::string program_name() {

@@ -22,6 +22,8 @@ std::string describe_place(const CodePlace& place, const std::string& file);
 /// The place of the PC or else, as the only lead after a wild jump, of the link register. Empty if
 /// neither is known.
 std::string describe_lead(const FaultSite& site);
+/// A line for each frame of the backtrace but the first.
+std::vector<std::string> describe_callers(const Fault& fault);
 
 /// Text in quotes, or hex if most of it is not text. Cut short with "...".
 std::string show_input(const Input& input);

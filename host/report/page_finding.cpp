@@ -62,6 +62,20 @@ Html draw_registers(const Fault& fault, const FaultSite& site) {
       unnamed ? html(R"(<p class="dim">For names and lines, give the firmware with --elf.</p>)") : Html());
 }
 
+/// What only a debug probe gives.
+Html draw_backtrace(const Fault& fault) {
+  if (fault.backtrace.empty()) return {};
+  Html rows, registers;
+  for (const auto& [address, place] : fault.backtrace)
+    rows.add("<tr><td><code>{:#010x}</code></td><td>{}</td></tr>", address, draw_place(place));
+  unsigned count = 0;
+  for (const auto& [name, value] : named_registers(fault))
+    registers.add("<i>{:<4}</i> {:08x}{}", name, value, ++count % 4 == 0 ? html("\n") : html("  "));
+  return html(R"(<h4>Backtrace</h4><table class="plain">{}</table>)"
+              R"(<details><summary>All registers</summary><pre class="hex">{}</pre></details>)",
+              rows, registers);
+}
+
 /// A run of equal lines, such as the banner after each reset, is shown once.
 Html draw_log(ByteView log) {
   if (log.empty()) return {};
@@ -132,7 +146,7 @@ Html draw_finding(const ReportedFinding& reported, std::size_t number) {
               R"(<h4>Replay</h4><pre class="command">{}</pre></article>)",
               number, finding.confirmed ? name_of(finding.fault.outcome()) : "unconfirmed",
               draw_badge(finding), draw_title(reported), facts, inputs,
-              draw_registers(finding.fault, reported.site), draw_log(finding.log), reported.replay);
+              draw_registers(finding.fault, reported.site).add("{}", draw_backtrace(finding.fault)), draw_log(finding.log), reported.replay);
 }
 
 }  // namespace feeler

@@ -55,6 +55,16 @@ Json place_json(const std::optional<CodePlace>& place) {
           {"inlined_in", name_json(place->inlined_in)}};
 }
 
+Json frame_json(const StackFrame& frame) {
+  return {{"address", frame.address}, {"place", frame.place.function.empty() ? Json() : place_json(frame.place)}};
+}
+
+Json registers_json(const Fault& fault) {
+  Json object = Json::object();
+  for (const auto& [name, value] : named_registers(fault)) object[name] = value;
+  return object;
+}
+
 Json finding_json(const ReportedFinding& reported) {
   const Finding& finding = reported.finding;
   const Fault& fault = finding.fault;
@@ -85,6 +95,8 @@ Json finding_json(const ReportedFinding& reported) {
           {"causes", explain_status(reported.site.machine, fault)},
           {"place", place_json(reported.site.at)},
           {"link_place", place_json(reported.site.link)},
+          {"backtrace", list_of(fault.backtrace, frame_json)},
+          {"cpu_registers", registers_json(fault)},
           {"log", bytes_json(finding.log)},
           {"entry", name_json(reported.entry)},
           {"replay", reported.replay}};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/real_clock.hpp"
-#include "host/report/symbols.hpp"
+#include "host/elf/symbols.hpp"
 
 namespace feeler {
 

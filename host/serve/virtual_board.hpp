@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "host/report/symbols.hpp"
+#include "host/elf/symbols.hpp"
 #include "host/serve/firmware.hpp"
 #include "transports/descriptor_stream.hpp"
 

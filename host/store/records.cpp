@@ -35,6 +35,32 @@ std::vector<Input> get_list(const Blobs* blobs) {
   return inputs;
 }
 
+flatbuffers::Offset<stored::Fault> put_fault(Builder& builder, const Fault& fault) {
+  std::vector<flatbuffers::Offset<stored::Frame>> frames;
+  frames.reserve(fault.backtrace.size());
+  for (const auto& [address, place] : fault.backtrace) {
+    frames.push_back(stored::CreateFrameDirect(builder, address, place.function.c_str(), place.inlined_in.c_str(),
+                                               place.file.c_str(), place.line));
+  }
+  return stored::CreateFaultDirect(builder, static_cast<std::uint8_t>(fault.cause), fault.pc, fault.lr, fault.status,
+                                   fault.address, fault.registers.empty() ? nullptr : &fault.registers,
+                                   frames.empty() ? nullptr : &frames);
+}
+
+Fault get_fault(const stored::Fault& record) {
+  Fault fault{static_cast<Fault::Cause>(record.cause()), record.pc(), record.lr(), record.status(), record.address()};
+  if (const auto* all = record.registers(); all != nullptr && all->size() <= Fault::most_registers)
+    fault.registers.assign(all->begin(), all->end());
+  if (const auto* all = record.backtrace(); all != nullptr && all->size() <= Fault::most_frames) {
+    using flatbuffers::GetString;
+    for (const stored::Frame* frame : *all) {
+      fault.backtrace.push_back({frame->address(), {GetString(frame->function()), GetString(frame->inlined_in()),
+                                                    GetString(frame->file()), frame->line()}});
+    }
+  }
+  return fault;
+}
+
 void put_number(Bytes& bytes, std::size_t value) {
   for (; value >= 0x80; value >>= 7) push_byte(bytes, (value & 0x7f) | 0x80);
   push_byte(bytes, static_cast<unsigned>(value));
@@ -56,9 +82,7 @@ std::size_t take_number(ByteView& bytes) {
 
 Bytes encode_finding(const Finding& finding) {
   Builder builder;
-  const Fault& fault = finding.fault;
-  const auto stored_fault = stored::CreateFault(builder, static_cast<std::uint8_t>(fault.cause), fault.pc,
-                                                fault.lr, fault.status, fault.address);
+  const auto stored_fault = put_fault(builder, finding.fault);
   builder.Finish(stored::CreateFinding(
       builder, builder.CreateString(finding.signature), stored_fault,
       put_list(builder, finding.reproducer.setup), put_list(builder, finding.reproducer.inputs),
@@ -89,8 +113,7 @@ std::optional<Finding> decode_finding(ByteView bytes) {
       signature.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
   if (!safe_name || fault.cause() > static_cast<std::uint8_t>(Fault::Cause::sanitizer)) return std::nullopt;
   return Finding{.signature = signature,
-                 .fault = {static_cast<Fault::Cause>(fault.cause()), fault.pc(), fault.lr(), fault.status(),
-                           fault.address()},
+                 .fault = get_fault(fault),
                  .reproducer = Case::of_sequence(get_list(record->inputs()), get_list(record->setup())),
                  .original = get_list(record->original()),
                  .reproduced = record->reproduced(),

@@ -5,18 +5,9 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "host/core/code_place.hpp"
 
 namespace feeler {
-
-/// Names come from a file: show them with printable_name().
-struct CodePlace {
-  std::string function;
-  std::string inlined_in;  ///< the function whose code holds it, if that is another
-  std::string file;        ///< empty without debug information
-  unsigned line = 0;       ///< zero if unknown
-
-  bool operator==(const CodePlace&) const = default;
-};
 
 /// Says what a fault's status register is. Stored by number.
 enum class Machine : std::uint8_t { other, cortex_m, risc_v, host_process };

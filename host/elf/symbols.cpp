@@ -1,17 +1,9 @@
-#include "host/report/symbols.hpp"
+#include "host/elf/symbols.hpp"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <fcntl.h>
-#include <fmt/core.h>
-#include <gelf.h>
 
-#include <boost/core/demangle.hpp>
-#include <cerrno>
-#include <cstring>
-
-#include "base/descriptor.hpp"
-#include "base/error.hpp"
+#include "host/elf/elf_file.hpp"
+#include "host/elf/handle.hpp"
 
 namespace feeler {
 namespace {
@@ -58,10 +50,7 @@ void add_line(CodePlace& place, Dwarf_Die& unit, std::uint64_t address) {
   const char* file = row != nullptr ? dwarf_linesrc(row, nullptr, nullptr) : nullptr;
   int line = 0;
   if (file == nullptr || dwarf_lineno(row, &line) != 0) return;
-  Dwarf_Attribute attribute;
-  const char* folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
-  // With a relative build folder, as -ffile-prefix-map makes, the name may have it already.
-  place.file = (Path(folder != nullptr && *folder == '/' ? folder : "") / file).lexically_normal();
+  place.file = source_path(unit, file);
   place.line = static_cast<unsigned>(line);
 }
 
@@ -69,25 +58,12 @@ void add_line(CodePlace& place, Dwarf_Die& unit, std::uint64_t address) {
 
 class Symbols::Image {
  public:
-  explicit Image(const Path& path) : file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-    if (!file_) {
-      throw UsageError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)),
-                       "give the firmware's ELF file with --elf");
-    }
-    elf_version(EV_CURRENT);
-    // Read whole, since the user may rebuild the file while a campaign runs.
-    elf_.reset(elf_begin(file_.get(), ELF_C_READ, nullptr));
-    if (!elf_ || elf_cntl(elf_.get(), ELF_C_FDREAD) != 0 || gelf_getehdr(elf_.get(), &header_) == nullptr) {
-      throw UsageError(fmt::format("{} is not an ELF file", path.string()),
-                       "give the linker's output, not a .bin or .hex made from it");
-    }
-    dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
-  }
+  explicit Image(const Path& path) : file_(path, "give the firmware's ELF file with --elf") {}
 
   Machine machine() const {
-    if (header_.e_type == ET_DYN) return Machine::host_process;
-    return header_.e_machine == EM_ARM     ? Machine::cortex_m
-           : header_.e_machine == EM_RISCV ? Machine::risc_v
+    if (file_.header().e_type == ET_DYN) return Machine::host_process;
+    return file_.header().e_machine == EM_ARM     ? Machine::cortex_m
+           : file_.header().e_machine == EM_RISCV ? Machine::risc_v
                                            : Machine::other;
   }
 
@@ -96,9 +72,7 @@ class Symbols::Image {
     if (!function) return std::nullopt;
     CodePlace place{.function = function->name};
     // Unit by unit, since clang writes no index of addresses.
-    Dwarf_Die unit;
-    for (Dwarf_CU* at = nullptr;
-         dwarf_ && dwarf_get_units(dwarf_.get(), at, &at, nullptr, nullptr, &unit, nullptr) == 0;) {
+    for (Dwarf_Die& unit : file_.units()) {
       if (dwarf_haspc(&unit, address) != 1) continue;
       Scopes scopes{.address = address, .may_start_at_zero = function->start == 0};
       scopes.search(unit);
@@ -112,8 +86,8 @@ class Symbols::Image {
 
  private:
   std::optional<Function> function_at(std::uint64_t address) const {
-    const std::uint64_t thumb_bit = header_.e_machine == EM_ARM ? 1 : 0;
-    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_.get(), section)) != nullptr;) {
+    const std::uint64_t thumb_bit = file_.header().e_machine == EM_ARM ? 1 : 0;
+    for (Elf_Scn* section = nullptr; (section = elf_nextscn(file_.elf(), section)) != nullptr;) {
       GElf_Shdr header;
       if (gelf_getshdr(section, &header) == nullptr) continue;
       if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) continue;
@@ -122,23 +96,14 @@ class Symbols::Image {
       for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index) {
         const std::uint64_t start = symbol.st_value & ~thumb_bit;
         if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || address - start >= symbol.st_size) continue;
-        const char* name = elf_strptr(elf_.get(), header.sh_link, symbol.st_name);
+        const char* name = elf_strptr(file_.elf(), header.sh_link, symbol.st_name);
         if (name != nullptr) return Function{plain_name(name), start};
       }
     }
     return std::nullopt;
   }
 
-  /// Demangled, or without the suffix of a compiler's copy, as in parse.constprop.0.
-  static std::string plain_name(const std::string& symbol) {
-    return symbol.starts_with("_Z") ? boost::core::demangle(symbol.c_str())
-                                    : symbol.substr(0, symbol.find('.', 1));
-  }
-
-  Descriptor file_;
-  std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, elf_end};
-  std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_{nullptr, dwarf_end};
-  GElf_Ehdr header_{};
+  ElfHandle file_;
 };
 
 Symbols::Symbols() = default;

@@ -1,0 +1,1 @@
+feeler_library(probe feeler_device feeler_elf feeler_init)
