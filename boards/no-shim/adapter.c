@@ -1,4 +1,5 @@
-/* The adapter that feeler injects. It only declares the firmware's functions: the ELF file says where they are. */
+/* The adapter that feeler injects. It only declares the firmware's functions: the ELF file says where they
+ * are. */
 #include "feeler/shim.h"
 
 enum { DONE, NEEDS_MORE, REJECTED };

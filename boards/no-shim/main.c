@@ -7,7 +7,9 @@ static volatile size_t line_size;
 
 #ifdef __riscv
 
-__attribute__((naked, section(".boot"))) void board_entry(void) { __asm__("la sp, board_stack_top\n j board_boot"); }
+__attribute__((naked, section(".boot"))) void board_entry(void) {
+  __asm__("la sp, board_stack_top\n j board_boot");
+}
 
 #else
 

@@ -14,7 +14,9 @@ __attribute__((weak)) void* memmove(void* to, const void* from, size_t size) {
   return to;
 }
 
-__attribute__((weak)) void* memcpy(void* to, const void* from, size_t size) { return memmove(to, from, size); }
+__attribute__((weak)) void* memcpy(void* to, const void* from, size_t size) {
+  return memmove(to, from, size);
+}
 
 __attribute__((weak)) void* memset(void* to, int value, size_t size) {
   for (volatile uint8_t* byte = to; size--;) *byte++ = (uint8_t)value;

@@ -44,7 +44,8 @@ void read_watchdog(const Settings& table, InjectSettings& inject) {
   } else if (table.has("watchdog")) {
     const Settings write = table.table("watchdog");
     const auto address = read_word(write, "address"), value = read_word(write, "value");
-    if (!address || !value) write.reject(address ? "value" : "address", "is missing", "give the write that feeds it");
+    if (!address || !value)
+      write.reject(address ? "value" : "address", "is missing", "give the write that feeds it");
     inject.watchdog_write = {*address, *value};
   }
 }
@@ -52,25 +53,28 @@ void read_watchdog(const Settings& table, InjectSettings& inject) {
 InjectSettings read_inject(const BoardDraft& draft) {
   const Settings table = draft.root.table("inject");
   const auto names = [&](const char* key) { return table.texts(key).value_or(std::vector<std::string>()); };
-  InjectSettings inject{.compiler = table.command("compiler").value_or(CommandLine()),
-                        .flags = table.command("flags").value_or(CommandLine()),
-                        .cpu = table.text("cpu").value_or(""),
-                        .start = read_location(table, "start"),
-                        .start_after = table.duration("start_after"),
-                        .own_stack = table.boolean("own_stack").value_or(false),
-                        .interrupts = table.boolean("interrupts").value_or(false),
-                        .cycles = table.boolean("cycles"),
-                        .max_input = static_cast<std::size_t>(table.integer("max_input", 1, 30'000).value_or(256)),
-                        .nul_terminate = table.boolean("nul_terminate").value_or(false),
-                        .stateful = draft.root.boolean("stateful").value_or(false),
-                        .guarded = names("guard"),
-                        .watched = names("watch")};
+  InjectSettings inject{
+      .compiler = table.command("compiler").value_or(CommandLine()),
+      .flags = table.command("flags").value_or(CommandLine()),
+      .cpu = table.text("cpu").value_or(""),
+      .start = read_location(table, "start"),
+      .start_after = table.duration("start_after"),
+      .own_stack = table.boolean("own_stack").value_or(false),
+      .interrupts = table.boolean("interrupts").value_or(false),
+      .cycles = table.boolean("cycles"),
+      .max_input = static_cast<std::size_t>(table.integer("max_input", 1, 30'000).value_or(256)),
+      .nul_terminate = table.boolean("nul_terminate").value_or(false),
+      .stateful = draft.root.boolean("stateful").value_or(false),
+      .guarded = names("guard"),
+      .watched = names("watch")};
   for (const std::string& source : names("sources")) inject.sources.push_back(draft.folder / source);
   if (inject.sources.empty()) table.reject("sources", "is missing", R"(add sources = ["adapter.c"])");
   inject.ram = read_ram(table);
-  if (inject.start && inject.start_after) table.reject("start_after", R"(cannot go with "start")", "keep one of them");
+  if (inject.start && inject.start_after)
+    table.reject("start_after", R"(cannot go with "start")", "keep one of them");
   if (inject.cpu.empty() && draft.board.elf.empty())
-    draft.root.reject("elf", "is missing", R"(name the firmware's ELF file, or else give inject.cpu = "cortex-m4")");
+    draft.root.reject("elf", "is missing",
+                      R"(name the firmware's ELF file, or else give inject.cpu = "cortex-m4")");
   const Settings symbols = table.table("symbols");
   for (const std::string& name : symbols.keys()) inject.symbols[name] = *read_word(symbols, name);
   read_watchdog(table, inject);
@@ -81,7 +85,9 @@ InjectSettings read_inject(const BoardDraft& draft) {
 DebugProbe::ServerOpener read_server(BoardDraft& draft) {
   RealClock& clock = draft.clock;
   if (draft.address.find_first_of("/{=") == std::string::npos)
-    return [&clock, endpoint = Endpoint::parse(draft.address, usual_gdb_port)] { return connect_tcp(clock, endpoint); };
+    return [&clock, endpoint = Endpoint::parse(draft.address, usual_gdb_port)] {
+      return connect_tcp(clock, endpoint);
+    };
   return [&clock, path = draft.late_path(), open_port = read_serial_port(draft)] {
     std::error_code ignored;
     return std::filesystem::is_socket(path(), ignored) ? connect_unix(clock, path()) : open_port();

@@ -68,7 +68,7 @@ void read_reset(BoardDraft& draft) {
   const auto chosen = table.choice("method", methods);
   const std::string method = chosen                            ? methods[*chosen]
                              : table.has("command")            ? "command"
-                             : draft.board.probe ? "probe"
+                             : draft.board.probe               ? "probe"
                              : draft.emulator->is_configured() ? "emulator"
                                                                : "";
   if (method == "command") device.reset = read_command(draft, table);
@@ -77,7 +77,8 @@ void read_reset(BoardDraft& draft) {
   }
   if (method == "emulator" || method == "qmp")
     device.reset = read_emulator_reset(draft, table, method == "qmp");
-  if (method == "probe" && !draft.board.probe) table.reject("method", "needs a gdb: link", "choose another method");
+  if (method == "probe" && !draft.board.probe)
+    table.reject("method", "needs a gdb: link", "choose another method");
   if (draft.board.probe && method != "probe") {
     if (method == "watchdog" || device.reset.effect == Reset::Effect::uses_link)
       table.reject("method", "does not work with a debug probe", "remove it, and the probe resets the chip");

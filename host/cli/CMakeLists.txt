@@ -1,6 +1,7 @@
 feeler_library(cli
   feeler_board
   feeler_command_line
+  feeler_cover
   feeler_formats
   feeler_report
   feeler_search

@@ -6,6 +6,7 @@
 namespace feeler {
 
 Command check_command();
+Command cover_command();
 Command demo_command();
 Command export_command();
 Command fuzz_command();
@@ -27,6 +28,7 @@ inline std::vector<Command> all_commands() {
       fuzz_command(),      //
       replay_command(),    //
       minimize_command(),  //
+      cover_command(),     //
       report_command(),    //
       seeds_command(),     //
       export_command(),    //

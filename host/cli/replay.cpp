@@ -51,7 +51,8 @@ ExitStatus replay(RealClock& clock, Options& options) {
       symbols.emplace(name, load_symbols(boards[faulty - rack.begin()].elf, job.corpus.note));
     const FaultSite site = locate(symbols.at(name), fault);
     std::string text = site.at ? "in " + describe_lead(site) : "";
-    for (const std::string& caller : describe_callers(fault)) text += (text.empty() ? "from " : "\n                 from ") + caller;
+    for (const std::string& caller : describe_callers(fault))
+      text += (text.empty() ? "from " : "\n                 from ") + caller;
     return text.empty() && site.link ? "from " + describe_lead(site) : text;
   };
   job.should_stop = [&options] { return options.interrupted; };

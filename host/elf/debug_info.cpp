@@ -69,7 +69,8 @@ void add_rows(std::vector<LineRow>& rows, const ElfFile& elf, Dwarf_Die& unit) {
     dwarf_lineno(row, &line);
     const char* file = dwarf_linesrc(row, nullptr, nullptr);
     const Span code{static_cast<std::uint32_t>(start), static_cast<std::uint32_t>(end - start)};
-    if (ends || file == nullptr || line <= 0 || (code.size == 0 && !is_statement) || !functions.holds(code.start))
+    if (ends || file == nullptr || line <= 0 || (code.size == 0 && !is_statement) ||
+        !functions.holds(code.start))
       continue;
     if (std::exchange(last_file, file) != file) path = source_path(unit, file);
     rows.push_back({code, {path, static_cast<unsigned>(line)}});
@@ -89,27 +90,32 @@ CType describe_type(Dwarf_Die& die) {
   const int tag = dwarf_tag(&type), size = dwarf_bytesize(&type);
   if (tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type) {
     if (!type_of(type, target)) return {CType::Kind::byte_pointer, "const void*"};
-    if (dwarf_tag(&target) != DW_TAG_base_type || dwarf_bytesize(&target) != 1) return {CType::Kind::other_pointer, "void*"};
+    if (dwarf_tag(&target) != DW_TAG_base_type || dwarf_bytesize(&target) != 1)
+      return {CType::Kind::other_pointer, "void*"};
     const char* name = dwarf_diename(&target);
     return {CType::Kind::byte_pointer, "const void*", name != nullptr && std::string_view(name) == "char"};
   }
   Dwarf_Attribute attribute;
   Dwarf_Word encoding = DW_ATE_signed;
   dwarf_formudata(dwarf_attr(&type, DW_AT_encoding, &attribute), &encoding);
-  if ((tag != DW_TAG_base_type && tag != DW_TAG_enumeration_type) || encoding == DW_ATE_float || size < 1 || size > 8)
+  if ((tag != DW_TAG_base_type && tag != DW_TAG_enumeration_type) || encoding == DW_ATE_float || size < 1 ||
+      size > 8)
     return {};
   const bool is_byte = size == 1 && tag == DW_TAG_base_type && encoding != DW_ATE_boolean;
   const bool is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
-  return {is_byte ? CType::Kind::byte : CType::Kind::integer, fmt::format("{}int{}_t", is_signed ? "" : "u", 8 * size)};
+  return {is_byte ? CType::Kind::byte : CType::Kind::integer,
+          fmt::format("{}int{}_t", is_signed ? "" : "u", 8 * size)};
 }
 
 Prototype prototype_of(Dwarf_Die& unit, Dwarf_Die& function, std::uint32_t address) {
   Prototype prototype{.address = address, .result = describe_type(function)};
   int line = 0;
-  if (const char* file = dwarf_decl_file(&function); file != nullptr && dwarf_decl_line(&function, &line) == 0)
+  if (const char* file = dwarf_decl_file(&function);
+      file != nullptr && dwarf_decl_line(&function, &line) == 0)
     prototype.source = {source_path(unit, file), static_cast<unsigned>(line)};
   Dwarf_Die child;
-  for (int missing = dwarf_child(&function, &child); missing == 0; missing = dwarf_siblingof(&child, &child)) {
+  for (int missing = dwarf_child(&function, &child); missing == 0;
+       missing = dwarf_siblingof(&child, &child)) {
     if (dwarf_tag(&child) != DW_TAG_formal_parameter) continue;
     const char* name = dwarf_diename(&child);
     prototype.parameters.push_back({name != nullptr ? name : "", describe_type(child)});
@@ -152,8 +158,8 @@ bool unwind_frame(const ElfFile& elf, std::uint32_t pc, FrameRegisters& register
   for (std::size_t number = 0; number < registers.size(); ++number) {
     std::array<Dwarf_Op, 3> room{};
     // A register that is not saved on the stack still has its caller's value, as far as that matters.
-    if (dwarf_frame_register(found, static_cast<int>(number), room.data(), &rule, &count) != 0 || count == 0 ||
-        rule[0].atom != DW_OP_call_frame_cfa || rule[count - 1].atom == DW_OP_stack_value) {
+    if (dwarf_frame_register(found, static_cast<int>(number), room.data(), &rule, &count) != 0 ||
+        count == 0 || rule[0].atom != DW_OP_call_frame_cfa || rule[count - 1].atom == DW_OP_stack_value) {
       continue;
     }
     registers[number] = read(static_cast<std::uint32_t>(frame_address + (count > 1 ? rule[1].number : 0)));

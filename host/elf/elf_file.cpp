@@ -18,7 +18,9 @@ std::string string_at(Elf* elf, std::size_t section, std::size_t offset) {
 
 Bytes content_of(Elf_Scn* section) {
   const Elf_Data* data = elf_rawdata(section, nullptr);
-  return data != nullptr && data->d_buf != nullptr ? Bytes(static_cast<const char*>(data->d_buf), data->d_size) : "";
+  return data != nullptr && data->d_buf != nullptr
+             ? Bytes(static_cast<const char*>(data->d_buf), data->d_size)
+             : "";
 }
 
 Span span_of(std::uint64_t start, std::uint64_t size) {
@@ -27,9 +29,11 @@ Span span_of(std::uint64_t start, std::uint64_t size) {
 
 std::uint32_t load_address_of(Elf* elf, const GElf_Shdr& section) {
   GElf_Phdr segment;
-  for (int index = 0; section.sh_type != SHT_NOBITS && gelf_getphdr(elf, index, &segment) != nullptr; ++index) {
+  for (int index = 0; section.sh_type != SHT_NOBITS && gelf_getphdr(elf, index, &segment) != nullptr;
+       ++index) {
     const std::uint64_t offset = section.sh_offset - segment.p_offset;
-    if (segment.p_type == PT_LOAD && offset < segment.p_filesz) return static_cast<std::uint32_t>(segment.p_paddr + offset);
+    if (segment.p_type == PT_LOAD && offset < segment.p_filesz)
+      return static_cast<std::uint32_t>(segment.p_paddr + offset);
   }
   return static_cast<std::uint32_t>(section.sh_addr);
 }
@@ -65,7 +69,8 @@ void read_calls(ElfFile& to, Elf* elf, Elf_Scn* section, const GElf_Shdr& header
     const unsigned type = GELF_R_TYPE(relocation.r_info);
     GElf_Sym symbol;
     if ((type == R_ARM_THM_PC22 || type == R_ARM_THM_JUMP24) &&
-        gelf_getsym(elf_getdata(table, nullptr), static_cast<int>(GELF_R_SYM(relocation.r_info)), &symbol) != nullptr) {
+        gelf_getsym(elf_getdata(table, nullptr), static_cast<int>(GELF_R_SYM(relocation.r_info)), &symbol) !=
+            nullptr) {
       to.called.insert(string_at(elf, table_header.sh_link, symbol.st_name));
     }
   }
@@ -126,7 +131,8 @@ ByteView ElfFile::bytes_at(std::uint32_t address, std::size_t size) const {
 }
 
 bool ElfFile::is_code(std::uint32_t address) const {
-  return std::ranges::any_of(sections, [&](const ElfSection& each) { return each.is_code && each.span.holds(address); });
+  return std::ranges::any_of(
+      sections, [&](const ElfSection& each) { return each.is_code && each.span.holds(address); });
 }
 
 std::vector<const ElfSymbol*> ElfFile::named(std::string_view name) const {
@@ -140,13 +146,14 @@ std::vector<const ElfSymbol*> ElfFile::named(std::string_view name) const {
 }
 
 const ElfSymbol* ElfFile::symbol_at(std::uint32_t address, ElfSymbol::Kind kind) const {
-  const auto found =
-      std::ranges::find_if(symbols, [&](const ElfSymbol& each) { return each.kind == kind && each.span.holds(address); });
+  const auto found = std::ranges::find_if(
+      symbols, [&](const ElfSymbol& each) { return each.kind == kind && each.span.holds(address); });
   return found != symbols.end() ? &*found : nullptr;
 }
 
 std::string plain_name(const std::string& symbol) {
-  return symbol.starts_with("_Z") ? boost::core::demangle(symbol.c_str()) : symbol.substr(0, symbol.find('.', 1));
+  return symbol.starts_with("_Z") ? boost::core::demangle(symbol.c_str())
+                                  : symbol.substr(0, symbol.find('.', 1));
 }
 
 }  // namespace feeler

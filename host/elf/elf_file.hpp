@@ -18,7 +18,9 @@ struct Span {
 
   std::uint64_t end() const { return std::uint64_t{start} + size; }
   bool holds(std::uint32_t address) const { return address - start < size; }
-  bool overlaps(Span other) const { return size != 0 && other.size != 0 && start < other.end() && other.start < end(); }
+  bool overlaps(Span other) const {
+    return size != 0 && other.size != 0 && start < other.end() && other.start < end();
+  }
   /// "0x20000000 to 0x20003fff".
   std::string text() const;
 };
@@ -55,7 +57,7 @@ struct ElfFile {
   Path path;
   Isa isa = Isa::thumb;
   std::uint32_t flags = 0;
-  Bytes attributes;  ///< the section in which the compiler describes the CPU
+  Bytes attributes;                  ///< the section in which the compiler describes the CPU
   std::vector<ElfSection> sections;  ///< those that take memory
   std::vector<ElfSymbol> symbols;    ///< those that it defines
   /// Of an object file: what it cannot be linked without, and what Thumb code in it calls.

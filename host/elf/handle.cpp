@@ -13,7 +13,8 @@ namespace feeler {
 
 ElfHandle::ElfHandle(const Path& path, const std::string& remedy)
     : file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  if (!file_) throw UsageError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)), remedy);
+  if (!file_)
+    throw UsageError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)), remedy);
   elf_version(EV_CURRENT);
   // Read whole, since the user may rebuild the file while a campaign runs.
   elf_.reset(elf_begin(file_.get(), ELF_C_READ, nullptr));
@@ -27,7 +28,8 @@ ElfHandle::ElfHandle(const Path& path, const std::string& remedy)
 std::vector<Dwarf_Die> ElfHandle::units() const {
   std::vector<Dwarf_Die> all;
   Dwarf_Die unit;
-  for (Dwarf_CU* at = nullptr; dwarf_ && dwarf_get_units(dwarf(), at, &at, nullptr, nullptr, &unit, nullptr) == 0;)
+  for (Dwarf_CU* at = nullptr;
+       dwarf_ && dwarf_get_units(dwarf(), at, &at, nullptr, nullptr, &unit, nullptr) == 0;)
     all.push_back(unit);
   return all;
 }

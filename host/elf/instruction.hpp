@@ -18,7 +18,7 @@ struct Instruction {
   std::uint32_t size = 2;
   Flow flow = Flow::next;
   std::optional<std::uint32_t> target;
-  unsigned table_entry_size = 0;  ///< of the table of offsets that follows a TBB or a TBH
+  unsigned table_entry_size = 0;   ///< of the table of offsets that follows a TBB or a TBH
   unsigned conditional_count = 0;  ///< of an IT: how many instructions after it may be skipped
 };
 

@@ -64,7 +64,7 @@ class Symbols::Image {
     if (file_.header().e_type == ET_DYN) return Machine::host_process;
     return file_.header().e_machine == EM_ARM     ? Machine::cortex_m
            : file_.header().e_machine == EM_RISCV ? Machine::risc_v
-                                           : Machine::other;
+                                                  : Machine::other;
   }
 
   std::optional<CodePlace> find(std::uint64_t address) const {

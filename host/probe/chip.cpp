@@ -24,8 +24,10 @@ bool is_flash_in(std::string_view memory_map, Span ram) {
   while (!memory_map.empty()) {
     const std::string_view element = take_until(memory_map, '>');
     const auto start = xml_number(element, "start"), length = xml_number(element, "length");
-    const bool is_flash = element.find("flash") != std::string_view::npos || element.find("rom") != std::string_view::npos;
-    if (is_flash && start && length && ram.overlaps({static_cast<std::uint32_t>(*start), static_cast<std::uint32_t>(*length)}))
+    const bool is_flash =
+        element.find("flash") != std::string_view::npos || element.find("rom") != std::string_view::npos;
+    if (is_flash && start && length &&
+        ram.overlaps({static_cast<std::uint32_t>(*start), static_cast<std::uint32_t>(*length)}))
       return true;
   }
   return false;
@@ -33,13 +35,15 @@ bool is_flash_in(std::string_view memory_map, Span ram) {
 
 }  // namespace
 
-Chip::Chip(Clock& clock, std::unique_ptr<Stream> stream, const Firmware& firmware, const ProbeSettings& settings)
+Chip::Chip(Clock& clock, std::unique_ptr<Stream> stream, const Firmware& firmware,
+           const ProbeSettings& settings)
     : clock_(clock), firmware_(firmware), settings_(settings), client_(clock, std::move(stream)) {
   const bool is_thumb = isa() == Isa::thumb;
   if (client_.description().find(is_thumb ? "riscv" : "<architecture>arm") != std::string::npos) {
-    throw UsageError(fmt::format("the firmware is for {}, and the GDB server at {} has {} CPU",
-                                 is_thumb ? "Arm" : "RISC-V", client_.name(), is_thumb ? "a RISC-V" : "an Arm"),
-                     "correct elf or link.url");
+    throw UsageError(
+        fmt::format("the firmware is for {}, and the GDB server at {} has {} CPU",
+                    is_thumb ? "Arm" : "RISC-V", client_.name(), is_thumb ? "a RISC-V" : "an Arm"),
+        "correct elf or link.url");
   }
   const std::uint32_t unit = is_thumb && !is_emulated() ? client_.try_read_word(fp_ctrl).value_or(0) : 0;
   const std::size_t counted = (unit >> 4 & 0xF) | (unit >> 8 & 0x70);
@@ -72,9 +76,10 @@ void Chip::reset() {
   if (!settings_.reset_commands) return client_.reset();
   for (const std::string& command : *settings_.reset_commands) {
     if (client_.monitor(command)) continue;
-    throw LinkError(fmt::format("the GDB server at {} refuses the command {}{}", client_.name(), quote(command),
-                                client_.console().empty() ? "" : ", saying " + quote(client_.console(), 200)),
-                    "correct reset.monitor");
+    throw LinkError(
+        fmt::format("the GDB server at {} refuses the command {}{}", client_.name(), quote(command),
+                    client_.console().empty() ? "" : ", saying " + quote(client_.console(), 200)),
+        "correct reset.monitor");
   }
 }
 
@@ -102,8 +107,8 @@ void Chip::run_for(Duration time) {
 
 void Chip::set_breakpoints(const std::set<std::uint32_t>& wanted) {
   if (wanted.size() > breakpoint_limit_) {
-    throw UsageError(fmt::format("this set-up needs {}, and the chip has {}", count_of(wanted.size(), "breakpoint"),
-                                 breakpoint_limit_),
+    throw UsageError(fmt::format("this set-up needs {}, and the chip has {}",
+                                 count_of(wanted.size(), "breakpoint"), breakpoint_limit_),
                      "name fewer functions in link.panic, or correct link.breakpoints");
   }
   for (auto each = breakpoints_.begin(); each != breakpoints_.end();) {
@@ -140,7 +145,8 @@ std::set<std::uint32_t> Chip::fault_handlers(bool with_interrupts) {
   if (isa() != Isa::thumb) return handlers;
   const std::uint32_t table = client_.try_read_word(vtor).value_or(0);
   // While interrupts are masked, every fault becomes a HardFault.
-  const std::uint32_t enabled = with_interrupts ? client_.try_read_word(shcsr).value_or(0) >> first_enable_bit : 0;
+  const std::uint32_t enabled =
+      with_interrupts ? client_.try_read_word(shcsr).value_or(0) >> first_enable_bit : 0;
   for (unsigned number = hard_fault; number <= usage_fault; ++number) {
     if (number != hard_fault && (enabled >> (number - hard_fault - 1) & 1) == 0) continue;
     if (const auto handler = client_.try_read_word(table + 4 * number)) handlers.insert(*handler & ~1U);
@@ -171,14 +177,17 @@ void Chip::verify_section(const ElfFile& file, const ElfSection& section) {
   if (held == section.bytes) return;
   const std::string name = file.path.filename();
   if (!held || (section.is_code && held->find_first_not_of(held->front()) == Bytes::npos)) {
-    throw LinkError(fmt::format("the chip's memory at {:#010x}, where {} has {}, {}", section.load_address, name, section.name,
-                                held ? "reads as nothing but " + to_hex(held->substr(0, 1)) : "cannot be read"),
-                    "the chip is locked or erased, or the file is for another chip; unlocking usually erases the flash");
+    throw LinkError(
+        fmt::format("the chip's memory at {:#010x}, where {} has {}, {}", section.load_address, name,
+                    section.name,
+                    held ? "reads as nothing but " + to_hex(held->substr(0, 1)) : "cannot be read"),
+        "the chip is locked or erased, or the file is for another chip; unlocking usually erases the flash");
   }
-  throw UsageError(fmt::format("the device does not hold {}: they differ at {:#010x}, in {}", name,
-                               section.load_address + common_prefix_size(*held, section.bytes), section.name),
-                   "give the ELF file of the firmware that is flashed; if a tool patches the image after linking, "
-                   "set link.verify = false");
+  throw UsageError(
+      fmt::format("the device does not hold {}: they differ at {:#010x}, in {}", name,
+                  section.load_address + common_prefix_size(*held, section.bytes), section.name),
+      "give the ELF file of the firmware that is flashed; if a tool patches the image after linking, "
+      "set link.verify = false");
 }
 
 void Chip::test_ram(Span ram) {

@@ -39,8 +39,9 @@ std::optional<ElfSymbol> Firmware::find(const std::string& name) const {
     std::string places;
     for (const ElfSymbol* symbol : found)
       places += fmt::format("{}{:#010x} in {}", places.empty() ? "" : ", ", symbol->span.start, symbol->file);
-    throw UsageError(fmt::format("{} has several static symbols called {}: {}", file.path.string(), name, places),
-                     fmt::format("choose one, as in inject.symbols.{} = {:#010x}", name, found.front()->span.start));
+    throw UsageError(
+        fmt::format("{} has several static symbols called {}: {}", file.path.string(), name, places),
+        fmt::format("choose one, as in inject.symbols.{} = {:#010x}", name, found.front()->span.start));
   }
   return std::nullopt;
 }
@@ -62,13 +63,15 @@ std::string Firmware::advice_for(const std::string& name) const {
   }
   const std::string nearest = suggest(name, names);
   if (nearest.starts_with("did")) return nearest;
-  return fmt::format("{}give its address, as in inject.symbols.{} = 0x08001234",
-                     names.empty() ? "" : "if the compiler inlined or dropped it, use one of its callers; or else ", name);
+  return fmt::format(
+      "{}give its address, as in inject.symbols.{} = 0x08001234",
+      names.empty() ? "" : "if the compiler inlined or dropped it, use one of its callers; or else ", name);
 }
 
 ElfSymbol Firmware::require(const std::string& name, const std::string& key) const {
   if (auto symbol = find(name)) return std::move(*symbol);
-  throw UsageError(fmt::format("{} names {}, which the firmware does not have", key, quote(name)), advice_for(name));
+  throw UsageError(fmt::format("{} names {}, which the firmware does not have", key, quote(name)),
+                   advice_for(name));
 }
 
 std::uint32_t Firmware::address_of(const Location& location, const std::string& key) const {
@@ -90,8 +93,8 @@ void Firmware::check_free(Span ram) const {
     for (const ElfSection& section : file.sections) {
       for (const Span used : {section.span, Span{section.load_address, section.span.size}}) {
         if (!used.overlaps(ram)) continue;
-        throw UsageError(fmt::format("{}, overlaps the section {} of {}, which takes {}", subject, section.name,
-                                     file.path.filename().string(), used.text()),
+        throw UsageError(fmt::format("{}, overlaps the section {} of {}, which takes {}", subject,
+                                     section.name, file.path.filename().string(), used.text()),
                          choose_ram);
       }
       (section.is_writable ? is_beside_data : is_beside_code) |= is_same_memory(section.span, ram);

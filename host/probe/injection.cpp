@@ -41,7 +41,9 @@ SECTIONS {{
 )";
 
 /// Not in the firmware, but in the compiler's own library or in the linker script.
-bool may_come_from_linker(const std::string& name) { return name.starts_with("__") || name.starts_with("feeler_"); }
+bool may_come_from_linker(const std::string& name) {
+  return name.starts_with("__") || name.starts_with("feeler_");
+}
 
 class Build {
  public:
@@ -61,7 +63,8 @@ class Build {
       read_file(source);  // for its error
       const Path object = folder_ / fmt::format("adapter-{}.o", objects_.size());
       run("compile " + source.string(), {inject_.flags, {"-c", source, "-o", object}}, settings_.folder);
-      for (const ElfSection& section : objects_.emplace_back(object).sections) hash = stable_hash(section.bytes, hash);
+      for (const ElfSection& section : objects_.emplace_back(object).sections)
+        hash = stable_hash(section.bytes, hash);
     }
     CommandLine sources;
     for (const char* part : {"firmware-shim/src", "firmware-shim/inject"}) {
@@ -71,16 +74,19 @@ class Build {
     }
     std::ranges::sort(sources);
     run("compile the shim", {definitions(hash), {"-c"}, sources}, folder_);
-    for (const Path source : sources) objects_.emplace_back(folder_ / source.filename().replace_extension(".o"));
+    for (const Path source : sources)
+      objects_.emplace_back(folder_ / source.filename().replace_extension(".o"));
     write_file(folder_ / "firmware.s", firmware_symbols());
   }
 
   ElfFile link(const std::string& data_address) {
     const unsigned alignment = firmware_.isa() == Isa::rv32 ? 256 : 4;
-    write_file(folder_ / "inject.ld", fmt::format(fmt::runtime(linker_script), inject_.ram.start, alignment, data_address));
+    write_file(folder_ / "inject.ld",
+               fmt::format(fmt::runtime(linker_script), inject_.ram.start, alignment, data_address));
     CommandLine objects;
     for (const ElfFile& object : objects_) objects.push_back(object.path);
-    const CommandLine options{"-nostdlib", "-Wl,--gc-sections,--nmagic", "-Tinject.ld", "-oinjected.elf", "firmware.s"};
+    const CommandLine options{"-nostdlib", "-Wl,--gc-sections,--nmagic", "-Tinject.ld", "-oinjected.elf",
+                              "firmware.s"};
     run("link the adapter", {options, objects, tools_.link_options}, folder_);
     return ElfFile(folder_ / "injected.elf");
   }
@@ -97,8 +103,9 @@ class Build {
 
   void run(const std::string& what, std::initializer_list<CommandLine> parts, const Path& folder) {
     CommandLine command = tools_.compiler;
-    command.insert(command.end(), {"-Os", "-g", "-ffreestanding", "-ffunction-sections", "-fdata-sections",
-                                   "-DFEELER_SHIM_ENABLE", "-I" + (folder_ / "firmware-shim/include").string()});
+    command.insert(command.end(),
+                   {"-Os", "-g", "-ffreestanding", "-ffunction-sections", "-fdata-sections",
+                    "-DFEELER_SHIM_ENABLE", "-I" + (folder_ / "firmware-shim/include").string()});
     for (const CommandLine& part : parts) command.insert(command.end(), part.begin(), part.end());
     CommandResult result;
     try {
@@ -107,14 +114,17 @@ class Build {
       throw UsageError(error.what(), "inject.compiler names the compiler");
     }
     if (result.end && result.end->succeeded()) return;
-    throw UsageError(fmt::format("{} could not {}:\n{}\nMend that, or add what the compiler needs to inject.flags",
-                                 command.front(), what, result.errors.substr(0, result.errors.find_last_not_of('\n') + 1)),
-                     "");
+    throw UsageError(
+        fmt::format("{} could not {}:\n{}\nMend that, or add what the compiler needs to inject.flags",
+                    command.front(), what, result.errors.substr(0, result.errors.find_last_not_of('\n') + 1)),
+        "");
   }
 
   CommandLine definitions(std::uint64_t hash) const {
     CommandLine all{fmt::format("-DINJECT_IDENTITY=\"injected-{:08x}\"", static_cast<std::uint32_t>(hash))};
-    const auto define = [&](const char* name, auto value) { all.push_back(fmt::format("-D{}={}", name, value)); };
+    const auto define = [&](const char* name, auto value) {
+      all.push_back(fmt::format("-D{}={}", name, value));
+    };
     define("INJECT_MAX_INPUT", inject_.max_input);
     define("INJECT_SETUP_SIZE", !inject_.stateful ? 0 : is_roomy() ? 1024 : 256);
     define("INJECT_IN_FLIGHT", is_roomy() ? 16 : 4);
@@ -129,7 +139,8 @@ class Build {
     std::string regions;
     for (const std::string& name : inject_.watched) {
       const Span span = firmware_.require(name, "inject.watch").span;
-      if (span.size == 0) throw UsageError("the size of " + name + " is not known", "remove it from inject.watch");
+      if (span.size == 0)
+        throw UsageError("the size of " + name + " is not known", "remove it from inject.watch");
       regions += fmt::format("{{(const void*){:#x}U,{}}},", span.start, span.size);
     }
     if (!regions.empty()) define("INJECT_WATCHED", regions);
@@ -153,16 +164,17 @@ class Build {
     for (const std::string& name : needed) {
       const auto symbol = firmware_.find(name);
       if (!symbol && name == "feeler_target")
-        throw UsageError("the adapter does not define feeler_target", "see the one that `feeler init --elf` writes");
+        throw UsageError("the adapter does not define feeler_target",
+                         "see the one that `feeler init --elf` writes");
       if (!symbol && may_come_from_linker(name)) continue;
       if (!symbol) {
         throw UsageError(fmt::format("the adapter needs {}, which the firmware does not have", quote(name)),
                          firmware_.advice_for(name));
       }
-      const bool is_thumb =
-          firmware_.isa() == Isa::thumb && (symbol->kind == ElfSymbol::Kind::function || called.contains(name));
-      text += fmt::format(".globl {0}\n.type {0}, %{1}\n.set {0}, {2:#x}\n", name, is_thumb ? "function" : "object",
-                          symbol->span.start | (is_thumb ? 1U : 0U));
+      const bool is_thumb = firmware_.isa() == Isa::thumb &&
+                            (symbol->kind == ElfSymbol::Kind::function || called.contains(name));
+      text += fmt::format(".globl {0}\n.type {0}, %{1}\n.set {0}, {2:#x}\n", name,
+                          is_thumb ? "function" : "object", symbol->span.start | (is_thumb ? 1U : 0U));
     }
     return text;
   }
@@ -196,7 +208,8 @@ Injection::Injection(RealClock& clock, const Firmware& firmware, const ProbeSett
   // The first link finds out how large the data is. Moving it by whole steps keeps its alignments.
   constexpr std::uint32_t step = 64;
   const ElfFile packed = build.link(fmt::format("ALIGN({})", step));
-  const std::uint64_t needed = end_of(packed) - ram.start + (settings.inject->own_stack ? least_own_stack : 0);
+  const std::uint64_t needed =
+      end_of(packed) - ram.start + (settings.inject->own_stack ? least_own_stack : 0);
   if (needed > ram.size) {
     throw UsageError(fmt::format("the shim and the adapter need {} of RAM, and inject.size gives {}",
                                  count_of(needed, "byte"), format_count(ram.size)),
@@ -207,7 +220,8 @@ Injection::Injection(RealClock& clock, const Firmware& firmware, const ProbeSett
   code_ = span_named(*elf_, ".text");
   spare_ = {static_cast<std::uint32_t>(code_.end()), static_cast<std::uint32_t>(data - code_.end())};
   for (const ElfSection& section : elf_->sections) {
-    if (ram.holds(section.span.start) && section.span.end() <= ram.end() && !section.span.overlaps(spare_)) continue;
+    if (ram.holds(section.span.start) && section.span.end() <= ram.end() && !section.span.overlaps(spare_))
+      continue;
     throw UsageError(fmt::format("the adapter's section {} does not fit into the RAM", section.name),
                      "leave the adapter's code and data in the usual sections");
   }

@@ -17,11 +17,13 @@ constexpr int run_per_look = 8;
 
 }  // namespace
 
-std::optional<Mailbox> Mailbox::find(Clock& clock, gdb::Client& client, std::uint32_t address, Options options) {
+std::optional<Mailbox> Mailbox::find(Clock& clock, gdb::Client& client, std::uint32_t address,
+                                     Options options) {
   constexpr std::size_t head_size = offsetof(feeler_mailbox_memory, in);
   const Bytes head = client.read(address, head_size);
   const auto size = little_endian<std::uint32_t>(head, offsetof(feeler_mailbox_memory, size));
-  if (little_endian<std::uint32_t>(head, 0) != FEELER_MAILBOX_MAGIC || size < 64 || size > largest_mailbox || size % 4 != 0)
+  if (little_endian<std::uint32_t>(head, 0) != FEELER_MAILBOX_MAGIC || size < 64 || size > largest_mailbox ||
+      size % 4 != 0)
     return std::nullopt;
   return Mailbox(clock, client, address + head_size + size, size, options);
 }
@@ -66,15 +68,17 @@ void Mailbox::exchange(News& news) {
   }
 
   if (const std::size_t size = sent & low_half; size != 0 && read == sent >> 16) {
-    if (size > expected_size_) memory += client_->read(words_ + memory.size(), (size - expected_size_ + 3) / 4 * 4);
+    if (size > expected_size_)
+      memory += client_->read(words_ + memory.size(), (size - expected_size_ + 3) / 4 * 4);
     news.bytes = memory.substr(words_size, size);
     read = (read + size) & low_half;
     expected_size_ = std::min(size_, (std::max(size + size / 2, expected_size_ * 3 / 4) + 32) / 4 * 4);
   }
   const bool is_taken = posted >> 16 == status >> 16;
   const bool has_finished = is_taken && (status & low_half) == FEELER_MAILBOX_IDLE;
-  if (!is_idle_) pause_ = std::clamp<Duration>(has_finished ? pause_ / 2 : pause_ * 3 / 2, shortest_pause,
-                                               std::max<Duration>(run_per_look * cost_, 2ms));
+  if (!is_idle_)
+    pause_ = std::clamp<Duration>(has_finished ? pause_ / 2 : pause_ * 3 / 2, shortest_pause,
+                                  std::max<Duration>(run_per_look * cost_, 2ms));
   Bytes block;
   if (is_taken && !unsent_.empty()) {
     const std::size_t size = std::min(unsent_.size(), size_);
@@ -85,7 +89,8 @@ void Mailbox::exchange(News& news) {
   // Output behind bytes that the shim has yet to drop cannot be read, and so is still to come.
   is_idle_ = has_finished && block.empty() && read == (((sent >> 16) + sent) & low_half);
   if (block.empty() && news.bytes.empty()) return;
-  client_->write(words_ - block.size(), block + little_endian_bytes(posted, 4) + little_endian_bytes(read, 4));
+  client_->write(words_ - block.size(),
+                 block + little_endian_bytes(posted, 4) + little_endian_bytes(read, 4));
 }
 
 }  // namespace feeler

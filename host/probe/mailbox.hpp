@@ -1,4 +1,5 @@
-// The host's side of firmware-shim/include/feeler/mailbox.h: moves bytes through RAM, and decides when to look.
+// The host's side of firmware-shim/include/feeler/mailbox.h: moves bytes through RAM, and decides when to
+// look.
 //
 // All that must be known about a mailbox is in its own words, so a reboot needs no handshake.
 #pragma once
@@ -24,7 +25,8 @@ class Mailbox {
   };
 
   /// Nothing if no mailbox has been set up at this address.
-  static std::optional<Mailbox> find(Clock& clock, gdb::Client& client, std::uint32_t address, Options options);
+  static std::optional<Mailbox> find(Clock& clock, gdb::Client& client, std::uint32_t address,
+                                     Options options);
 
   void set_options(Options options) { options_ = options; }
   /// The bytes go with the next look.

@@ -16,9 +16,11 @@ std::vector<std::uint32_t> read_words(Chip& chip, std::uint32_t address, std::si
   constexpr std::size_t piece = 16;
   std::vector<std::uint32_t> words;
   while (words.size() < count) {
-    const auto bytes = chip.client().try_read(address + 4 * words.size(), 4 * std::min(piece, count - words.size()));
+    const auto bytes =
+        chip.client().try_read(address + 4 * words.size(), 4 * std::min(piece, count - words.size()));
     if (!bytes) break;
-    for (std::size_t at = 0; at < bytes->size(); at += 4) words.push_back(little_endian<std::uint32_t>(*bytes, at));
+    for (std::size_t at = 0; at < bytes->size(); at += 4)
+      words.push_back(little_endian<std::uint32_t>(*bytes, at));
   }
   return words;
 }
@@ -54,11 +56,13 @@ void PostMortem::leave_handler(Chip& chip, Fault& fault) const {
   fault.cause = exception == nmi ? Fault::Cause::watchdog : Fault::Cause::exception;
   const std::uint32_t status = chip.client().try_read_word(cfsr).value_or(0);
   if (status != 0) fault.status = status;
-  if ((status & (1U << 7 | 1U << 15)) != 0) fault.address = chip.client().try_read_word((status & 1U << 7) != 0 ? mmfar : bfar);
+  if ((status & (1U << 7 | 1U << 15)) != 0)
+    fault.address = chip.client().try_read_word((status & 1U << 7) != 0 ? mmfar : bfar);
   if (exc_return >> 24 != 0xFF) return;  // the handler has called something
 
   const auto stack = (exc_return & 4) != 0 ? process_stack(chip) : registers[sp_of(isa_)];
-  const auto frame = stack && (status & stack_broken) == 0 ? read_words(chip, *stack, 8) : std::vector<std::uint32_t>();
+  const auto frame =
+      stack && (status & stack_broken) == 0 ? read_words(chip, *stack, 8) : std::vector<std::uint32_t>();
   fault.pc.reset();
   if (frame.size() != 8) return;
   constexpr unsigned stacked[] = {0, 1, 2, 3, 12, 14, 15, 16};
@@ -94,7 +98,8 @@ void PostMortem::leave_trap(Chip& chip, Fault& fault) const {
 }
 
 const ElfFile* PostMortem::file_with_code_at(std::uint32_t address) const {
-  const auto found = std::ranges::find_if(files_, [&](const ElfFile* file) { return file->is_code(address); });
+  const auto found =
+      std::ranges::find_if(files_, [&](const ElfFile* file) { return file->is_code(address); });
   return found != files_.end() ? *found : nullptr;
 }
 
@@ -102,8 +107,10 @@ bool PostMortem::follows_call(std::uint32_t address) const {
   if ((address & 1) != (isa_ == Isa::thumb ? 1U : 0U)) return false;
   address &= ~1U;
   const ElfFile* file = file_with_code_at(address - 2);
-  return file != nullptr && std::ranges::any_of(std::initializer_list<std::uint32_t>{2, 4}, [&](std::uint32_t size) {
-           const Instruction call = decode_instruction(isa_, file->bytes_at(address - size, 4), address - size);
+  return file != nullptr &&
+         std::ranges::any_of(std::initializer_list<std::uint32_t>{2, 4}, [&](std::uint32_t size) {
+           const Instruction call =
+               decode_instruction(isa_, file->bytes_at(address - size, 4), address - size);
            return call.size == size && call.flow == Instruction::Flow::call;
          });
 }
@@ -124,7 +131,8 @@ std::vector<std::uint32_t> PostMortem::return_addresses(Chip& chip, const Fault&
     if (has_caller && (is_described || is_stray_call)) continue;
     if (is_described) break;
     // With no unwind table, what looks like a return address on the stack is the best guess.
-    for (const std::uint32_t word : read_words(chip, registers[sp_of(isa_)].value_or(0) & ~3U, scanned_bytes / 4)) {
+    for (const std::uint32_t word :
+         read_words(chip, registers[sp_of(isa_)].value_or(0) & ~3U, scanned_bytes / 4)) {
       if (follows_call(word) && (found.empty() || word != found.back())) found.push_back(word);
     }
     break;
@@ -152,7 +160,8 @@ bool PostMortem::is_under_injected_code(Chip& chip, const Fault& fault, std::uin
   const std::uint32_t depth = stack_top - fault.registers[sp_of(isa_)];
   const std::uint32_t size = std::min(depth, scanned_bytes) & ~3U;
   return is_injected(fault.pc.value_or(0)) || is_injected(fault.lr.value_or(0)) ||
-         (static_cast<std::int32_t>(depth) > 0 && std::ranges::any_of(read_words(chip, stack_top - size, size / 4), is_injected));
+         (static_cast<std::int32_t>(depth) > 0 &&
+          std::ranges::any_of(read_words(chip, stack_top - size, size / 4), is_injected));
 }
 
 }  // namespace feeler

@@ -16,8 +16,15 @@ namespace {
 /// What a shim says after a crash. The dialect then reports an incident, to which examine() adds the rest.
 Bytes greeting_after_crash() {
   constexpr std::uint8_t unused_tag = 0xFF, slots = 1;
-  constexpr std::uint8_t payload[] = {FEELER_GREETING, unused_tag, FEELER_WIRE_VERSION, FEELER_BOOTED, slots,
-                                      FEELER_SHIM_REQUEST_SIZE(slots), 0, 1, 0};
+  constexpr std::uint8_t payload[] = {FEELER_GREETING,
+                                      unused_tag,
+                                      FEELER_WIRE_VERSION,
+                                      FEELER_BOOTED,
+                                      slots,
+                                      FEELER_SHIM_REQUEST_SIZE(slots),
+                                      0,
+                                      1,
+                                      0};
   return shim::encode_frame(view_of(payload, sizeof payload));
 }
 
@@ -92,9 +99,11 @@ Bytes DebugProbe::read(Time deadline) {
       take_stop(*news.stop);
       // The time that one-shots take is not the input's, and must not look like a hang.
       if (one_shots_ != nullptr) deadline = std::max(deadline, clock_.now() + 50ms);
-    } else if (!news.is_intact && injection_) {
+    } else if (!news.is_intact && !was_intact_ && injection_) {
+      // Only on a second look, since some servers give zeros for a read that has failed.
       fault_ = examine_silence(Fault::Cause::memory_changed);
     }
+    was_intact_ = news.is_intact;
     if (fault_) unread_ += greeting_after_crash();
     if (clock_.now() >= deadline) break;
   }
@@ -106,7 +115,7 @@ void DebugProbe::take_stop(const gdb::Stop& stop) {
   const auto conclude = [&](Fault::Cause cause) { fault_ = post_mortem_->examine(*chip_, cause); };
   if (handlers_.contains(pc)) return conclude(Fault::Cause::exception);
   if (panics_.contains(pc)) return conclude(Fault::Cause::assertion);
-  if (!stop.watched && one_shots_ != nullptr && one_shots_->armed().contains(pc)) {
+  if (!stop.watched && is_up_ && one_shots_ != nullptr && one_shots_->armed().contains(pc)) {
     one_shots_->hit(pc);
     return arm();
   }
@@ -116,6 +125,9 @@ void DebugProbe::take_stop(const gdb::Stop& stop) {
   if (guards_.empty() || (!stop.watched && (stop.was_asked || !stop.is_trap))) return;
   conclude(Fault::Cause::memory_changed);
   fault_->address = guards_.size() == 1 ? *guards_.begin() : stop.watched;
+  // After a reboot, start-up code clears the memory behind the buffers too.
+  if (!post_mortem_->is_under_injected_code(*chip_, *fault_, stack_top_))
+    fault_ = Fault{.cause = Fault::Cause::reboot};
 }
 
 /// The injected code has met a trap, or watched memory has changed.
@@ -132,7 +144,8 @@ Fault DebugProbe::examine_silence(Fault::Cause cause) {
   chip_->halt();
   Fault fault = post_mortem_->examine(*chip_, cause);
   if (fault.cause != cause || !injection_) return fault;
-  if (!post_mortem_->is_under_injected_code(*chip_, fault, stack_top_)) return {.cause = Fault::Cause::reboot};
+  if (!post_mortem_->is_under_injected_code(*chip_, fault, stack_top_))
+    return {.cause = Fault::Cause::reboot};
   // Where the CPU is by now says nothing about who overwrote the mailbox.
   return cause == Fault::Cause::silence ? fault : Fault{.cause = cause, .address = mailbox_address_};
 }
@@ -140,7 +153,8 @@ Fault DebugProbe::examine_silence(Fault::Cause cause) {
 bool DebugProbe::examine(Incident& incident) {
   if (!chip_ || failure_) return false;
   try {
-    if (!fault_ && incident.fault.cause == Fault::Cause::silence) fault_ = examine_silence(Fault::Cause::silence);
+    if (!fault_ && incident.fault.cause == Fault::Cause::silence)
+      fault_ = examine_silence(Fault::Cause::silence);
   } catch (const LinkError& error) {
     failure_ = error;
     incident.fault = {};
@@ -149,7 +163,9 @@ bool DebugProbe::examine(Incident& incident) {
   return fault_.has_value();
 }
 
-std::size_t DebugProbe::spare_breakpoints() const { return chip_->breakpoint_limit() - handlers_.size() - panics_.size(); }
+std::size_t DebugProbe::spare_breakpoints() const {
+  return chip_->breakpoint_limit() - handlers_.size() - panics_.size();
+}
 
 void DebugProbe::set_one_shots(OneShots* one_shots) {
   one_shots_ = one_shots;
@@ -162,27 +178,32 @@ void DebugProbe::set_one_shots(OneShots* one_shots) {
 void DebugProbe::arm() {
   std::set<std::uint32_t> all = handlers_;
   all.insert(panics_.begin(), panics_.end());
-  if (one_shots_ != nullptr) all.insert(one_shots_->armed().begin(), one_shots_->armed().end());
+  // Only what the inputs reach counts, and not the adapter's own start.
+  if (one_shots_ != nullptr && is_up_) all.insert(one_shots_->armed().begin(), one_shots_->armed().end());
   chip_->set_breakpoints(all);
 }
 
 std::vector<std::string> DebugProbe::describe() const {
   const std::size_t limit = chip_->breakpoint_limit();
   std::vector<std::string> lines{
-      fmt::format("{}; memory is reached while the CPU {}", limit == SIZE_MAX ? "unlimited breakpoints" : count_of(limit, "breakpoint"),
+      fmt::format("{}; memory is reached while the CPU {}",
+                  limit == SIZE_MAX ? "unlimited breakpoints" : count_of(limit, "breakpoint"),
                   mailbox_options().access_while_running ? "runs" : "is halted"),
       !settings_.verify || firmware_->files().empty() ? "the firmware was not compared with an ELF file"
                                                       : "the device holds the firmware of the ELF file"};
   if (!injection_) return lines;
   const InjectSettings& inject = *settings_.inject;
-  const ElfSymbol* function =
-      firmware_->files().empty() ? nullptr : firmware_->files().front().symbol_at(taken_over_at_, ElfSymbol::Kind::function);
-  lines.push_back(fmt::format("{} of {} are in use at {:#010x}; the shim takes over at {}",
-                              format_count(inject.ram.size - injection_->spare().size), count_of(inject.ram.size, "byte"),
-                              inject.ram.start, function != nullptr ? function->name : fmt::format("{:#010x}", taken_over_at_)));
+  const ElfSymbol* function = firmware_->files().empty() ? nullptr
+                                                         : firmware_->files().front().symbol_at(
+                                                               taken_over_at_, ElfSymbol::Kind::function);
+  lines.push_back(fmt::format(
+      "{} of {} are in use at {:#010x}; the shim takes over at {}",
+      format_count(inject.ram.size - injection_->spare().size), count_of(inject.ram.size, "byte"),
+      inject.ram.start, function != nullptr ? function->name : fmt::format("{:#010x}", taken_over_at_)));
   const bool feeds = inject.watchdog_write || !inject.watchdog_function.empty();
-  lines.push_back(fmt::format("interrupts are {}; {}", inject.interrupts ? "on" : "masked",
-                              feeds ? "the watchdog is fed between inputs" : "no watchdog is fed (see inject.watchdog)"));
+  lines.push_back(
+      fmt::format("interrupts are {}; {}", inject.interrupts ? "on" : "masked",
+                  feeds ? "the watchdog is fed between inputs" : "no watchdog is fed (see inject.watchdog)"));
   return lines;
 }
 

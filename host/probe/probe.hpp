@@ -75,7 +75,7 @@ class DebugProbe : public std::enable_shared_from_this<DebugProbe> {
 
   // The connection.
   std::optional<Chip> chip_;
-  bool is_checked_ = false;
+  bool is_checked_ = false, is_up_ = false, was_intact_ = true;
   std::optional<LinkError> failure_;
   std::optional<Mailbox> mailbox_;
   std::set<std::uint32_t> handlers_, panics_;

@@ -16,13 +16,16 @@ constexpr const char* usual_panics[] = {"__assert_func", "__stack_chk_fail", "ab
 /// The first byte after a buffer.
 std::uint32_t guard_of(const Firmware& firmware, const InjectSettings& inject, const std::string& name) {
   const Span buffer = firmware.require(name, "inject.guard").span;
-  if (buffer.size == 0) throw UsageError("the size of " + name + " is not known", "remove it from inject.guard");
+  if (buffer.size == 0)
+    throw UsageError("the size of " + name + " is not known", "remove it from inject.guard");
   const std::uint32_t behind = buffer.start + buffer.size;
   const ElfSymbol* next = firmware.object_at(behind);
   if (next != nullptr && std::ranges::count(inject.watched, next->name) == 0) {
-    throw UsageError(fmt::format("{} lies right behind {}, so a write there need not be an overflow", next->name, name),
-                     fmt::format("if no input may change {}, add it to inject.watch; if one may, remove {} from inject.guard",
-                                 next->name, name));
+    throw UsageError(
+        fmt::format("{} lies right behind {}, so a write there need not be an overflow", next->name, name),
+        fmt::format(
+            "if no input may change {}, add it to inject.watch; if one may, remove {} from inject.guard",
+            next->name, name));
   }
   return behind;
 }
@@ -49,8 +52,10 @@ void DebugProbe::prepare() {
   } else {
     const auto* name = std::get_if<std::string>(&settings_.mailbox);
     if (name != nullptr && !code.find(*name)) {
-      throw UsageError(fmt::format("the board file has no [inject] table, and names no ELF file that has {}", quote(*name)),
-                       "`feeler init --elf FILE` writes one; for a shim that is flashed, give elf or link.mailbox");
+      throw UsageError(
+          fmt::format("the board file has no [inject] table, and names no ELF file that has {}",
+                      quote(*name)),
+          "`feeler init --elf FILE` writes one; for a shim that is flashed, give elf or link.mailbox");
     }
     mailbox_address_ = code.address_of(settings_.mailbox, "link.mailbox");
   }
@@ -61,16 +66,20 @@ Mailbox::Options DebugProbe::mailbox_options() const {
   // A halt is also the quickest way to hear of a one-shot from OpenOCD.
   const bool can_access = chip_->server() == gdb::Server::openocd && chip_->isa() == Isa::thumb;
   const auto& inject = settings_.inject;
-  return {.access_while_running = settings_.access_while_running.value_or(can_access) && one_shots_ == nullptr,
-          .may_rest = inject && !inject->interrupts && !inject->watchdog_write && inject->watchdog_function.empty()};
+  return {
+      .access_while_running = settings_.access_while_running.value_or(can_access) && one_shots_ == nullptr,
+      .may_rest =
+          inject && !inject->interrupts && !inject->watchdog_write && inject->watchdog_function.empty()};
 }
 
 void DebugProbe::start() {
   gdb::Client& client = chip_->client();
   chip_->halt();
   // The first two words of the record say which input was running.
-  const Bytes place =
-      injection_ && mailbox_ ? client.try_read(injection_->address_of("feeler_inject_record"), 8).value_or("") : "";
+  const Bytes place = injection_ && mailbox_
+                          ? client.try_read(injection_->address_of("feeler_inject_record"), 8).value_or("")
+                          : "";
+  is_up_ = false;
   mailbox_.reset();
   fault_.reset();
   unread_.clear();
@@ -84,7 +93,8 @@ void DebugProbe::start() {
   is_checked_ = true;
 
   // QEMU lets a CPU sleep on in WFI, wherever its PC is set. So it has to be stopped before it gets there.
-  const auto wfi = injection_ && !start_address_ && chip_->is_emulated() ? wfi_before(*chip_, taken_over_at_) : std::nullopt;
+  const auto wfi = injection_ && !start_address_ && chip_->is_emulated() ? wfi_before(*chip_, taken_over_at_)
+                                                                         : std::nullopt;
   if (!await_shim(wfi ? 300ms : settings_.boot_time)) {
     if (!wfi || fault_) fail_to_start();
     start_address_ = wfi;
@@ -92,6 +102,7 @@ void DebugProbe::start() {
   }
   // The start-up code, or the adapter's, may have moved the vector table.
   chip_->halt();
+  is_up_ = true;
   choose_breakpoints();
   chip_->set_watchpoints(guards_);
 }
@@ -119,10 +130,11 @@ void DebugProbe::run_to_start(Duration limit) {
   if (!start_address_) return chip_->run_for(settings_.inject->start_after.value_or(100ms));
   if (chip_->run_to(*start_address_, limit)) return;
   const Fault fault = post_mortem_->examine(*chip_, Fault::Cause::silence);
-  throw LinkError(fmt::format("the firmware did not reach {:#010x} within {} of its reset: it is at {:#010x} {}",
-                              *start_address_, format_duration(limit), fault.pc.value_or(0),
-                              fault.backtrace.empty() ? "" : fault.backtrace.front().place.function),
-                  "name a point that it reaches as inject.start, or raise reset.boot_time");
+  throw LinkError(
+      fmt::format("the firmware did not reach {:#010x} within {} of its reset: it is at {:#010x} {}",
+                  *start_address_, format_duration(limit), fault.pc.value_or(0),
+                  fault.backtrace.empty() ? "" : fault.backtrace.front().place.function),
+      "name a point that it reaches as inject.start, or raise reset.boot_time");
 }
 
 void DebugProbe::load(ByteView place) {
@@ -132,12 +144,14 @@ void DebugProbe::load(ByteView place) {
   const std::uint32_t sp = registers[sp_of(chip_->isa())];
   taken_over_at_ = registers[chip_->pc_number()];
   if (settings_.can_reset() && inject.ram.overlaps({sp - least_stack, least_stack + 1})) {
-    throw UsageError(fmt::format("the RAM to inject into, {}, holds the firmware's stack, which is at {:#010x}",
-                                 inject.ram.text(), sp),
-                     "choose RAM that ends well below the stack, under [inject]");
+    throw UsageError(
+        fmt::format("the RAM to inject into, {}, holds the firmware's stack, which is at {:#010x}",
+                    inject.ram.text(), sp),
+        "choose RAM that ends well below the stack, under [inject]");
   }
   if (!is_checked_) chip_->test_ram(inject.ram);
-  for (const ElfSection& section : injection_->elf().sections) client.write(section.span.start, section.bytes);
+  for (const ElfSection& section : injection_->elf().sections)
+    client.write(section.span.start, section.bytes);
   client.write(injection_->address_of("feeler_inject_record"), place);
   client.write(mailbox_address_, Bytes(4, '\0'));
 
@@ -157,7 +171,8 @@ void DebugProbe::choose_breakpoints() {
     panics_.insert(firmware_->address_of(name, "link.panic"));
   for (const char* name : usual_panics) {
     const auto function = settings_.panics ? std::nullopt : firmware_->find(name);
-    if (function && handlers_.size() + panics_.size() + 2 < chip_->breakpoint_limit()) panics_.insert(function->span.start);
+    if (function && handlers_.size() + panics_.size() + 2 < chip_->breakpoint_limit())
+      panics_.insert(function->span.start);
   }
   arm();
 }
@@ -166,7 +181,8 @@ void DebugProbe::choose_breakpoints() {
 bool DebugProbe::await_shim(Duration limit) {
   gdb::Client& client = chip_->client();
   const Time deadline = clock_.now() + limit;
-  for (Duration pause = 500us; !mailbox_ && !fault_ && clock_.now() < deadline; pause = std::min<Duration>(2 * pause, 50ms)) {
+  for (Duration pause = 500us; !mailbox_ && !fault_ && clock_.now() < deadline;
+       pause = std::min<Duration>(2 * pause, 50ms)) {
     client.resume();
     const auto stop = client.wait(clock_.now() + pause);
     take_stop(stop ? *stop : client.halt());
@@ -187,9 +203,10 @@ void DebugProbe::fail_to_start() {
     throw LinkError(fmt::format("no mailbox appeared at {:#010x}: {}", mailbox_address_, where),
                     "check that the firmware calls feeler_mailbox_init()");
   }
-  throw UsageError("the injected code did not start: " + where,
-                   "check feeler_init() in the adapter, and that the CPU may run code from this RAM, uncached; an "
-                   "earlier inject.start comes before the firmware sets up its MPU and caches");
+  throw UsageError(
+      "the injected code did not start: " + where,
+      "check feeler_init() in the adapter, and that the CPU may run code from this RAM, uncached; an "
+      "earlier inject.start comes before the firmware sets up its MPU and caches");
 }
 
 }  // namespace feeler

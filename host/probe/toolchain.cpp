@@ -39,8 +39,8 @@ std::map<unsigned, unsigned> arm_attributes(ByteView section) {
 }
 
 CommandLine arm_options(const ElfFile* elf, std::string cpu, bool is_clang) {
-  static const std::map<unsigned, std::string> cpus{{10, "cortex-m3"},  {11, "cortex-m0"},  {12, "cortex-m0"},
-                                                    {13, "cortex-m4"},  {16, "cortex-m23"}, {17, "cortex-m33"},
+  static const std::map<unsigned, std::string> cpus{{10, "cortex-m3"}, {11, "cortex-m0"},  {12, "cortex-m0"},
+                                                    {13, "cortex-m4"}, {16, "cortex-m23"}, {17, "cortex-m33"},
                                                     {21, "cortex-m33"}};
   auto tags = arm_attributes(elf != nullptr ? elf->attributes : "");
   // Every Cortex-M runs the code of the M0, so that serves where the file does not say.
@@ -66,7 +66,9 @@ CommandLine rv32_options(const ElfFile* elf, std::string cpu, bool is_clang) {
   const std::string float_letter = floats == 0 ? "" : floats == EF_RISCV_FLOAT_ABI_SINGLE ? "f" : "d";
   if (cpu.empty()) {
     // The attributes name the extensions as in rv32i2p1_m2p0_c2p0.
-    const auto has = [&](const char* mark) { return elf != nullptr && elf->attributes.find(mark) != Bytes::npos; };
+    const auto has = [&](const char* mark) {
+      return elf != nullptr && elf->attributes.find(mark) != Bytes::npos;
+    };
     cpu = fmt::format("rv32{}{}{}{}{}", (flags & EF_RISCV_RVE) != 0 ? "e" : "i", has("_m2p") ? "m" : "",
                       has("_a2p") ? "a" : "", float_letter == "d" ? "fd" : float_letter,
                       (flags & EF_RISCV_RVC) != 0 ? "c" : "");
@@ -90,10 +92,12 @@ std::string installed_compiler(Isa isa) {
 }  // namespace
 
 Toolchain choose_toolchain(const Firmware& firmware, const InjectSettings& settings) {
-  Toolchain tools{settings.compiler.empty() ? CommandLine{installed_compiler(firmware.isa())} : settings.compiler};
+  Toolchain tools{settings.compiler.empty() ? CommandLine{installed_compiler(firmware.isa())}
+                                            : settings.compiler};
   const bool is_clang = shell_join(tools.compiler).find("clang") != std::string::npos;
   const ElfFile* elf = firmware.files().empty() ? nullptr : &firmware.files().front();
-  const auto options = (firmware.isa() == Isa::thumb ? arm_options : rv32_options)(elf, settings.cpu, is_clang);
+  const auto options =
+      (firmware.isa() == Isa::thumb ? arm_options : rv32_options)(elf, settings.cpu, is_clang);
   tools.compiler.insert(tools.compiler.end(), options.begin(), options.end());
   // Clang brings no C library for bare metal, so an adapter's #include <string.h> takes newlib's.
   if (is_clang) tools.compiler.emplace_back("-idirafter/usr/include/newlib");

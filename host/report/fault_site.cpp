@@ -116,9 +116,10 @@ std::optional<FaultSite> stored_site(const CampaignReader& campaign, const Findi
 
 std::vector<std::pair<std::string, std::uint32_t>> named_registers(const Fault& fault) {
   const bool is_risc_v = fault.registers.size() == Fault::most_registers;
-  const CommandLine names = split_words(is_risc_v ? "zero ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 "
-                                                    "s7 s8 s9 s10 s11 t3 t4 t5 t6 pc"
-                                                  : "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp lr pc xpsr");
+  const CommandLine names =
+      split_words(is_risc_v ? "zero ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 "
+                              "s7 s8 s9 s10 s11 t3 t4 t5 t6 pc"
+                            : "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp lr pc xpsr");
   std::vector<std::pair<std::string, std::uint32_t>> all;
   for (std::size_t i = is_risc_v ? 1 : 0; i < std::min(names.size(), fault.registers.size()); ++i)
     all.emplace_back(names[i], fault.registers[i]);

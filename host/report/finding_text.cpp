@@ -55,7 +55,8 @@ std::vector<std::string> describe_callers(const Fault& fault) {
   std::vector<std::string> lines;
   for (std::size_t i = 1; i < fault.backtrace.size(); ++i) {
     const auto& [address, place] = fault.backtrace[i];
-    lines.push_back(place.function.empty() ? fmt::format("{:#010x}", address) : describe_place(place, nearby(place.file)));
+    lines.push_back(place.function.empty() ? fmt::format("{:#010x}", address)
+                                           : describe_place(place, nearby(place.file)));
   }
   return lines;
 }

@@ -3,6 +3,7 @@
 
 #include "base/printable.hpp"
 #include "base/words.hpp"
+#include "host/report/coverage.hpp"
 #include "host/report/page_parts.hpp"
 #include "host/report/skip_rule_text.hpp"
 
@@ -187,6 +188,7 @@ std::string to_html(const Report& report) {
   body.add("{}{}", section("findings", "Findings", draw_findings(report, true)),
            section("unconfirmed", "Unconfirmed", draw_findings(report, false)));
   body.add("{}", section("skip-rules", "Skip rules", draw_skip_rules(report.totals.skip_rules)));
+  if (report.coverage) body.add("{}", section("coverage", "Coverage", draw_coverage(*report.coverage)));
   body.add("{}", section("rack", "Boards", draw_rack(report.rack)));
   body.add("{}", report.map ? section("map", "Diagnostic map", draw_map(report))
                             : section("graph", "Learned states", draw_graph(report.learned)));

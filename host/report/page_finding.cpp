@@ -146,7 +146,8 @@ Html draw_finding(const ReportedFinding& reported, std::size_t number) {
               R"(<h4>Replay</h4><pre class="command">{}</pre></article>)",
               number, finding.confirmed ? name_of(finding.fault.outcome()) : "unconfirmed",
               draw_badge(finding), draw_title(reported), facts, inputs,
-              draw_registers(finding.fault, reported.site).add("{}", draw_backtrace(finding.fault)), draw_log(finding.log), reported.replay);
+              draw_registers(finding.fault, reported.site).add("{}", draw_backtrace(finding.fault)),
+              draw_log(finding.log), reported.replay);
 }
 
 }  // namespace feeler

@@ -6,6 +6,8 @@
 #include <array>
 #include <ctime>
 
+#include "base/error.hpp"
+#include "host/report/coverage.hpp"
 #include "host/report/finding_text.hpp"
 #include "host/store/learned.hpp"
 #include "host/store/obstacles.hpp"
@@ -82,6 +84,15 @@ std::vector<QueueEntry> samples_of(std::vector<QueueEntry> queue) {
   return samples;
 }
 
+std::optional<Coverage> coverage_of(const Path& folder, const Note& note) {
+  try {
+    return stored_coverage(folder);
+  } catch (const UsageError& error) {
+    note(error.what());
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 Report read_report(const Path& folder, const std::vector<Path>& elf, const Note& note) {
@@ -102,7 +113,8 @@ Report read_report(const Path& folder, const std::vector<Path>& elf, const Note&
           .obstacles = read_obstacles(campaign),
           .learned = read_learned(campaign),
           .map = map ? decode_map(*map) : std::nullopt,
-          .samples = samples_of(campaign.queue())};
+          .samples = samples_of(campaign.queue()),
+          .coverage = coverage_of(whole, note)};
 }
 
 }  // namespace feeler

@@ -1,6 +1,7 @@
 // All that a report says about a campaign, read from its folder. No board is needed.
 #pragma once
 
+#include "host/core/coverage.hpp"
 #include "host/core/diagnostic_map.hpp"
 #include "host/core/learned.hpp"
 #include "host/core/obstacle.hpp"
@@ -37,6 +38,7 @@ struct Report {
   std::optional<DiagnosticMap> map;
   /// Spread evenly over the queue.
   std::vector<QueueEntry> samples;
+  std::optional<Coverage> coverage;  ///< as `feeler cover` last measured it
 };
 
 /// With `elf`, every finding is looked up in those files, whatever the campaign has stored.

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/printable.hpp"
+#include "host/report/coverage.hpp"
 #include "host/report/report.hpp"
 
 namespace feeler {
@@ -56,7 +57,8 @@ Json place_json(const std::optional<CodePlace>& place) {
 }
 
 Json frame_json(const StackFrame& frame) {
-  return {{"address", frame.address}, {"place", frame.place.function.empty() ? Json() : place_json(frame.place)}};
+  return {{"address", frame.address},
+          {"place", frame.place.function.empty() ? Json() : place_json(frame.place)}};
 }
 
 Json registers_json(const Fault& fault) {
@@ -174,6 +176,7 @@ std::string to_json(const Report& report) {
                     {"faults", counts_json(report.totals.link_faults)}}},
                   {"progress", list_of(report.progress, totals_json)},
                   {"samples", list_of(report.samples, sample_json)},
+                  {"coverage", report.coverage ? Json::parse(coverage_json(*report.coverage)) : Json()},
                   {"graph", graph_json(report.learned)},
                   {"map", report.map ? map_json(*report.map) : Json()}};
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";

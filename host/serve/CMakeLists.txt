@@ -1,4 +1,4 @@
-feeler_library(serve feeler_transports feeler_elf PkgConfig::LIBELF ${CMAKE_DL_LIBS})
+feeler_library(serve feeler_transports feeler_report PkgConfig::LIBELF ${CMAKE_DL_LIBS})
 # The real shim. The program's own feeler_target is the demo's.
 target_sources(feeler_serve PRIVATE
   ${PROJECT_SOURCE_DIR}/firmware-shim/src/shim.c

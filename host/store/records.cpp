@@ -39,23 +39,25 @@ flatbuffers::Offset<stored::Fault> put_fault(Builder& builder, const Fault& faul
   std::vector<flatbuffers::Offset<stored::Frame>> frames;
   frames.reserve(fault.backtrace.size());
   for (const auto& [address, place] : fault.backtrace) {
-    frames.push_back(stored::CreateFrameDirect(builder, address, place.function.c_str(), place.inlined_in.c_str(),
-                                               place.file.c_str(), place.line));
+    frames.push_back(stored::CreateFrameDirect(builder, address, place.function.c_str(),
+                                               place.inlined_in.c_str(), place.file.c_str(), place.line));
   }
-  return stored::CreateFaultDirect(builder, static_cast<std::uint8_t>(fault.cause), fault.pc, fault.lr, fault.status,
-                                   fault.address, fault.registers.empty() ? nullptr : &fault.registers,
-                                   frames.empty() ? nullptr : &frames);
+  return stored::CreateFaultDirect(
+      builder, static_cast<std::uint8_t>(fault.cause), fault.pc, fault.lr, fault.status, fault.address,
+      fault.registers.empty() ? nullptr : &fault.registers, frames.empty() ? nullptr : &frames);
 }
 
 Fault get_fault(const stored::Fault& record) {
-  Fault fault{static_cast<Fault::Cause>(record.cause()), record.pc(), record.lr(), record.status(), record.address()};
+  Fault fault{static_cast<Fault::Cause>(record.cause()), record.pc(), record.lr(), record.status(),
+              record.address()};
   if (const auto* all = record.registers(); all != nullptr && all->size() <= Fault::most_registers)
     fault.registers.assign(all->begin(), all->end());
   if (const auto* all = record.backtrace(); all != nullptr && all->size() <= Fault::most_frames) {
     using flatbuffers::GetString;
     for (const stored::Frame* frame : *all) {
-      fault.backtrace.push_back({frame->address(), {GetString(frame->function()), GetString(frame->inlined_in()),
-                                                    GetString(frame->file()), frame->line()}});
+      fault.backtrace.push_back({frame->address(),
+                                 {GetString(frame->function()), GetString(frame->inlined_in()),
+                                  GetString(frame->file()), frame->line()}});
     }
   }
   return fault;

@@ -10,3 +10,4 @@ foreach(script ${scripts})
 endforeach()
 
 add_subdirectory(exchange)
+add_subdirectory(debug_port)

@@ -31,7 +31,9 @@ bool starts_with_code(ByteView packet, ByteView letters) {
 }
 
 /// Data has an even number of digits, so it cannot be taken for this.
-bool is_error_reply(ByteView packet) { return packet.starts_with("E.") || (packet.size() == 3 && packet[0] == 'E'); }
+bool is_error_reply(ByteView packet) {
+  return packet.starts_with("E.") || (packet.size() == 3 && packet[0] == 'E');
+}
 
 }  // namespace
 
@@ -46,7 +48,8 @@ void Client::greet() {
   const std::size_t packet_size = std::clamp(hex_after(features, "PacketSize=").value_or(256), 64U, 1U << 16);
   most_bytes_ = (packet_size - 24) / 2 & ~std::size_t{3};
   has_memory_map_ = features.find("qXfer:memory-map:read+") != Bytes::npos;
-  if (features.find("QStartNoAckMode+") != Bytes::npos && request("QStartNoAckMode") == "OK") acknowledges_ = false;
+  if (features.find("QStartNoAckMode+") != Bytes::npos && request("QStartNoAckMode") == "OK")
+    acknowledges_ = false;
   identify();
   if (server_ == Server::black_magic) {
     monitor("swdp_scan");
@@ -54,7 +57,8 @@ void Client::greet() {
       fail("finds no chip", "check the wiring and the power, and that the chip is not locked");
   }
   // QEMU writes no single register until this has been read.
-  if (features.find("qXfer:features:read+") != Bytes::npos) description_ = transfer("features:read:target.xml");
+  if (features.find("qXfer:features:read+") != Bytes::npos)
+    description_ = transfer("features:read:target.xml");
   if (const Bytes reply = request_stop("?"); is_error_reply(reply)) {
     fail("cannot halt the CPU", "check the wiring and the power, and that the chip is not locked");
   } else if (!reply.empty()) {
@@ -137,15 +141,17 @@ std::optional<Bytes> Client::next_packet(Time deadline) {
     } catch (const LinkError&) {
       if (!noise_.empty()) fail_silent();
       fail("closed the connection",
-           was_heard_ ? "look at its log, and start it again"
-                      : "it may be busy with another debugger, or the chip may be locked or unpowered: see its log");
+           was_heard_
+               ? "look at its log, and start it again"
+               : "it may be busy with another debugger, or the chip may be locked or unpowered: see its log");
     }
   }
 }
 
 /// Stops and console output may come at any time.
 bool Client::take_unasked(ByteView packet) {
-  if (starts_with_code(packet, "WX")) fail("says that the target has gone", "check the probe's cable and the power");
+  if (starts_with_code(packet, "WX"))
+    fail("says that the target has gone", "check the probe's cable and the power");
   if (starts_with_code(packet, "ST")) {
     const bool is_trap = byte_at(*from_hex(packet.substr(1, 2)), 0) != interrupt_signal;
     stop_ = Stop{.is_trap = is_trap, .watched = hex_after(packet, "watch:")};
@@ -249,7 +255,8 @@ bool Client::insert(Trigger trigger, std::uint32_t address, unsigned size) {
 
 void Client::remove(Trigger trigger, std::uint32_t address, unsigned size) {
   const Bytes asked = fmt::format("z{},{:x},{:x}", static_cast<int>(trigger), address, size);
-  if (const Bytes reply = request(asked); reply != "OK" && !is_error_reply(reply)) fail_nonsense(asked, reply);
+  if (const Bytes reply = request(asked); reply != "OK" && !is_error_reply(reply))
+    fail_nonsense(asked, reply);
 }
 
 void Client::resume() {

@@ -17,8 +17,8 @@ enum class Server { other, qemu, openocd, black_magic };
 
 /// Why the CPU halted.
 struct Stop {
-  bool is_trap = false;  ///< false if it was only interrupted
-  bool was_asked = false;  ///< halt() was called. Some servers call that a trap, too
+  bool is_trap = false;                  ///< false if it was only interrupted
+  bool was_asked = false;                ///< halt() was called. Some servers call that a trap, too
   std::optional<std::uint32_t> watched;  ///< the address, if a watchpoint did it and the server says so
 };
 

@@ -15,7 +15,8 @@ Bytes checksum_of(ByteView data) {
 
 Event decode_packet(ByteView whole) {
   const ByteView body = whole.substr(1, whole.size() - 4);
-  if (from_hex(whole.substr(whole.size() - 2)) != checksum_of(body)) return {Event::Kind::damaged, Bytes(whole)};
+  if (from_hex(whole.substr(whole.size() - 2)) != checksum_of(body))
+    return {Event::Kind::damaged, Bytes(whole)};
   Bytes data;
   for (std::size_t i = 0; i < body.size() && data.size() < longest_packet; ++i) {
     const bool has_next = i + 1 < body.size();
@@ -42,8 +43,10 @@ std::vector<Event> PacketDecoder::feed(ByteView bytes) {
     } else if (!pending_.empty()) {
       pending_ += byte;
       const std::size_t size = pending_.size();
-      if (size >= 4 && pending_[size - 3] == '#') events.push_back(decode_packet(std::exchange(pending_, {})));
-      if (pending_.size() > longest_packet) events.push_back({Event::Kind::damaged, std::exchange(pending_, {})});
+      if (size >= 4 && pending_[size - 3] == '#')
+        events.push_back(decode_packet(std::exchange(pending_, {})));
+      if (pending_.size() > longest_packet)
+        events.push_back({Event::Kind::damaged, std::exchange(pending_, {})});
     } else if (byte != '+') {
       events.push_back({byte == '-' ? Event::Kind::refusal : Event::Kind::noise, Bytes(1, byte)});
     }

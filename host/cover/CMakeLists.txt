@@ -1,0 +1,1 @@
+feeler_library(cover feeler_probe)
