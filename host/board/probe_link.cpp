@@ -64,7 +64,7 @@ InjectSettings read_inject(const BoardDraft& draft) {
       .cycles = table.boolean("cycles"),
       .max_input = static_cast<std::size_t>(table.integer("max_input", 1, 30'000).value_or(256)),
       .nul_terminate = table.boolean("nul_terminate").value_or(false),
-      .stateful = draft.root.boolean("stateful").value_or(false),
+      .stateful = table.boolean("stateful").value_or(false),
       .guarded = names("guard"),
       .watched = names("watch")};
   for (const std::string& source : names("sources")) inject.sources.push_back(draft.folder / source);

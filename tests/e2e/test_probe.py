@@ -57,7 +57,7 @@ def test_the_same_works_through_openocd_which_writes_only_the_ram_and_debug_regi
 def test_silent_faults_of_a_stateful_target_are_caught_and_told_apart(cpu, tmp_path):
     build_firmware(tmp_path, cpu, PACKETS, adapter=PACKET_ADAPTER +
                    "void packets_close(void); void feeler_reset(void) { packets_close(); }")
-    board = emulated_board(tmp_path, cpu, "stateful = true", inject=', guard = ["name"], watch = ["table"]')
+    board = emulated_board(tmp_path, cpu, inject=', stateful = true, guard = ["name"], watch = ["table"]')
     write_inputs(tmp_path / "corpus/9.seq", [b"\x10\xa5", b"\x40\x01"])
     results = replay(board, [b"\x30abcdef", b"\x30abcdefg", b"\x40\x01", b"\x60\xee", b"\x50\xee"], status=1)
     assert [result["fault"]["description"].split(" at ")[0] if "fault" in result else result["outcome"]

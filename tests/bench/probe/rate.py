@@ -12,10 +12,11 @@ BOARDS = {"Cortex-M": ("probe-cortex-m", "microbit"), "RV32": ("probe-rv32", "rv
 def rate(board: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["build/feeler", "fuzz", f"build/boards/{board}/board.toml", "-o", folder,
-                        "--prefix", "L", "--seed", "1", "--time", "10s"], check=True, capture_output=True)
+                        "--prefix", "L", "--seed", "1", "--time", "20s"], check=True, capture_output=True)
         report = subprocess.run(["build/feeler", "report", folder, "--json"], check=True, capture_output=True)
-    totals = json.loads(report.stdout)["totals"]
-    return float(totals["executions"] / totals["seconds"])
+    # From the first record with executions on, which leaves out the start of QEMU and the compiler.
+    first, *_, last = (record for record in json.loads(report.stdout)["progress"] if record["executions"])
+    return float((last["executions"] - first["executions"]) / (last["seconds"] - first["seconds"]))
 
 
 def main() -> int:
