@@ -100,9 +100,7 @@ class Layout {
   /// Nothing for a line that is no frame.
   std::optional<TableRow> row_of(std::string_view line) const {
     const std::string lower = lower_case_of(line);
-    if (line.find_first_not_of(" \t,;|\"=-") == line.npos || line.find_first_of("#*") == 0 ||
-        lower.starts_with("logging"))
-      return std::nullopt;
+    if (is_filler(line) || lower.starts_with("logging")) return std::nullopt;
     if (separator_ != ' ') return row_of_cells(cells_of(line, separator_));
     if (lower.find("error") != lower.npos || lower.find("trigger") != lower.npos) return std::nullopt;
     return row_of_words(words_of(line));
@@ -172,15 +170,36 @@ class Layout {
       if (separator != ' ' || role != Role::data || !has(Role::data)) roles_.push_back(role);
     }
     while (!roles_.empty() && headings[roles_.size() - 1].name.empty() && separator != ' ') roles_.pop_back();
+    if (separator != ' ') order_byte_columns(headings);
+  }
+
+  /// D10 may stand before D2, as it does once headings have been sorted.
+  void order_byte_columns(const std::vector<Heading>& headings) {
+    for (std::size_t at = 0; at < headings.size(); ++at) {
+      if (is_byte_heading(headings[at])) byte_columns_.push_back(at);
+    }
+    bytes_in_order_ = byte_columns_;
+    std::ranges::stable_sort(bytes_in_order_, {}, [&](std::size_t at) {
+      const std::string& name = headings[at].name;
+      return number_in(name.substr(name.find_first_of("0123456789")), 10);
+    });
   }
 
   TableRow row_of_cells(Cells cells) const {
+    if (bytes_in_order_ != byte_columns_) {
+      cells.resize(std::max(cells.size(), roles_.size()));
+      const Cells given = cells;
+      for (std::size_t at = 0; at < byte_columns_.size(); ++at)
+        cells[byte_columns_[at]] = given[bytes_in_order_[at]];
+    }
     TableRow row;
     for (std::size_t at = 0; at < cells.size(); ++at) {
       // A frame of CAN FD has more bytes than there are headings.
       const Role role = at < roles_.size()            ? roles_[at]
                         : roles_.back() == Role::data ? Role::data
                                                       : Role::other;
+      // pandas writes whole numbers so, in a column that has empty cells.
+      if (role != Role::time && cells[at].ends_with(".0")) cells[at].resize(cells[at].size() - 2);
       if (role == Role::data) {
         std::ranges::replace_if(
             cells[at], [](char c) { return std::string_view(",:-[]").find(c) != std::string_view::npos; },
@@ -259,6 +278,7 @@ class Layout {
 
   char separator_;
   std::vector<Role> roles_;
+  std::vector<std::size_t> byte_columns_, bytes_in_order_;  ///< the same columns, by place and by number
   Radix ids_{8}, bytes_{2};
   Duration time_unit_ = 1s;
   bool has_decimal_ids_ = false, has_byte_columns_ = false, may_be_base64_ = false;
@@ -298,7 +318,7 @@ class CanTable final : public LogReader {
     while (const auto line = lines_.next()) {
       headings_ = *line;
       if (Layout::of(*line)) break;
-      if (line->find_first_of("#*") != 0) file.warn("left out as a title: " + quote(*line));
+      if (!is_filler(*line)) file.warn("left out as a title: " + quote(*line));
     }
   }
 

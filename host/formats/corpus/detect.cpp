@@ -56,11 +56,13 @@ bool is_logged_frame(std::string line) {
   return has_time && has_bytes;
 }
 
-/// The headings of a logic analyser's other exports, and of Wireshark's list of packets.
+/// The headings of a logic analyser's other exports, of a table of frames without their data, and of
+/// Wireshark's list of packets.
 bool is_capture_heading(std::string_view line) {
   const std::string lower = lower_case_of(line);
   const auto has = [&](std::string_view text) { return lower.find(text) != lower.npos; };
-  return lower.starts_with("time [s]") || (has("start_time") && has("duration") && has("type")) ||
+  return lower.starts_with("time [s]") || has("arbitration_id") ||
+         (has("start_time") && has("duration") && has("type")) ||
          (has("no.") && has("time") && has("protocol") && has("info"));
 }
 
@@ -119,8 +121,10 @@ Detection detect_format(ByteView head, std::string_view extension) {
   if (const auto unreadable = detect_unreadable(head)) return *unreadable;
   std::vector<std::string> lines = first_lines(head);
   lines.resize(std::min(lines.size(), lines_examined));
+  const auto binary = std::ranges::find_if_not(lines, is_text);
+  const bool is_all_text = binary == lines.end();
+  lines.erase(binary, lines.end());
   for (const std::string& line : lines) {
-    if (!is_text(line)) return {};
     if (UartRows::is_first_line(line)) return {CorpusFormat::uart};
     if (is_python_can_line(line)) return {CorpusFormat::python_can};
     if (is_trc_line(line)) return {CorpusFormat::trc};
@@ -128,7 +132,7 @@ Detection detect_format(ByteView head, std::string_view extension) {
     if (is_candump_line(line) && !is_commented_hex(line)) return {CorpusFormat::candump};
   }
   if (has_can_table(lines)) return {CorpusFormat::can_table};
-  return detect_hex(lines, extension);
+  return is_all_text ? detect_hex(lines, extension) : Detection{};
 }
 
 }  // namespace feeler

@@ -49,6 +49,14 @@ Cells cells_of(std::string_view line, char separator) {
   return cells;
 }
 
+bool is_filler(std::string_view line) {
+  // A spreadsheet's errors, such as #VALUE!, are cells.
+  const std::string_view word = line.substr(0, line.find_first_of(" \t,;|"));
+  const bool is_error = word.ends_with('!') || word.ends_with('?') || word == "#N/A";
+  return (line.starts_with('#') && !is_error) || line.starts_with('*') || line.starts_with("```") ||
+         line.find_first_not_of(" \t,;|\"=-") == line.npos;
+}
+
 std::string lower_case_of(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));

@@ -13,6 +13,9 @@ inline constexpr std::string_view cell_separators = ",;|\t";
 /// Without their quotes, and without blanks outside those. A quote that is not closed is a character.
 Cells cells_of(std::string_view line, char separator);
 
+/// Whether the line is a comment, a rule, a Markdown fence or a row of empty cells.
+bool is_filler(std::string_view line);
+
 /// Such as "Time Stamp [ms]" or "ID (hex)".
 struct Heading {
   explicit Heading(std::string_view text);

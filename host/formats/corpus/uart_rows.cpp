@@ -50,7 +50,8 @@ std::optional<UartRows::Columns> UartRows::Columns::of(std::string_view line) {
         columns.type = at;
       } else if (heading.name.ends_with("error")) {
         columns.errors.push_back(at);
-      } else if (!heading.is_among({"", "id", "duration"})) {
+      } else if (heading.is_among({"ack", "address", "read", "mosi", "miso", "packetid", "identifier",
+                                   "protectedid", "index", "checksum", "crc", "channel"})) {
         is_other_protocol = true;
       }
       is_analysers |= heading.is_among({"starttime", "framingerror", "analyzername"}) ||
@@ -71,7 +72,7 @@ bool UartRows::is_first_line(std::string_view line) {
 std::optional<UartRow> UartRows::next() {
   while (const auto view = lines_.next()) {
     const std::string line(*view);
-    if (line.starts_with('#') || line.find_first_not_of(" \t,;|\"") == line.npos) continue;
+    if (is_filler(line)) continue;
     auto row = columns_ ? row_of_table(line) : sigrok_annotation_in(line);
     if (row && (columns_ || row->has_error || !row->value.empty())) return row;
     if (!row && !columns_ && !(columns_ = Columns::of(line)))
@@ -86,7 +87,6 @@ std::optional<UartRow> UartRows::row_of_table(const std::string& line) {
   const bool has_bare_separator = cells.size() > columns.count;
   if (cells.size() <= std::max(columns.time, columns.value)) throw BrokenRecord{"the row has too few cells"};
   cells.resize(std::max(cells.size(), columns.count));
-  if (columns.type && !is_word(cells[*columns.type], "data")) return std::nullopt;
   UartRow row{.value = cells[columns.value],
               .channel = columns.channel ? cells[*columns.channel] : "",
               .time = time_in_cell(cells[columns.time], columns.time_unit),
@@ -95,6 +95,8 @@ std::optional<UartRow> UartRows::row_of_table(const std::string& line) {
               })};
   if (!row.time && Columns::of(line)) return std::nullopt;  // files that were joined repeat their headings
   if (!row.time) throw BrokenRecord{quote(cells[columns.time]) + " is not a time"};
+  if (columns.type && !is_word(cells[*columns.type], "data"))
+    return UartRow{.channel = row.channel, .has_error = true};
   // As text, a character may stand as it is: a blank, the separator, or a line end between quotes.
   if (row.value.empty()) row.value = has_bare_separator ? columns.separator : ' ';
   if (columns.type && line.ends_with(std::string{columns.separator, '"'}))

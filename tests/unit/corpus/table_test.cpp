@@ -54,7 +54,8 @@ TEST_CASE("a table gives the same inputs and times with any separator, quotes or
 
 TEST_CASE("columns are found by their headings, in any order") {
   for (const char* table :
-       {"Data,Note,CAN ID\n02 3E 00,x,0x7E0\n", "id;dlc;payload\n7e0;3;023e00\n",
+       {"id,D2,D0,D1\n0x7e0,00,02,3E\n", "```\nid,dlc,d0,d1,d2\n2016.0,3.0,0x02,0x3E,0.0\n```\n",
+        "Data,Note,CAN ID\n02 3E 00,x,0x7E0\n", "id;dlc;payload\n7e0;3;023e00\n",
         "ID (dec),B0 (dec),B1 (dec),B2 (dec)\n2016,2,62,0\n",
         "timestamp,arbitration_id,extended,remote,error,dlc,data\n1.0,0x7e0,0,0,0,3,Aj4A\n"}) {
     CAPTURE(table);
@@ -67,6 +68,9 @@ TEST_CASE("a table's doubtful or damaged cell is refused with its line") {
                     contains("log:2") && contains("hex or decimal"));
   CHECK_THROWS_WITH(read_content("id,dlc,data\n7.00E+00,3,023e00\n"),
                     contains("log:2") && contains("spreadsheet"));
+  CHECK_THROWS_WITH(read_content("id,dlc,data\n#VALUE!,3,023e00\n"),
+                    contains("log:2") && contains("not a CAN id"));
+  CHECK_THROWS_WITH(read_content("id,dlc,data\n7e0,3,023e00\n7e0,3,02" + Bytes(99, 0)), contains("log:3"));
   CHECK_THROWS_WITH(read_content("id,dlc,data\n7e0,4,023e00\n"), contains("should have 4 data bytes"));
 }
 
