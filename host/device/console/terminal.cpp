@@ -285,7 +285,10 @@ Terminal::Reply Terminal::await_prompt(ByteView line, Duration timeout, bool boo
   const Time limit = clock.now() + timeouts_per_reply * timeout;
   for (bool more = read_more(clock.now() + timeout); more;) {
     if (auto alarm = booting ? std::nullopt : find_alarm(line)) return *alarm;
-    const std::string all = text();
+    // Taking out log messages costs a match for each line, too much for each read of a long reply.
+    std::string all = shown();
+    if (prompt_->find(all) || (config_.continuation && config_.continuation->find(all)))
+      all = without_log_messages(all, config_.ignore, prompt_);
     const auto prompt = final_prompt_->find(all);
     const bool has_prompt = prompt && (prompts_per_line_ == 1 || count_prompts(all) >= prompts_per_line_);
     const bool continues = !prompt && final_continuation_ && final_continuation_->find(all);
