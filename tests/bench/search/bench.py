@@ -10,6 +10,7 @@ import sys
 
 from catalog import BINARY, HELD_OUT, SUBJECTS, TEXT
 from depth import COUNTERS, Depth
+from emulated import Emulated
 from measure import Bench
 from speed import Speed
 
@@ -19,7 +20,7 @@ SPEED_PARTS = ["main", "helped", "hard", "frames", "bugs", "flaws", "rack", "mem
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench search --", description=__doc__)
-    parts = DEPTH_PARTS + SPEED_PARTS
+    parts = DEPTH_PARTS + SPEED_PARTS + ["cortex-m"]
     parser.add_argument("--parts", nargs="+", choices=[*parts, "record-release"], default=parts)
     parser.add_argument("--subjects", nargs="+", choices=SUBJECTS, default=list(SUBJECTS), metavar="NAME")
     parser.add_argument("--held-out", action="store_true", help="compare on the held-out subjects instead")
@@ -34,9 +35,11 @@ def main() -> int:
     parsers = list(HELD_OUT if options.held_out else TEXT | BINARY)
     depth = Depth(bench, parsers, options.subjects, options.counters, options.executions, options.minutes)
     speed = Speed(bench, [name for name in TEXT if name in options.subjects])
+    emulated = Emulated(bench, options.subjects, options.executions)
     for part in options.parts:
-        getattr(speed if part in SPEED_PARTS else depth, part.replace("-", "_"))()
-    return depth.missed or speed.missed
+        report = emulated if part == "cortex-m" else speed if part in SPEED_PARTS else depth
+        getattr(report, part.replace("-", "_"))()
+    return depth.missed or speed.missed or emulated.missed
 
 
 if __name__ == "__main__":
