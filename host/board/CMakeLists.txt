@@ -1,1 +1,1 @@
-feeler_library(board feeler_device feeler_formats feeler_probe)
+feeler_library(board feeler_formats feeler_injection feeler_probe)

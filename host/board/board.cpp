@@ -6,7 +6,7 @@
 #include <span>
 
 #include "base/url.hpp"
-#include "host/board/draft.hpp"
+#include "host/board/bus_links.hpp"
 #include "host/board/guard.hpp"
 #include "host/board/lease.hpp"
 #include "host/board/rack_file.hpp"
@@ -117,6 +117,13 @@ void read_timing(BoardDraft& draft, const BoardOptions& options) {
 
 std::vector<std::string> dialect_names() { return names_of(dialects()); }
 
+Settings read_settings(const std::string& spec) {
+  if (!is_url(spec)) return read_board_file(spec);
+  Settings root(spec);
+  root.table("link").set("url", spec, spec);
+  return root;
+}
+
 std::function<std::string()> BoardDraft::late_path() const {
   return [emulator = emulator, folder = folder, address = address] {
     return (folder / emulator->expand(address)).string();
@@ -154,14 +161,17 @@ Board read_board(RealClock& clock, const std::string& spec, const Settings& root
   add_served_target(draft, emulator);
   read_timing(draft, options);
   draft.scheme = take_url(draft);
+  if (options.needs_no_address)
+    draft.link.set("dialect", draft.link.is_word("bus", "kline") ? "kwp" : "uds", spec);
   board.dialect = choose_dialect(draft, draft.scheme, options);
+  if (options.needs_no_address || board.dialect.name == "can") suppose_addresses(draft);
+  read_guard(draft);
   const LinkOpener open = draft.scheme.read(draft);
   board.device.take_lease = [lease = read_lease(draft)] { lease->take(); };
   board.device.open_link = [emulator = draft.emulator, tap = draft.tap, open] {
     return tap.if_stream(emulator->open_when_ready(open));
   };
   board.device.find_cause = [emulator = draft.emulator] { emulator->check_alive(200ms); };
-  read_guard(draft);
   board.device.make_dialect = board.dialect.read(draft);
   read_reset(draft);
   board.framing = read_framing(root);

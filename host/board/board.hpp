@@ -12,7 +12,9 @@ namespace feeler {
 
 class PcapngWriter;
 class DebugProbe;
+class Settings;
 struct BoardDraft;
+struct Bus;
 
 /// A dialect: one row of dialects().
 struct DialectKind {
@@ -32,6 +34,7 @@ struct BoardOptions {
   std::string dialect;
   std::optional<Duration> timeout;
   std::shared_ptr<PcapngWriter> recording;  ///< of all boards; null for none
+  bool needs_no_address = false;            ///< only the board's bus will be used
 };
 
 struct Board {
@@ -49,6 +52,7 @@ struct Board {
   std::optional<Framing> framing;
   std::shared_ptr<DebugProbe> probe;  ///< null unless the link is a debug probe
   DeviceConfig device;
+  std::shared_ptr<const Bus> bus;  ///< null unless the link is one to ECUs
 };
 
 /// Throws UsageError.
@@ -58,6 +62,9 @@ std::vector<Board> load_boards(RealClock& clock, const std::string& spec, const 
 /// The boards of every spec, with names that differ. They must all speak one dialect.
 std::vector<Board> load_rack(RealClock& clock, const std::vector<std::string>& specs,
                              const BoardOptions& options = {});
+
+/// As written: those of a board file, or a URL as [link]'s. Throws UsageError.
+Settings read_settings(const std::string& spec);
 
 std::vector<std::string> dialect_names();
 

@@ -28,6 +28,26 @@ LinkOpener read_rfc2217(BoardDraft& draft) {
   return read_remote_port(draft, draft.address, SerialSettings().baud);
 }
 
+void offer_bus(BoardDraft& draft, Bus::Carrier carrier, const LinkOpener& open) {
+  draft.board.bus = std::make_shared<const Bus>(
+      Bus{std::move(carrier), [emulator = draft.emulator, open] { return emulator->open_when_ready(open); },
+          draft.denied});
+}
+
+void suppose_addresses(BoardDraft& draft) {
+  const auto suppose = [&](const std::string& key, const std::string& value) {
+    if (!draft.link.has(key)) draft.link.set(key, value, draft.link.where("url"));
+  };
+  const std::string& scheme = draft.scheme.name;
+  if (scheme == "can" || scheme == "slcan") {
+    suppose("tx", "0x7e0");
+    suppose("rx", "0x7e8");
+  } else if (scheme == "doip" || scheme == "kline" ||
+             (scheme == "elm327" && draft.link.is_word("bus", "kline"))) {
+    suppose("target", "0x10");
+  }
+}
+
 PortOpener read_adapter_port(BoardDraft& draft, unsigned default_baud) {
   const auto take_prefix = [&](std::string_view prefix) {
     const bool found = draft.address.starts_with(prefix);

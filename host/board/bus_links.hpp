@@ -2,6 +2,7 @@
 // docs/serial-ecus.md list their keys.
 #pragma once
 
+#include "host/board/bus.hpp"
 #include "host/board/draft.hpp"
 #include "transports/can/frame.hpp"
 #include "transports/kline/connection.hpp"
@@ -15,6 +16,11 @@ LinkOpener read_doip(BoardDraft& draft);
 LinkOpener read_kline(BoardDraft& draft);
 LinkOpener read_elm327(BoardDraft& draft);
 LinkOpener read_rfc2217(BoardDraft& draft);
+
+/// Gives the board its bus. The deny-list has been read.
+void offer_bus(BoardDraft& draft, Bus::Carrier carrier, const LinkOpener& open);
+/// Fills in an ECU's addresses where the link has none, for a use that needs none.
+void suppose_addresses(BoardDraft& draft);
 
 /// Opens an adapter's PORT: a serial port, or else tcp://, rfc2217:// or unix: and an address.
 std::function<std::unique_ptr<Stream>()> read_adapter_port(BoardDraft& draft, unsigned default_baud);

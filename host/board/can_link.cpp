@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "host/board/bus_links.hpp"
+#include "transports/can/addressing.hpp"
 #include "transports/can/isotp_channel.hpp"
 #include "transports/can/slcan.hpp"
 #include "transports/can/socketcan.hpp"
@@ -10,18 +11,6 @@ namespace feeler {
 namespace {
 
 constexpr std::uint8_t default_padding = 0xCC;
-
-/// OBD's broadcast id; and in 29 bits, ISO 15765-2's two functional formats, or a physical one that
-/// names a group.
-bool is_functional(CanId id) {
-  if (!id.extended) return id.value == 0x7DF;
-  const unsigned format = id.value >> 16 & 0xFF;
-  const unsigned target = id.value >> 8 & 0xFF;
-  return format == 0xDB || format == 0xCD || ((format == 0xDA || format == 0xCE) && target == 0xFF);
-}
-
-/// Makers choose their own; these are the usual ones.
-bool is_functional(std::optional<std::uint8_t> address) { return address == 0xDF || address >= 0xFE; }
 
 void read_frame_format(BoardDraft& draft, IsoTpSettings& settings) {
   const Settings& link = draft.link;
@@ -89,8 +78,14 @@ LinkOpener read_can(BoardDraft& draft) {
         "bitrate", "belongs to the interface",
         fmt::format("set it with: ip link set {} up type can bitrate 500000", escape(draft.address)));
   }
-  return [&clock = draft.clock, tap = draft.tap, interface = draft.address, settings = read_isotp(draft)] {
-    return open_isotp(clock, tap.can(open_socketcan(clock, interface, settings.rx, settings.fd)), settings);
+  const IsoTpSettings settings = read_isotp(draft);
+  const auto open_bus = [&clock = draft.clock, tap = draft.tap, interface = draft.address,
+                         fd = settings.fd](std::optional<CanId> wanted) {
+    return tap.can(open_socketcan(clock, interface, wanted, fd));
+  };
+  offer_bus(draft, settings, [open_bus] { return open_bus(std::nullopt); });
+  return [&clock = draft.clock, open_bus, settings] {
+    return open_isotp(clock, open_bus(settings.rx), settings);
   };
 }
 
@@ -109,10 +104,11 @@ LinkOpener read_slcan(BoardDraft& draft) {
                         "without a word",
                         *adapter.data_bitrate));
   }
-  return [&clock = draft.clock, tap = draft.tap, open_port = read_adapter_port(draft, 115200), adapter,
-          settings = read_isotp(draft)] {
-    return open_isotp(clock, tap.can(open_slcan(clock, open_port(), adapter)), settings);
-  };
+  const auto open_bus = [&clock = draft.clock, tap = draft.tap, open_port = read_adapter_port(draft, 115200),
+                         adapter] { return tap.can(open_slcan(clock, open_port(), adapter)); };
+  const IsoTpSettings settings = read_isotp(draft);
+  offer_bus(draft, settings, open_bus);
+  return [&clock = draft.clock, open_bus, settings] { return open_isotp(clock, open_bus(), settings); };
 }
 
 }  // namespace feeler

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "host/board/guard.hpp"
+#include "host/board/injections.hpp"
 #include "host/core/diagnostic_text.hpp"
 #include "host/device/diagnostic/diagnostic.hpp"
 #include "transports/process.hpp"
@@ -170,7 +171,9 @@ void describe_allowed(const DiagnosticConfig& config, std::vector<std::string>& 
 DialectMaker read_diagnostic(BoardDraft& draft, Protocol protocol) {
   const Settings guard = draft.root.table("guard");
   DiagnosticConfig config{.allowed = AllowList(protocol, draft.denied)};
-  read_each(guard, "allow", [&](const std::string& entry) { config.allowed.allow(entry); });
+  read_each(guard, "allow", [&](const std::string& entry) {
+    if (!names_injection(entry)) config.allowed.allow(entry);
+  });
   read_security(draft, config);
   read_wear(draft, config.allowed);
   config.reads_identity = !draft.root.has("firmware");
@@ -195,6 +198,7 @@ DialectMaker read_diagnostic(BoardDraft& draft, Protocol protocol) {
   draft.board.device.allows = [allowed = config.allowed](ByteView request) {
     return allowed.allows(request);
   };
+  read_injections(draft, config);
   draft.board.device.wear = config.allowed.wear_guard();
   return [config](const DialectServices& services) { return make_diagnostic_dialect(services, config); };
 }

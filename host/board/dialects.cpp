@@ -1,6 +1,7 @@
 // The dialects that a board can speak.
 #include "host/board/draft.hpp"
 #include "host/board/guard.hpp"
+#include "host/board/injections.hpp"
 #include "host/device/shim/shim_dialect.hpp"
 #include "transports/channel_stream.hpp"
 
@@ -20,6 +21,7 @@ const std::vector<DialectKind>& dialects() {
       {"shim", read_shim, /*has_adapter=*/true, /*strict_verdicts=*/true},
       {"uds", read_uds},
       {"kwp", read_kwp},
+      {"can", read_frames_dialect},
       {"console", read_console, /*has_adapter=*/true},
       {"exit-code", read_exit_code, /*has_adapter=*/true, /*strict_verdicts=*/true,
        "A program gives its verdict by its status: 0 complete, 255 incomplete, 1 incorrect."},

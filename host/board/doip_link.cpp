@@ -22,9 +22,14 @@ LinkOpener read_doip(BoardDraft& draft) {
     settings.activation_oem = big_endian_bytes(*oem, 4);
   settings.ack_timeout = link.duration("ack_timeout").value_or(settings.ack_timeout);
   settings.max_message = link.integer("max_message", 1, 1 << 20).value_or(settings.max_message);
-  return [&clock = draft.clock, tap = draft.tap,
-          endpoint = Endpoint::parse(draft.address, doip::standard_port), settings] {
-    return open_doip(clock, tap.tcp(connect_tcp(clock, endpoint), doip::standard_port), settings);
+  const Endpoint endpoint = Endpoint::parse(draft.address, doip::standard_port);
+  const auto connect = [&clock = draft.clock, tap = draft.tap](const Endpoint& entity) {
+    return tap.tcp(connect_tcp(clock, entity), doip::standard_port);
+  };
+  offer_bus(draft, DoipNetwork{endpoint, settings, connect},
+            [connect, endpoint] { return connect(endpoint); });
+  return [&clock = draft.clock, connect, endpoint, settings] {
+    return open_doip(clock, connect(endpoint), settings);
   };
 }
 

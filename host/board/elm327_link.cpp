@@ -32,9 +32,11 @@ Elm327KlineSettings read_kline_settings(BoardDraft& draft) {
 
 template <class BusSettings>
 LinkOpener opener_for(BoardDraft& draft, const BusSettings& settings) {
-  return [&clock = draft.clock, tap = draft.tap, open_port = read_adapter_port(draft, usual_baud), settings] {
-    return open_elm327(clock, tap.serial(open_port()), settings);
+  const auto open_line = [tap = draft.tap, open_port = read_adapter_port(draft, usual_baud)] {
+    return tap.serial(open_port());
   };
+  offer_bus(draft, settings, open_line);
+  return [&clock = draft.clock, open_line, settings] { return open_elm327(clock, open_line(), settings); };
 }
 
 }  // namespace

@@ -38,8 +38,11 @@ LinkOpener read_kline(BoardDraft& draft) {
   settings.latency = link.duration("latency").value_or(settings.latency);
   if (settings.p3_max < 2 * settings.p3_min)
     link.reject("p3_max", "leaves no time for a request", "make it at least twice \"p3_min\"");
-  return [&clock = draft.clock, tap = draft.tap, open_port = read_adapter_port(draft, settings.baud),
-          settings] { return open_kline(clock, tap.serial(open_port()), settings); };
+  const auto open_line = [tap = draft.tap, open_port = read_adapter_port(draft, settings.baud)] {
+    return tap.serial(open_port());
+  };
+  offer_bus(draft, settings, open_line);
+  return [&clock = draft.clock, open_line, settings] { return open_kline(clock, open_line(), settings); };
 }
 
 }  // namespace feeler

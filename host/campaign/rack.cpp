@@ -137,6 +137,8 @@ void Rack::start_search(FirmwareSearch& firmware, SearchOptions search) {
     note(fmt::format("the ECU runs {}{}", describe_firmware(firmware.identity),
                      ecu->vin.empty() ? "" : ", and has the VIN " + quote(ecu->vin)));
   }
+  if (search.device.diagnostics && store_.get(key::scan_firmware) == firmware.identity)
+    search.device.diagnostics->scan = store_.get(key::scan_plan).value_or("");
   options_.adjust(search);
   firmware.keeps_state = !search.device.reset_hook;
   firmware.strategy = settings().kind().make(search);

@@ -2,8 +2,10 @@ feeler_library(cli
   feeler_board
   feeler_command_line
   feeler_cover
+  feeler_discover
   feeler_formats
   feeler_report
+  feeler_scan
   feeler_search
   feeler_init
   feeler_replay

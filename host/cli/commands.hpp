@@ -8,6 +8,7 @@ namespace feeler {
 Command check_command();
 Command cover_command();
 Command demo_command();
+Command discover_command();
 Command export_command();
 Command fuzz_command();
 Command init_command();
@@ -15,6 +16,7 @@ Command minimize_command();
 Command ports_command();
 Command replay_command();
 Command report_command();
+Command scan_command();
 Command seeds_command();
 Command serve_command();
 
@@ -25,6 +27,8 @@ inline std::vector<Command> all_commands() {
       init_command(),      //
       ports_command(),     //
       check_command(),     //
+      discover_command(),  //
+      scan_command(),      //
       fuzz_command(),      //
       replay_command(),    //
       minimize_command(),  //

@@ -45,6 +45,7 @@ CorpusOptions corpus_options_for(const LogAddresses& board, CorpusOptions given)
     addresses.can_id = board.can_id;
     addresses.doip_target = board.doip_target;
   }
+  addresses.takes_raw = board.takes_raw;
   addresses.isotp_address = board.isotp_address;
   given.note = [](const std::string& text) { fmt::print(stderr, "{}\n", text); };
   return given;

@@ -29,8 +29,7 @@ std::string describe_lengths(const std::set<std::uint32_t>& lengths) {
 std::string describe_access(const MapEntry& entry) {
   if (entry.access == Access::accepted) return "accepted";
   const std::string_view name = name_of_code(entry.code);
-  return fmt::format("{}: {} (0x{:02x})", entry.access == Access::blocked ? "blocked" : "present",
-                     name.empty() ? "code" : name, entry.code);
+  return fmt::format("{}: {} (0x{:02x})", name_of(entry.access), name.empty() ? "code" : name, entry.code);
 }
 
 std::string_view name_of_key(Protocol protocol, ByteView key) {
@@ -59,6 +58,10 @@ std::string describe_session(Protocol protocol, const SessionMap& session) {
 }
 
 }  // namespace
+
+std::string_view name_of(Access access) {
+  return access == Access::accepted ? "accepted" : access == Access::blocked ? "blocked" : "present";
+}
 
 std::vector<MapRow> rows_of(Protocol protocol, const SessionMap& session) {
   std::vector<MapRow> rows;

@@ -24,6 +24,8 @@ struct MapEntry {
   bool operator==(const MapEntry&) const = default;
 };
 
+std::string_view name_of(MapEntry::Access access);
+
 struct SessionMap {
   Setup setup;  ///< empty for the session that the ECU starts in
   /// By the start of a request: a service, then its sub-function or identifier.

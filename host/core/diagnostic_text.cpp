@@ -100,7 +100,6 @@ std::string_view name_of_identifier(Protocol protocol, ByteView request) {
 
 std::string describe_request(Protocol protocol, ByteView request) {
   if (request.empty()) return "nothing";
-  if (is_injection(request)) return abridged_hex(request) + " (below diagnostics)";
   const std::string_view service = service_of(protocol, byte_at(request, 0)).name;
   const std::string_view selected = name_of_identifier(protocol, request);
   return fmt::format("{} ({}{}{})", abridged_hex(request),

@@ -93,7 +93,7 @@ struct DiagnosticInfo {
   bool explores_sessions = false;
   /// Downloads and uploads, each with all the requests that lead up to it.
   std::vector<Sequence> transfers;
-  /// Makes the input with this number for the layers below diagnostics. Null if they are off.
+  /// Makes an input from this random number for the layers below diagnostics. Null if they are off.
   std::function<Input(std::uint64_t)> injection;
   /// The saved state of a scan that the map starts from; empty for none.
   Bytes scan;

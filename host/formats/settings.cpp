@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <sstream>
 
 #include "base/error.hpp"
 
@@ -169,7 +170,47 @@ std::vector<const Node*> items_of(const Node& node) {
   return items;
 }
 
+std::string quoted_for_toml(const std::string& text) {
+  std::ostringstream out;
+  out << toml::toml_formatter(toml::value(text), toml::format_flags::allow_unicode_strings);
+  return out.str();
+}
+
+std::string toml_key(const std::string& key) {
+  const auto is_bare = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
+  return std::ranges::all_of(key, is_bare) ? key : quoted_for_toml(key);
+}
+
+std::string toml_value(const std::string& key, const Node& node, const Settings::TextFilter& filter,
+                       bool in_array) {
+  if (node.kind == Kind::array) {
+    std::string items;
+    for (const auto& item : node.items)
+      items += (items.empty() ? "" : ", ") + toml_value(key, *item, filter, true);
+    return "[" + items + "]";
+  }
+  if (node.kind == Kind::number || node.kind == Kind::boolean) return node.value;
+  if (const auto number = node.kind == Kind::loose ? parse_integer(node.value) : std::nullopt)
+    return node.value.starts_with("0x") ? node.value : std::to_string(*number);
+  if (node.kind == Kind::loose && (node.value == "true" || node.value == "false")) return node.value;
+  return quoted_for_toml(filter(key, node.value, in_array));
+}
+
+std::string toml_table(const Node& table, const std::string& path, const Settings::TextFilter& filter) {
+  std::string values, tables;
+  for (const auto& [key, member] : table.members) {
+    if (member->kind == Kind::table) {
+      tables += toml_table(*member, path + (path.empty() ? "" : ".") + toml_key(key), filter);
+    } else {
+      values += fmt::format("{} = {}\n", toml_key(key), toml_value(key, *member, filter, false));
+    }
+  }
+  return (path.empty() || values.empty() ? "" : "\n[" + path + "]\n") + values + tables;
+}
+
 }  // namespace
+
+std::string Settings::to_toml(const TextFilter& filter) const { return toml_table(*node_, "", filter); }
 
 Settings::Settings(const std::string& origin) : node_(std::make_shared<Node>(Node{.where = origin})) {}
 
@@ -317,6 +358,14 @@ std::optional<std::vector<std::string>> Settings::texts(const std::string& key) 
     values.push_back(item->value);
   }
   return values;
+}
+
+std::optional<Ranges> Settings::ranges(const std::string& key, std::uint32_t most) const {
+  const Node* node = find(key);
+  if (node == nullptr) return std::nullopt;
+  std::string text;
+  for (const Node* item : items_of(*node)) text += (text.empty() ? "" : ",") + item->value;
+  return Ranges::parse(text, most, fmt::format("{}: {}", node->where, key));
 }
 
 std::optional<CommandLine> Settings::command(const std::string& key) const {

@@ -4,10 +4,12 @@
 // mistake, which reject_unknown() reports with the nearest key that was asked for.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
 #include "base/files.hpp"
+#include "base/ranges.hpp"
 #include "base/time.hpp"
 #include "base/words.hpp"
 
@@ -50,6 +52,8 @@ class Settings {
   std::optional<std::vector<std::string>> texts(const std::string& key) const;
   std::optional<std::vector<std::int64_t>> integers(const std::string& key, std::int64_t least,
                                                     std::int64_t most) const;
+  /// An array of numbers, and of text such as "0x100-0x1ff".
+  std::optional<Ranges> ranges(const std::string& key, std::uint32_t most) const;
   /// An array of arguments, or one string that is split into words with no shell.
   std::optional<CommandLine> command(const std::string& key) const;
 
@@ -64,6 +68,12 @@ class Settings {
   std::string where(const std::string& key) const;
   /// Throws for the first key, here or below, that nobody asked for.
   void reject_unknown() const;
+
+  /// Gives the text to write for a key's text, or for one item of its array.
+  using TextFilter =
+      std::function<std::string(const std::string& key, const std::string& text, bool in_array)>;
+  /// Without comments, and without arrays of tables.
+  std::string to_toml(const TextFilter& filter) const;
 
   struct Node;
 

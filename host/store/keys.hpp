@@ -54,6 +54,12 @@ inline const List requests_sent{"requests-sent"}, given_steps{"given-steps"};
 /// The unlock sequences and transfers in the seeds of all runs, each as a list of inputs.
 inline const List recordings{"recordings"};
 
+// `feeler scan`: its plan, its report as JSON, the sessions that the board listed, and the scan before it.
+inline const Text scan_plan{"scan-plan"}, scan_report{"scan-report"}, scan_sessions{"scan-sessions"};
+inline const Text earlier_scan{"earlier-scan"};
+/// The firmware that the plan is for.
+inline const Text scan_firmware{"scan-firmware"};
+
 // Sharing: this host's name, and the hashes of what its searches have been given.
 inline const Text host{"host"}, shared_items{"shared-items"};
 /// Tells the folder in which the name was chosen from a copy of it.

@@ -25,7 +25,7 @@ canid_t raw_id(CanId id) { return id.value | (id.extended ? CAN_EFF_FLAG : 0); }
 
 class SocketCanBus final : public CanBus {
  public:
-  SocketCanBus(RealClock& clock, std::string interface, CanId wanted, bool fd)
+  SocketCanBus(RealClock& clock, std::string interface, std::optional<CanId> wanted, bool fd)
       : clock_(clock),
         interface_(std::move(interface)),
         socket_(::socket(PF_CAN, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, CAN_RAW)) {
@@ -40,7 +40,8 @@ class SocketCanBus final : public CanBus {
                       "\"feeler ports\" lists them");
     }
     set_option(SOL_CAN_RAW, CAN_RAW_FILTER,
-               can_filter{raw_id(wanted), CAN_EFF_FLAG | CAN_RTR_FLAG | CAN_EFF_MASK});
+               wanted ? can_filter{raw_id(*wanted), CAN_EFF_FLAG | CAN_RTR_FLAG | CAN_EFF_MASK}
+                      : can_filter{0, CAN_RTR_FLAG});
     set_option(SOL_CAN_RAW, CAN_RAW_ERR_FILTER,
                can_err_mask_t{CAN_ERR_BUSOFF | CAN_ERR_RESTARTED | CAN_ERR_CRTL | CAN_ERR_TX_TIMEOUT});
     set_option(SOL_CAN_RAW, CAN_RAW_FD_FRAMES, 1);
@@ -139,8 +140,8 @@ class SocketCanBus final : public CanBus {
 
 }  // namespace
 
-std::unique_ptr<CanBus> open_socketcan(RealClock& clock, const std::string& interface, CanId wanted,
-                                       bool fd) {
+std::unique_ptr<CanBus> open_socketcan(RealClock& clock, const std::string& interface,
+                                       std::optional<CanId> wanted, bool fd) {
   return std::make_unique<SocketCanBus>(clock, interface, wanted, fd);
 }
 

@@ -6,7 +6,9 @@
 
 namespace feeler {
 
-/// Receives only frames with the id `wanted`. The interface must be up; its bit rate is set with `ip`.
-std::unique_ptr<CanBus> open_socketcan(RealClock& clock, const std::string& interface, CanId wanted, bool fd);
+/// Receives only frames with the id `wanted`, if there is one. The interface must be up; its bit rate is set
+/// with `ip`.
+std::unique_ptr<CanBus> open_socketcan(RealClock& clock, const std::string& interface,
+                                       std::optional<CanId> wanted, bool fd);
 
 }  // namespace feeler

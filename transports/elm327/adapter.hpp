@@ -27,6 +27,8 @@ class Adapter {
 
   /// Sends bytes to the bus. Call finish() first.
   void request(ByteView bytes);
+  /// Makes it pass on what the bus carries, until finish().
+  void monitor() { start("ATMA"); }
   /// The next line of hex digits that the bus gave, with no spaces. Nothing at the prompt or at the
   /// deadline. The adapter's own complaints are counted as faults.
   std::optional<std::string> next_data(Time deadline);

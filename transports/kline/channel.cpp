@@ -29,9 +29,9 @@ constexpr std::size_t longest_burst = 2048;
 constexpr std::size_t shown_bytes = 12;
 constexpr Duration longest_chatter = 10s;
 
-class KlineChannel final : public Wrapper<Channel, Stream> {
+class CableChannel final : public Wrapper<KlineChannel, Stream> {
  public:
-  KlineChannel(Clock& clock, std::unique_ptr<Stream> port, const KlineSettings& settings)
+  CableChannel(Clock& clock, std::unique_ptr<Stream> port, const KlineSettings& settings)
       : Wrapper(std::move(port)),
         clock_(clock),
         settings_(settings),
@@ -85,6 +85,21 @@ class KlineChannel final : public Wrapper<Channel, Stream> {
     }
     return counted(messages_.pop());
   }
+
+  bool call(std::uint8_t address, kline::Init init) override {
+    settings_.init_address = settings_.addresses.target = address;
+    settings_.init = init;
+    connection_ = kline::Connection(settings_.p3_max);
+    support_ = {};
+    if (init == kline::Init::none) return true;
+    // The first call may only show which way the cable wants RTS.
+    const bool is_first = tries_clear_rts_;
+    if (!wake_up() && !(is_first && wake_up())) return false;
+    connection_.woken(clock_.now());
+    return true;
+  }
+
+  void set_target(std::uint8_t target) override { settings_.addresses.target = target; }
 
  private:
   Duration wire_time() const { return Duration(10s) / settings_.baud; }
@@ -281,9 +296,9 @@ class KlineChannel final : public Wrapper<Channel, Stream> {
 
 }  // namespace
 
-std::unique_ptr<Channel> open_kline(Clock& clock, std::unique_ptr<Stream> port,
-                                    const KlineSettings& settings) {
-  return std::make_unique<KlineChannel>(clock, std::move(port), settings);
+std::unique_ptr<KlineChannel> open_kline(Clock& clock, std::unique_ptr<Stream> port,
+                                         const KlineSettings& settings) {
+  return std::make_unique<CableChannel>(clock, std::move(port), settings);
 }
 
 }  // namespace feeler

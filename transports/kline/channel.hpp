@@ -26,9 +26,17 @@ struct KlineSettings {
   Duration latency = 100ms;
 };
 
+class KlineChannel : public Channel {
+ public:
+  /// Turns to the ECU at another address, and returns whether that woke. With no wake-up, it is taken to.
+  virtual bool call(std::uint8_t address, kline::Init init) = 0;
+  /// Changes only the address in requests.
+  virtual void set_target(std::uint8_t target) = 0;
+};
+
 /// send() wakes the ECU first whenever it may have stopped listening. If it does not wake, the
 /// request goes out all the same, so that a dead ECU shows as silence and not as a link fault.
-std::unique_ptr<Channel> open_kline(Clock& clock, std::unique_ptr<Stream> port,
-                                    const KlineSettings& settings);
+std::unique_ptr<KlineChannel> open_kline(Clock& clock, std::unique_ptr<Stream> port,
+                                         const KlineSettings& settings);
 
 }  // namespace feeler

@@ -10,6 +10,7 @@
 
 #include "base/scoped_value.hpp"
 #include "host/device/diagnostic/evidence.hpp"
+#include "host/device/diagnostic/pulse.hpp"
 #include "host/device/diagnostic/replies.hpp"
 #include "host/device/diagnostic/session.hpp"
 #include "host/device/sequential.hpp"
@@ -214,6 +215,10 @@ class DiagnosticDialect final : public SequentialDialect {
       return std::nullopt;
     }
     if (!query.raw) session_.drop_changes();
+    if (is_injection(query.input(index))) {
+      const auto fault = run_injection(query.setup, query.input(index), answer.results[index]);
+      return fault ? std::optional(Incident{*fault, Place{0, index}}) : std::nullopt;
+    }
     if (const Bytes request = query.input(index);
         query.raw && session_.is_unlock_step(request) && services_.gate.is_given_step(request)) {
       const auto fault = run_unlock_step(query.setup, request, answer.results[index]);
@@ -245,6 +250,23 @@ class DiagnosticDialect final : public SequentialDialect {
     }
     const auto fault = run_alone(query, query.input(index), silences, answer.results[index]);
     return fault ? std::optional(Incident{*fault, Place{0, index}}) : std::nullopt;
+  }
+
+  std::optional<Fault> run_injection(const Setup& setup, const Bytes& input, Result& result) {
+    if (!enter(setup)) {
+      result = failed_setup_.refusal.value_or(Result{.outcome = Outcome::unknown});
+      return fault_of(failed_setup_.health);
+    }
+    // The ECU's buffer must hold nothing that matters, should a broken frame make it run that again.
+    session_.keep_alive();
+    if (const auto fault = fault_of_pulse(tester_.inject(input))) return fault;
+    // A session may end with its connection, and an ECU may be deaf until a broken message has timed out.
+    const auto kind = injection::kind_of(input);
+    const Health health = session_.check(kind == injection::Kind::doip);
+    const auto fault =
+        health == Health::was_away && kind != injection::Kind::raw ? std::nullopt : fault_of(health);
+    if (!fault) result = {.outcome = Outcome::unknown};
+    return fault;
   }
 
   /// No probe follows a seed, since the ECU may forget it at any other request.

@@ -5,6 +5,7 @@
 #include "base/endian.hpp"
 #include "host/core/diagnostic_text.hpp"
 #include "host/device/diagnostic/replies.hpp"
+#include "transports/injection/channel.hpp"
 
 namespace feeler {
 namespace {
@@ -86,6 +87,15 @@ std::optional<Bytes> Tester::ask_as(ByteView request, ByteView guarded, const Ex
   }
   last_exchange_ = services_.clock.now();
   return reply;
+}
+
+injection::Pulse Tester::inject(ByteView input) {
+  services_.gate.pass(input);
+  const auto effect = dynamic_cast<InjectingChannel&>(*channel_).inject(
+      input, std::max(usual_p2, announced_p2_) + round_trip_);
+  services_.gate.wait(effect.frames - 1);
+  note_exchange(input, effect.sent);
+  return effect.pulse;
 }
 
 void Tester::reconnect() {
@@ -196,6 +206,10 @@ void Tester::note_exchange(ByteView request, const std::optional<Bytes>& reply) 
 std::string Tester::take_exchanges() {
   std::string text;
   for (const auto& [request, reply] : std::exchange(exchanges_, {})) {
+    if (is_injection(request)) {
+      text += *reply + " (below diagnostics)\n";
+      continue;
+    }
     text += describe_request(config_.protocol(), request) + " -> " +
             (reply ? describe_reply(*reply) : "no reply") + "\n";
   }

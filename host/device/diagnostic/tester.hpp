@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "host/device/diagnostic/diagnostic.hpp"
+#include "transports/injection/player.hpp"
 
 namespace feeler {
 
@@ -23,6 +24,8 @@ class Tester {
   std::optional<Bytes> ask(ByteView request, const Expected& expected = {});
   /// Sends `request` where the guard has allowed `guarded`: a computed key in place of a recorded one.
   std::optional<Bytes> ask_as(ByteView request, ByteView guarded, const Expected& expected = {});
+  /// Sends traffic below diagnostics, on a link that can, and drops what answers it.
+  injection::Pulse inject(ByteView input);
   /// After silence: the one message that came instead, and does not fit the request.
   const std::optional<Bytes>& unmatched() const { return unmatched_; }
   std::uint64_t requests() const { return requests_; }
@@ -51,7 +54,7 @@ class Tester {
   Duration round_trip() const { return round_trip_; }
   void set_patience(unsigned factor) { patience_ = factor; }
 
-  /// The latest exchanges that were noted, in words.
+  /// The latest exchanges that were noted, in words. An injection has its own words in place of a reply.
   void note_exchange(ByteView request, const std::optional<Bytes>& reply);
   std::string take_exchanges();
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/words.hpp"
@@ -46,8 +47,34 @@ class BusLog final : public EntrySource {
 
 }  // namespace
 
+void Requests::add_raw(const LoggedFrame& frame) {
+  constexpr Duration longest_burst = 1s;
+  constexpr std::size_t room_for_frame = 2 * fd_frame_size;
+  const auto offset = [&] {
+    return frame.time && burst_->time ? *frame.time - *burst_->time : burst_->length;
+  };
+  if (burst_ && (offset() >= longest_burst ||
+                 burst_->frames.input().size() + room_for_frame > injection::longest_input))
+    end_burst();
+  if (!burst_) burst_ = Burst{file_.place(), frame.time};
+  const Duration gap =
+      std::max<Duration>(std::chrono::floor<std::chrono::milliseconds>(offset() - burst_->length), 0s);
+  burst_->length += gap;
+  burst_->frames.pause(gap).raw({frame.id, frame.data, frame.data.size() > classic_frame_size});
+  ++raw_count_;
+}
+
+void Requests::end_burst() {
+  const auto burst = std::exchange(burst_, std::nullopt);
+  if (!burst) return;
+  push(burst->frames.input(), burst->place, burst->time);
+  --count_;
+}
+
 void Requests::add(const LoggedFrame& frame) {
   const bool on_channel = !addresses_.channel || frame.channel == *addresses_.channel;
+  if (on_channel && frame.id != addresses_.can_id && addresses_.takes_raw && addresses_.takes_raw(frame.id))
+    return add_raw(frame);
   const bool to_address =
       !addresses_.isotp_address || frame.data.starts_with(static_cast<char>(*addresses_.isotp_address));
   if (frame.id != addresses_.can_id || !on_channel || !to_address) {
@@ -133,6 +160,7 @@ void Requests::add(const doip::Message& message, bool to_standard_port, Duration
 }
 
 void Requests::push(Bytes request, std::uint64_t place, std::optional<Duration> time) {
+  end_burst();
   if (!start_) start_ = time;
   if (time) *time -= *start_;
   ready_.push_back({.source = file_.source(place), .content = {{}, std::move(request)}, .time = time});
@@ -156,6 +184,9 @@ void Requests::finish() {
       file_.warn(channel.first_place, "left out a request that the log ends inside");
   }
   file_.finish();
+  end_burst();
+  if (raw_count_ > 0) file_.note(count_of(raw_count_, "raw frame") + " on the listed ids");
+  if (count_ == 0 && raw_count_ > 0) return file_.note(count_of(others_, "frame") + " on other ids left out");
   if (count_ == 0) refuse_as_empty();
   std::string to = channels_.empty() ? "" : name_of(*addresses_.can_id);
   if (sole_target_) to += (to.empty() ? "" : " and ") + name_of_target(*sole_target_);

@@ -7,6 +7,7 @@
 #include "host/formats/corpus/log_file.hpp"
 #include "transports/can/isotp.hpp"
 #include "transports/doip/message.hpp"
+#include "transports/injection/script.hpp"
 
 namespace feeler {
 
@@ -41,6 +42,16 @@ class Requests {
     bool reported_loss = false;  ///< further consecutive frames belong to a message that was named
   };
 
+  /// Raw frames that go out as one input, with the gaps between them.
+  struct Burst {
+    std::uint64_t place = 0;
+    std::optional<Duration> time;
+    Duration length{};
+    injection::Writer frames{injection::Kind::raw};
+  };
+
+  void add_raw(const LoggedFrame& frame);
+  void end_burst();
   Channel& channel_named(const std::string& name);
   void report(const isotp::Reassembler::Step& step, const LoggedFrame& frame, Channel& channel);
   void push(Bytes request, std::uint64_t place, std::optional<Duration> time);
@@ -53,7 +64,8 @@ class Requests {
   std::optional<std::uint16_t> sole_target_;
   std::deque<Entry> ready_;
   std::optional<Duration> start_;
-  std::uint64_t count_ = 0;
+  std::optional<Burst> burst_;
+  std::uint64_t count_ = 0, raw_count_ = 0;
   std::uint64_t others_ = 0;                   ///< frames and messages to other addresses
   std::map<std::string, std::uint64_t> seen_;  ///< where those went, until the first request
 };

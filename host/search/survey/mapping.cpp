@@ -5,11 +5,12 @@ namespace {
 
 using Access = MapEntry::Access;
 
-constexpr std::size_t longest_kept_reply = 64;
+/// A reply is kept whole, unless the ECU accepts so much that the map would fill the memory.
+constexpr std::size_t longest_kept_reply = 4095, most_whole_replies = 4096, start_of_reply = 64;
 /// A service that ignores trailing bytes accepts every length.
 constexpr std::size_t most_mapped_lengths = 32;
 
-bool update(MapEntry& entry, const Bytes& request, const Result& result, Access access) {
+bool update(MapEntry& entry, const Bytes& request, const Result& result, Access access, std::size_t kept) {
   const std::uint8_t code = code_for(request, result).value_or(0);
   const bool says_more = access == entry.access && entry.code == nrc::wrong_length && code != entry.code &&
                          code != nrc::no_sub_function;
@@ -17,7 +18,7 @@ bool update(MapEntry& entry, const Bytes& request, const Result& result, Access 
     entry.access = access;
     entry.code = code;
     entry.example = request;
-    entry.reply = result.reply->substr(0, longest_kept_reply);
+    entry.reply = result.reply->substr(0, kept);
   }
   return access == Access::accepted && entry.lengths.size() < most_mapped_lengths &&
          entry.lengths.insert(static_cast<std::uint32_t>(request.size())).second;
@@ -50,13 +51,14 @@ bool record(Protocol protocol, SessionMap& session, const Bytes& request, const 
   const bool has_parts = service_of(protocol, byte_at(request, 0)).selector != Selector::none;
   const bool part_blocked = blocked && request.size() > 1 && has_parts &&
                             code != nrc::service_not_in_session && code != nrc::kwp_not_in_session;
+  const std::size_t kept = session.entries.size() < most_whole_replies ? longest_kept_reply : start_of_reply;
   MapEntry& service = session.entries[request.substr(0, 1)];
-  const bool is_new = update(service, request, result, part_blocked ? Access::present : access);
+  const bool is_new = update(service, request, result, part_blocked ? Access::present : access, kept);
   if (!has_parts) return is_new;
 
   service.lengths.clear();
   if (key.empty() || !(accepted || exists || session.entries.contains(key))) return false;
-  return update(session.entries[key], request, result, access);
+  return update(session.entries[key], request, result, access, kept);
 }
 
 }  // namespace feeler::survey

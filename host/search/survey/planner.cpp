@@ -14,6 +14,8 @@ constexpr std::uint32_t most_padding = 6;
 constexpr std::uint32_t usual_lengths = 9, most_lengths = 65;
 constexpr std::uint32_t largest_group = 32;
 constexpr std::uint32_t requests_per_step = 16;
+/// For an ECU that accepts every session.
+constexpr std::size_t most_sessions = 32;
 
 Step lengths_of(std::uint32_t session, Bytes head) {
   return {Kind::lengths, session, std::move(head), 0, usual_lengths};
@@ -46,18 +48,68 @@ bool exists(Selector selector, ByteView request, const Result& result, std::opti
 
 Planner::Planner(const SearchOptions& options) : options_(options) {
   plan_.map.protocol = options.device.diagnostics->protocol;
+  plan_.openings = options.device.diagnostics->openings;
   add_session({});
-  for (std::uint32_t i = 0; i < options.device.setups.size(); ++i) {
-    if (!options.device.setups[i].empty()) plan_.first.push_back({.kind = Kind::session, .from = i});
+  plan_listed_sessions();
+}
+
+void Planner::plan_listed_sessions() {
+  for (std::uint32_t i = 0; i < options_.device.setups.size(); ++i) {
+    if (!options_.device.setups[i].empty()) plan_.first.push_back({.kind = Kind::session, .from = i});
   }
 }
 
+void Planner::start_from(Plan scanned) {
+  const DiagnosticInfo& ecu = *options_.device.diagnostics;
+  plan_ = {.map = {protocol()},
+           .openings = ecu.openings,
+           .group_size = scanned.group_size,
+           .grouping_tried = scanned.grouping_tried};
+  scanned.later.insert(scanned.later.begin(), scanned.left_out.begin(), scanned.left_out.end());
+  for (std::uint32_t old = 0; old < scanned.map.sessions.size(); ++old) {
+    const Setup& setup = scanned.map.sessions[old].setup;
+    if (!setup.empty() && !ecu.explores_sessions && std::ranges::count(options_.device.setups, setup) == 0)
+      continue;
+    const auto session = static_cast<std::uint32_t>(plan_.map.sessions.size());
+    plan_.map.sessions.push_back(scanned.map.sessions[old]);
+    for (const auto queue : {&Plan::first, &Plan::later}) {
+      for (const Step& step : scanned.*queue) {
+        if (step.session == old && step.kind != Kind::session)
+          (plan_.*queue).emplace_back(step).session = session;
+      }
+    }
+    for (const Bytes& opening : ecu.openings) {
+      if (std::ranges::count(scanned.openings, opening) == 0)
+        plan_.first.push_back({Kind::service, session, opening});
+    }
+  }
+  plan_listed_sessions();
+}
+
 void Planner::add_session(const Setup& setup) {
+  // A session that is found is the same one whichever way leads to it. One that is listed may differ.
+  const auto is_known = [&](const SessionMap& known) {
+    return known.setup == setup || (options_.device.diagnostics->explores_sessions && !known.setup.empty() &&
+                                    known.setup.back() == setup.back());
+  };
+  if (std::ranges::any_of(plan_.map.sessions, is_known)) return;
   const auto session = static_cast<std::uint32_t>(plan_.map.sessions.size());
   plan_.map.sessions.push_back({.setup = setup});
-  for (const Bytes& opening : options_.device.diagnostics->openings) {
-    plan_.first.push_back({Kind::service, session, opening});
-  }
+  for (const Bytes& opening : plan_.openings) plan_.first.push_back({Kind::service, session, opening});
+}
+
+void Planner::follow_session(std::uint32_t from, const Bytes& request) {
+  const bool is_default = request == "\x10\x01" || (protocol() == Protocol::kwp && request == "\x10\x81");
+  if (!options_.device.diagnostics->explores_sessions || is_default ||
+      plan_.map.sessions.size() >= most_sessions)
+    return;
+  Setup setup = plan_.map.sessions[from].setup;
+  setup.push_back(request);
+  add_session(setup);
+}
+
+std::uint32_t Planner::width_of(const Step& step) const {
+  return step.width != 0 ? step.width : step.head == one_byte(sid::read_data) ? plan_.group_size : 1;
 }
 
 Step Planner::take_from(std::deque<Step>& queue) {
@@ -65,9 +117,7 @@ Step Planner::take_from(std::deque<Step>& queue) {
   queue.pop_front();
   if (step.kind != Kind::identifiers) return step;
   // A long range goes a piece at a time, in turn with everything else.
-  const std::uint32_t width = step.width != 0                         ? step.width
-                              : step.head == one_byte(sid::read_data) ? plan_.group_size
-                                                                      : 1;
+  const std::uint32_t width = width_of(step);
   const std::uint32_t end = std::min(step.to, step.from + width * requests_per_step);
   if (end < step.to) queue.emplace_back(step).from = end;
   step.to = end;
@@ -79,8 +129,14 @@ Query Planner::query_of(const Step& step) const {
   Query query{.wants = {.offset = true, .detail = true}};
   if (step.kind == Kind::session) {
     query.setup = options_.device.setups[step.from];
-    query.candidates = {query.setup.back()};
-    query.setup.pop_back();
+    const Bytes last = query.setup.back();
+    if (byte_at(last, 0) == sid::session_control && std::ranges::count(plan_.openings, last) > 0) {
+      query.candidates = {last};
+      query.setup.pop_back();
+    } else {
+      // The step may be one that only a set-up can hold, such as a key. Any request shows whether that ran.
+      query.candidates = {one_byte(sid::tester_present) + one_byte(protocol() == Protocol::uds ? 0 : 1)};
+    }
     return query;
   }
   query.setup = plan_.map.sessions[step.session].setup;
@@ -110,11 +166,17 @@ void Planner::learn(const Step& step, const Answer& answer) {
   const Bytes& request = answer.query.candidates.front();
   const Result& result = answer.results.front();
   for (std::size_t i = 0; step.kind != Kind::session && i < answer.results.size(); ++i) {
-    note(step.session, answer.query.input(i), answer.results[i]);
+    const Bytes asked = answer.query.input(i);
+    note(step.session, asked, answer.results[i]);
+    if (asked.size() == 2 && byte_at(asked, 0) == sid::session_control &&
+        answer.results[i].outcome == Outcome::complete)
+      follow_session(step.session, asked);
   }
   switch (step.kind) {
     case Kind::session:
-      if (result.outcome == Outcome::complete) add_session(options_.device.setups[step.from]);
+      if (result.outcome == Outcome::complete ||
+          (byte_at(request, 0) == sid::tester_present && code_for(request, result)))
+        add_session(options_.device.setups[step.from]);
       return;
     case Kind::service:
       return learn_service(step, request, result);

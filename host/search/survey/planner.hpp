@@ -1,22 +1,12 @@
 // Decides what a survey asks next, from what the ECU has answered.
 #pragma once
 
-#include <deque>
 #include <utility>
 
 #include "host/search/strategy.hpp"
-#include "host/search/survey/step.hpp"
+#include "host/search/survey/plan.hpp"
 
 namespace feeler::survey {
-
-/// All that a survey knows, and has still to do.
-struct Plan {
-  DiagnosticMap map;
-  std::deque<Step> first;        ///< sessions, services, sub-functions and their lengths
-  std::deque<Step> later;        ///< identifiers and parameters, of which there are far more
-  std::uint32_t group_size = 1;  ///< data identifiers that one request may hold
-  bool grouping_tried = false;
-};
 
 class Planner {
  public:
@@ -25,8 +15,13 @@ class Planner {
   Plan& plan() { return plan_; }
   const Plan& plan() const { return plan_; }
 
+  /// Goes on from a scan's plan, which may have been made with another guard and other sessions.
+  void start_from(Plan scanned);
+
   /// Takes the next step off one of the plan's queues, which is not empty.
   Step take_from(std::deque<Step>& queue);
+  /// How many identifiers each request of a step over identifiers holds.
+  std::uint32_t width_of(const Step& step) const;
   /// It has no candidates if the step's requests are all too long.
   Query query_of(const Step& step) const;
 
@@ -40,7 +35,9 @@ class Planner {
 
  private:
   Protocol protocol() const { return plan_.map.protocol; }
+  void plan_listed_sessions();
   void add_session(const Setup& setup);
+  void follow_session(std::uint32_t from, const Bytes& request);
   void note(std::uint32_t session, const Bytes& request, const Result& result, bool exists = false);
   bool passes_length_check(ByteView request, const Result& result) const;
 

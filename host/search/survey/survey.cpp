@@ -2,51 +2,38 @@
 
 #include <algorithm>
 
-#include "host/core/flat.hpp"
 #include "host/search/sealed.hpp"
 #include "host/search/survey/planner.hpp"
-#include "host/search/survey_generated.h"
 
 namespace feeler {
 namespace {
 
 using survey::Plan;
 using survey::Step;
-using StoredSteps = std::vector<std::unique_ptr<stored_survey::StepT>>;
 
-StoredSteps store(const std::deque<Step>& steps) {
-  StoredSteps stored;
-  for (const Step& step : steps) {
-    auto& out = *stored.emplace_back(std::make_unique<stored_survey::StepT>());
-    out.kind = static_cast<std::uint8_t>(step.kind);
-    out.session = step.session;
-    out.head = step.head;
-    out.from = step.from;
-    out.to = step.to;
-    out.width = step.width;
-  }
-  return stored;
-}
-
-std::deque<Step> load(const StoredSteps& stored) {
-  std::deque<Step> steps;
-  for (const auto& in : stored) {
-    steps.push_back({static_cast<Step::Kind>(in->kind), in->session, in->head, in->from, in->to, in->width});
-  }
-  return steps;
-}
+/// Once the services are mapped, one execution in this many goes below diagnostics, where that is allowed.
+constexpr std::ptrdiff_t injection_share = 4;
 
 class Survey final : public Strategy {
  public:
   Survey(const SearchOptions& options, std::unique_ptr<Strategy> general)
-      : options_(options), planner_(options), general_(std::move(general)) {}
+      : options_(options), planner_(options), general_(std::move(general)) {
+    auto scan = survey::decode_plan(ecu().scan);
+    if (!scan || scan->plan.map.protocol != ecu().protocol) return;
+    planner_.start_from(std::move(scan->plan));
+    needs_seeds_ = true;
+  }
 
   std::optional<Query> next() override {
     Plan& plan = planner_.plan();
+    if (std::exchange(needs_seeds_, false)) seed_from_map();
     if (auto query = next_from(plan.first)) return query;
     if (std::ranges::any_of(steps_, [](const auto& entry) { return entry.second.is_first; }))
       return std::nullopt;
     plan.map.services_done = options_.prefix.empty();
+    if (ecu().injection && options_.prefix.empty() &&
+        (ecu().openings.empty() || since_injection_ >= injection_share - 1))
+      return next_injection();
     if (auto query = lead_ <= 0 ? next_from(plan.later) : std::nullopt) return query;
     auto query = general_->next();
     if (!query) return next_from(plan.later);
@@ -57,6 +44,8 @@ class Survey final : public Strategy {
 
   void take(const Answer& answer) override {
     const auto ran = std::ranges::count_if(answer.results, was_run, &Result::outcome);
+    if (injection_ids_.erase(answer.query.id) > 0) return;
+    if (planner_.plan().map.services_done) since_injection_ += std::max<std::ptrdiff_t>(ran, 1);
     if (const auto step = steps_.extract(answer.query.id)) {
       if (!step.mapped().is_first) lead_ += ran;
       planner_.learn(step.mapped().step, answer);
@@ -72,6 +61,7 @@ class Survey final : public Strategy {
   }
 
   void take_back(const Query& query) override {
+    if (injection_ids_.erase(query.id) > 0) return;
     if (const auto step = steps_.extract(query.id)) return put_back(step.mapped(), planner_.plan());
     Query own = query;
     own.id = general_ids_.extract(query.id).mapped();
@@ -96,31 +86,22 @@ class Survey final : public Strategy {
   }
 
   Learned learned() const override { return general_->learned(); }
-  const DiagnosticMap* diagnostic_map() const override { return &planner_.plan().map; }
+  const DiagnosticMap* diagnostic_map() const override {
+    return ecu().openings.empty() ? nullptr : &planner_.plan().map;
+  }
 
   Bytes save() const override {
     Plan plan = planner_.plan();
     for (const auto& [id, asked] : steps_) put_back(asked, plan);
-    stored_survey::SurveyT stored;
-    stored.map = encode_map(plan.map);
-    stored.first = store(plan.first);
-    stored.later = store(plan.later);
-    stored.group_size = plan.group_size;
-    stored.grouping_tried = plan.grouping_tried;
-    stored.general = general_->save();
-    flatbuffers::FlatBufferBuilder builder;
-    builder.Finish(stored_survey::Survey::Pack(builder, &stored));
-    return seal(bytes_of(builder), kind(), options_);
+    return seal(encode(survey::SavedPlan{std::move(plan), general_->save()}), kind(), options_);
   }
 
   bool restore(ByteView saved) override {
-    const auto stored = unpacked<stored_survey::Survey>(unseal(saved, kind(), options_).value_or(""));
+    auto stored = survey::decode_plan(unseal(saved, kind(), options_).value_or(""));
     if (!stored) return false;
-    auto map = decode_map(stored->map);
-    if (!map) return false;
-    planner_.plan() = {std::move(*map), load(stored->first), load(stored->later), stored->group_size,
-                       stored->grouping_tried};
-    if (!general_->restore(stored->general)) seed_from_map();
+    planner_.plan() = std::move(stored->plan);
+    planner_.plan().openings = ecu().openings;
+    needs_seeds_ = !general_->restore(stored->general);
     return true;
   }
 
@@ -129,6 +110,28 @@ class Survey final : public Strategy {
     Step step;
     bool is_first = false;
   };
+
+  const DiagnosticInfo& ecu() const { return *options_.device.diagnostics; }
+
+  /// Mostly outside the default session, where a reboot shows, and never after a set-up that wears the ECU.
+  Query next_injection() {
+    Plan& plan = planner_.plan();
+    const std::uint64_t number = plan.injections++;
+    std::vector<Setup> setups;
+    for (const SessionMap& session : plan.map.sessions) {
+      const auto is_plain = [](const Bytes& step) { return byte_at(step, 0) == sid::session_control; };
+      if (!session.setup.empty() && std::ranges::all_of(session.setup, is_plain))
+        setups.push_back(session.setup);
+    }
+    Query query = Query::single(ecu().injection(stable_hash(std::to_string(number), options_.seed)));
+    // A change of session costs several requests, so each gets a run of injections.
+    const std::uint64_t run = number / 16;
+    if (!setups.empty() && run % 4 != 3) query.setup = setups[(run - run / 4) % setups.size()];
+    query.id = next_id_++;
+    injection_ids_.insert(query.id);
+    since_injection_ -= injection_share - 1;
+    return query;
+  }
 
   static void put_back(const Asked& asked, Plan& plan) {
     (asked.is_first ? plan.first : plan.later).push_front(asked.step);
@@ -171,6 +174,9 @@ class Survey final : public Strategy {
   std::set<std::pair<Setup, Input>> kept_;
   /// How many more requests the survey's later steps have had than the general strategy.
   std::ptrdiff_t lead_ = 0;
+  std::set<std::uint64_t> injection_ids_;
+  std::ptrdiff_t since_injection_ = 0;  ///< executions that have not yet earned one
+  bool needs_seeds_ = false;            ///< the general strategy has not seen the map
 };
 
 }  // namespace

@@ -1,0 +1,1 @@
+feeler_library(discover feeler_board)

@@ -1,0 +1,1 @@
+feeler_library(injection feeler_device)

@@ -1,0 +1,1 @@
+feeler_library(scan feeler_search feeler_store feeler_triage nlohmann_json::nlohmann_json)

@@ -1,0 +1,1 @@
+feeler_unit_tests(discovery feeler_campaign feeler_discover feeler_rigs feeler_scan)
