@@ -1,4 +1,4 @@
 set(compiler avr-gcc -mmcu=atmega328p)
 set(drivers ${board}/board.c)
-set(definitions -DBOARD_MAX_INPUT=64 -DBOARD_IN_FLIGHT=1)
+set(definitions -DFEELER_SHIM_ASSIST -DBOARD_MAX_INPUT=64 -DBOARD_IN_FLIGHT=1)
 set(link)

@@ -13,6 +13,9 @@
 #endif
 
 static uint8_t memory[FEELER_SHIM_MEMORY(BOARD_MAX_INPUT + BOARD_SETUP_SIZE, BOARD_IN_FLIGHT)];
+#ifdef FEELER_SHIM_ASSIST
+static uint8_t assist_memory[4 * BOARD_MAX_INPUT];
+#endif
 static feeler_shim shim;
 static feeler_shim_config config = {
     .write = board_write,
@@ -25,6 +28,10 @@ static feeler_shim_config config = {
     .stateful = BOARD_SETUP_SIZE != 0,
     .setup_size = BOARD_SETUP_SIZE,
     .reply = feeler_reply,
+#ifdef FEELER_SHIM_ASSIST
+    .assist_memory = assist_memory,
+    .assist_memory_size = sizeof assist_memory,
+#endif
 };
 
 static void receive(uint8_t byte) { feeler_shim_feed(&shim, &byte, 1); }

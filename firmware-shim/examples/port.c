@@ -17,6 +17,9 @@ static void send(void* user, const uint8_t* bytes, size_t size) {
 }
 
 static uint8_t memory[FEELER_SHIM_MEMORY(MAX_INPUT, IN_FLIGHT)];
+#ifdef FEELER_SHIM_ASSIST
+static uint8_t assist_memory[1024];
+#endif
 static feeler_shim shim;
 static feeler_shim_config config = {
     .write = send,
@@ -26,6 +29,10 @@ static feeler_shim_config config = {
     .identity = "my firmware 1.0",
 #ifdef FEELER_CORTEX_M
     .record = &feeler_cortex_m_record,
+#endif
+#ifdef FEELER_SHIM_ASSIST
+    .assist_memory = assist_memory,
+    .assist_memory_size = sizeof assist_memory,
 #endif
 };
 

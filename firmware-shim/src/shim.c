@@ -11,6 +11,14 @@
 #include "feeler/core.h"
 #include "feeler/wire.h"
 
+/* Without the assist, its calls compile to nothing. */
+#ifdef FEELER_SHIM_ASSIST
+#include "feeler/assist.h"
+#define ASSISTED(call, otherwise) (call)
+#else
+#define ASSISTED(call, otherwise) (otherwise)
+#endif
+
 #define CRC_START 0xFFFFFFFFUL
 #define CRC_RESIDUE 0xDEBB20E3UL /* of any frame followed by its own CRC */
 
@@ -132,6 +140,7 @@ static void greet(feeler_shim* shim, uint8_t tag) {
       (uint8_t)((shim->state & (FEELER_BOOTED | FEELER_OVERRAN)) | (config->reset != 0) * FEELER_CAN_RESET |
                 (config->fix_up != 0) * FEELER_CAN_FIX_UP | (config->cycles != 0) * FEELER_CAN_COUNT_CYCLES |
                 (config->stateful != 0) * FEELER_STATEFUL);
+  if (ASSISTED(config->assist_memory_size && !config->stateful, 0)) out[3] |= FEELER_CAN_ASSIST;
   out[4] = shim->slots;
   out[5] = shim->slot_size;
   out[6] = shim->expected;
@@ -236,7 +245,7 @@ static int begin_request(feeler_shim* shim, const uint8_t* frame) {
   shim->tail = tail;
   shim->index = shim->range_step = 0;
   begin_results(shim);
-  return 1;
+  return ASSISTED(feeler_assist_begin(shim, frame), 1);
 }
 
 size_t feeler_core_build(feeler_shim* shim, const uint8_t* frame) {
@@ -258,7 +267,7 @@ size_t feeler_core_build(feeler_shim* shim, const uint8_t* frame) {
   shim->at = (uint8_t)(shim->at + used);
   append(append(append(shim->copy, shim->held, shim->head), candidate, size), shim->held + shim->tail,
          tail_size);
-  return total;
+  return ASSISTED(feeler_assist_build(shim, frame, total), total);
 }
 
 /* Returns 0 if the target wrote past its input. */
@@ -284,7 +293,9 @@ static int run_copy(feeler_shim* shim, unsigned wanted, size_t size) {
   for (i = 0; i < CANARY_SIZE; ++i) {
     if (canary[i] != CANARY) return 0;
   }
-  if (!(wanted & FEELER_CORE_NO_RESULT)) add_result(shim, wanted, &verdict, cycles);
+  if (wanted & FEELER_CORE_NO_RESULT) return 1;
+  add_result(shim, ASSISTED(feeler_assist_filter(shim, wanted, &verdict, cycles, size), wanted), &verdict,
+             cycles);
   return 1;
 }
 
@@ -348,6 +359,7 @@ static void take_frame(feeler_shim* shim, const uint8_t* frame, size_t size) {
   if (type == FEELER_OPEN) {
     shim->state = IDLE;
     note_place(shim, FEELER_PLACE_NONE);
+    ASSISTED(feeler_assist_forget(shim), (void)0);
     if (shim->config->record) shim->config->record->word[FEELER_RECORD_CAUSE] = FEELER_FAULT_NONE;
   }
   if (type == FEELER_HELLO || type == FEELER_OPEN) {

@@ -22,6 +22,7 @@ void print_next_steps(const Path& folder) {
       "     {}\n     {}\n"
       "3. Build the adapter, port.c and firmware-shim/src/*.c into your firmware, with\n"
       "   -DFEELER_SHIM_ENABLE -Ifirmware-shim/include. port.c says what to call.\n"
+      "   With 5 KB to spare, add -DFEELER_SHIM_ASSIST: the board then mutates inputs itself.\n"
       "4. Put the board's port in board.toml (`feeler ports` lists them), then:\n"
       "     {}\n     {}\n",
       shell_join({"cc", "-g", "-shared", "-fPIC", "-I", folder / "firmware-shim/include",

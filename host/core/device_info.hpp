@@ -30,6 +30,7 @@ struct DeviceInfo {
   bool cycles = false;      ///< it can count them
   bool fix_up = false;      ///< it sets lengths and checksums itself
   bool reset_hook = false;  ///< it clears its parser's state before each input
+  bool assist = false;      ///< it builds inputs from a Recipe, and filters results
   /// Set-ups, besides none, under which a blocked input is worth trying again.
   std::vector<Setup> setups;
   Costs costs;

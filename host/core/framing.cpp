@@ -9,12 +9,24 @@
 #include <set>
 #include "base/endian.hpp"
 
+#include "feeler/wire.h"
+
 namespace feeler {
 namespace {
 
 template <std::size_t bits, std::uint32_t polynomial, std::uint32_t first, std::uint32_t last, bool reflected>
-std::uint32_t crc(ByteView bytes) {
-  return boost::crc<bits, polynomial, first, last, reflected, reflected>(bytes.data(), bytes.size());
+ChecksumKind crc(std::string_view name, bool big_endian) {
+  const auto compute = [](ByteView bytes) -> std::uint32_t {
+    return boost::crc<bits, polynomial, first, last, reflected, reflected>(bytes.data(), bytes.size());
+  };
+  const auto mirrored = [](std::uint32_t value) {
+    std::uint32_t result = 0;
+    for (std::size_t bit = 0; bit < bits; ++bit) result = result << 1 | (value >> bit & 1);
+    return result;
+  };
+  return {name, bits / 8, big_endian, compute,
+          reflected ? ChecksumMethod{FEELER_REFLECTED_CRC, mirrored(polynomial), mirrored(first), last}
+                    : ChecksumMethod{FEELER_CRC, polynomial, first, last}};
 }
 
 std::uint32_t sum(ByteView bytes) {
@@ -36,27 +48,6 @@ std::uint32_t fletcher(ByteView bytes) {
 
 const char* order_name(bool big_endian) { return big_endian ? "big" : "little"; }
 
-/// Every way to write a checksum that inference tries, for frames that end as `sample` does.
-std::vector<Checksum> layouts_for(ByteView sample) {
-  constexpr std::size_t longest_trailer = 2, longest_header = 4;
-  std::vector<Checksum> layouts;
-  for (std::size_t trailer = 0; trailer <= longest_trailer && trailer < sample.size(); ++trailer) {
-    const Bytes after(sample.substr(sample.size() - trailer));
-    for (std::size_t kind = 0; kind < checksum_kinds().size(); ++kind) {
-      const ChecksumKind& known = checksum_kinds()[kind];
-      for (std::size_t start = 0; start <= longest_header; ++start) {
-        layouts.push_back({kind, start, known.big_endian, false, "", after});
-        if (known.size > 1) layouts.push_back({kind, start, !known.big_endian, false, "", after});
-        layouts.push_back({kind, start, true, true, "", after});
-        const std::size_t digits = trailer + 2 * known.size;
-        if (sample.size() <= digits) continue;
-        layouts.push_back({kind, start, true, true, Bytes(1, sample[sample.size() - digits - 1]), after});
-      }
-    }
-  }
-  return layouts;
-}
-
 /// `sizes` is how many different ones it takes: with one size, any constant byte would pass for a length.
 std::optional<LengthField> infer_length(const std::vector<Bytes>& bodies, std::size_t sizes) {
   constexpr std::size_t longest_header = 8;
@@ -76,28 +67,28 @@ std::optional<LengthField> infer_length(const std::vector<Bytes>& bodies, std::s
 const std::vector<ChecksumKind>& checksum_kinds() {
   // The parameters are those of the CRC RevEng catalogue.
   static const std::vector<ChecksumKind> kinds{
-      {"crc32", 4, false, crc<32, 0x04C11DB7, 0xFFFFFFFF, 0xFFFFFFFF, true>},
-      {"crc32c", 4, false, crc<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true>},
-      {"crc32-mpeg2", 4, true, crc<32, 0x04C11DB7, 0xFFFFFFFF, 0, false>},
-      {"crc16-ccitt-false", 2, true, crc<16, 0x1021, 0xFFFF, 0, false>},
-      {"crc16-xmodem", 2, true, crc<16, 0x1021, 0, 0, false>},
-      {"crc16-kermit", 2, false, crc<16, 0x1021, 0, 0, true>},
-      {"crc16-x25", 2, false, crc<16, 0x1021, 0xFFFF, 0xFFFF, true>},
-      {"crc16-mcrf4xx", 2, false, crc<16, 0x1021, 0xFFFF, 0, true>},
-      {"crc16-modbus", 2, false, crc<16, 0x8005, 0xFFFF, 0, true>},
-      {"crc16-arc", 2, false, crc<16, 0x8005, 0, 0, true>},
-      {"crc16-dnp", 2, false, crc<16, 0x3D65, 0, 0xFFFF, true>},
-      {"fletcher8", 2, true, fletcher},
-      {"sum16", 2, true, sum},
-      {"crc8", 1, true, crc<8, 0x07, 0, 0, false>},
-      {"crc8-maxim", 1, true, crc<8, 0x31, 0, 0, true>},
-      {"crc8-sae-j1850", 1, true, crc<8, 0x1D, 0xFF, 0xFF, false>},
-      {"crc8-autosar", 1, true, crc<8, 0x2F, 0xFF, 0xFF, false>},
-      {"crc8-dvb-s2", 1, true, crc<8, 0xD5, 0, 0, false>},
-      {"sum8", 1, true, sum},
-      {"sum8-negated", 1, true, negated_sum},
-      {"sum8-inverted", 1, true, inverted_sum},
-      {"xor8", 1, true, exclusive_or},
+      crc<32, 0x04C11DB7, 0xFFFFFFFF, 0xFFFFFFFF, true>("crc32", false),
+      crc<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true>("crc32c", false),
+      crc<32, 0x04C11DB7, 0xFFFFFFFF, 0, false>("crc32-mpeg2", true),
+      crc<16, 0x1021, 0xFFFF, 0, false>("crc16-ccitt-false", true),
+      crc<16, 0x1021, 0, 0, false>("crc16-xmodem", true),
+      crc<16, 0x1021, 0, 0, true>("crc16-kermit", false),
+      crc<16, 0x1021, 0xFFFF, 0xFFFF, true>("crc16-x25", false),
+      crc<16, 0x1021, 0xFFFF, 0, true>("crc16-mcrf4xx", false),
+      crc<16, 0x8005, 0xFFFF, 0, true>("crc16-modbus", false),
+      crc<16, 0x8005, 0, 0, true>("crc16-arc", false),
+      crc<16, 0x3D65, 0, 0xFFFF, true>("crc16-dnp", false),
+      {"fletcher8", 2, true, fletcher, {FEELER_FLETCHER}},
+      {"sum16", 2, true, sum, {FEELER_SUM}},
+      crc<8, 0x07, 0, 0, false>("crc8", true),
+      crc<8, 0x31, 0, 0, true>("crc8-maxim", true),
+      crc<8, 0x1D, 0xFF, 0xFF, false>("crc8-sae-j1850", true),
+      crc<8, 0x2F, 0xFF, 0xFF, false>("crc8-autosar", true),
+      crc<8, 0xD5, 0, 0, false>("crc8-dvb-s2", true),
+      {"sum8", 1, true, sum, {FEELER_SUM}},
+      {"sum8-negated", 1, true, negated_sum, {FEELER_SUM, 0, 0xFF, 0xFF}},
+      {"sum8-inverted", 1, true, inverted_sum, {FEELER_SUM, 0, 0, 0xFF}},
+      {"xor8", 1, true, exclusive_or, {FEELER_XOR}},
   };
   return kinds;
 }
@@ -158,6 +149,26 @@ std::string Framing::describe() const {
   return text;
 }
 
+std::vector<Checksum> checksum_layouts(ByteView sample) {
+  constexpr std::size_t longest_trailer = 2, longest_header = 4;
+  std::vector<Checksum> layouts;
+  for (std::size_t trailer = 0; trailer <= longest_trailer && trailer < sample.size(); ++trailer) {
+    const Bytes after(sample.substr(sample.size() - trailer));
+    for (std::size_t kind = 0; kind < checksum_kinds().size(); ++kind) {
+      const ChecksumKind& known = checksum_kinds()[kind];
+      for (std::size_t start = 0; start <= longest_header; ++start) {
+        layouts.push_back({kind, start, known.big_endian, false, "", after});
+        if (known.size > 1) layouts.push_back({kind, start, !known.big_endian, false, "", after});
+        layouts.push_back({kind, start, true, true, "", after});
+        const std::size_t digits = trailer + 2 * known.size;
+        if (sample.size() <= digits) continue;
+        layouts.push_back({kind, start, true, true, Bytes(1, sample[sample.size() - digits - 1]), after});
+      }
+    }
+  }
+  return layouts;
+}
+
 Framing infer_framing(const std::vector<Bytes>& samples) {
   constexpr std::size_t enough = 3, most_samples = 24, most_models = 3;
   std::vector<Bytes> distinct;
@@ -169,7 +180,7 @@ Framing infer_framing(const std::vector<Bytes>& samples) {
   std::vector<Bytes> best_bodies;
   for (std::size_t model = 0; model < std::min(distinct.size(), most_models) && distinct.size() >= enough;
        ++model) {
-    for (const Checksum& layout : layouts_for(distinct[model])) {
+    for (const Checksum& layout : checksum_layouts(distinct[model])) {
       const Framing guess{.checksum = layout};
       if (!guess.unwrap(distinct[model])) continue;
       std::vector<Bytes> bodies;

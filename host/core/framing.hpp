@@ -7,12 +7,20 @@
 
 namespace feeler {
 
+/// A checksum as the shim's assist computes it.
+struct ChecksumMethod {
+  unsigned number;                    ///< FEELER_CRC, FEELER_SUM and so on
+  std::uint32_t polynomial = 0;       ///< reflected, if the CRC is
+  std::uint32_t first = 0, last = 0;  ///< the value to start from, and what to XOR the result with
+};
+
 /// A way to compute a checksum.
 struct ChecksumKind {
   std::string_view name;
   std::size_t size;  ///< bytes
   bool big_endian;   ///< as it is usually sent
   std::uint32_t (*compute)(ByteView);
+  ChecksumMethod method;
 };
 
 const std::vector<ChecksumKind>& checksum_kinds();
@@ -59,6 +67,9 @@ struct Framing {
 
   bool operator==(const Framing&) const = default;
 };
+
+/// Every way to write a checksum that inference tries, for frames that end as `sample` does.
+std::vector<Checksum> checksum_layouts(ByteView sample);
 
 /// A trailing checksum that fits at least three of these valid inputs, and most of them; and with
 /// it, a length field that fits all of those. Empty if there is no such checksum.

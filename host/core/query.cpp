@@ -7,6 +7,10 @@ Query Query::subset(const std::vector<std::size_t>& indexes) const {
   part.from_start = from_start;
   part.candidates.reserve(indexes.size());
   for (const std::size_t index : indexes) part.candidates.push_back(candidates[index]);
+  if (recipe && parts.size() >= candidates.size()) {
+    part.recipe = recipe;
+    for (const std::size_t index : indexes) part.parts.push_back(parts[index]);
+  }
   return part;
 }
 

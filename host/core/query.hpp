@@ -1,6 +1,8 @@
 // What the search asks of a device, and what comes back. Plain values.
 #pragma once
 
+#include <memory>
+
 #include "host/core/case.hpp"
 
 namespace feeler {
@@ -11,7 +13,12 @@ struct Wants {
   bool detail = false;
   bool cycles = false;
   bool reply = false;  ///< from a stateful shim; dialects that see the replies always give them
+  /// A device with the assist may leave these out of results like those that it has reported before.
+  bool only_new = false;
+  std::uint8_t precision = 0;  ///< with `only_new`: the leading bits in which counts of cycles must differ
 };
+
+struct Recipe;
 
 /// Runs prefix + candidate + tail for each candidate, in order: a sweep.
 struct Query {
@@ -24,6 +31,9 @@ struct Query {
   bool raw = false;  ///< run the bytes as they are, without the shim's fix_up hook
   /// On a stateful device that does not keep the set-up: nothing else has run before the first candidate.
   bool from_start = false;
+  /// Optional: builds each candidate's whole input from its entry in `parts`. See recipe.hpp.
+  std::shared_ptr<const Recipe> recipe;
+  std::vector<Bytes> parts;
 
   /// The smallest sweep: one input.
   static Query single(Input input, Wants wants = {}) {
@@ -72,6 +82,8 @@ struct Result {
   std::optional<std::uint16_t> detail;  ///< the device's own code, or a hash of its reply's shape
   std::optional<std::uint32_t> cycles;
   std::optional<Bytes> reply;  ///< from dialects that see the device's own reply
+
+  bool is_filtered = false;  ///< by Wants::only_new: it has only an outcome
 
   bool operator==(const Result&) const = default;
 };

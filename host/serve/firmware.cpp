@@ -128,6 +128,7 @@ feeler_verdict run_target_on_heap(void* user, const std::uint8_t* data, std::siz
 }
 
 feeler_shim_config configure(const ServeOptions& options, Firmware& firmware) {
+  constexpr std::size_t assist_memory = 2048;
   const std::size_t setup_size =
       options.stateful ? std::min(usual_setup_size, longest_held - options.max_input) : 0;
   const std::size_t longest = options.max_input + setup_size, size = FEELER_SHIM_MEMORY(longest, in_flight);
@@ -151,6 +152,8 @@ feeler_shim_config configure(const ServeOptions& options, Firmware& firmware) {
       .reply = firmware.target.reply,
       .save = firmware.target.save,
       .restore = firmware.target.restore,
+      .assist_memory = map_guard_page(assist_memory) - assist_memory,
+      .assist_memory_size = assist_memory,
   };
 }
 

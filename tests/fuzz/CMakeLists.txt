@@ -39,5 +39,6 @@ feeler_fuzzers(links TARGETS link SOURCES
   host/device/console/*.cpp host/device/diagnostic/*.cpp host/device/shim/*.cpp host/device/device.cpp)
 feeler_fuzzers(stored TARGETS records SOURCES
   host/core/diagnostic_map.cpp host/share/message.cpp host/store/records.cpp host/store/roster.cpp)
-feeler_fuzzers(firmware TARGETS shim SOURCES firmware-shim/src/shim.c firmware-shim/src/isotp.c)
-target_compile_definitions(fuzz-firmware PRIVATE feeler_target=feeler_no_default_target)
+feeler_fuzzers(firmware TARGETS shim SOURCES
+  firmware-shim/src/shim.c firmware-shim/src/isotp.c firmware-shim/src/assist.c firmware-shim/src/mutate.c)
+target_compile_definitions(fuzz-firmware PRIVATE FEELER_SHIM_ASSIST feeler_target=feeler_no_default_target)

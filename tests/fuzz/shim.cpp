@@ -34,7 +34,7 @@ void feeler::fuzz::read(ByteView content) {
   const std::size_t max_input = 1 + byte_at(content, 1);
   const unsigned in_flight = 1 + options % 4;
   std::vector<std::uint8_t> memory(FEELER_SHIM_MEMORY(max_input, in_flight));
-  std::vector<std::uint8_t> guarded(max_input + 4);
+  std::vector<std::uint8_t> guarded(max_input + 4), assist(max_input);
   feeler_record record{};
   const feeler_shim_config config{.write = touch,
                                   .memory = memory.data(),
@@ -45,7 +45,9 @@ void feeler::fuzz::read(ByteView content) {
                                   .guard = (options & 8) != 0 ? guarded.data() + guarded.size() : nullptr,
                                   .fix_up = (options & 16) != 0 ? fill_up : nullptr,
                                   .cycles = []() -> std::uint32_t { return 7; },
-                                  .run = overwrite};
+                                  .run = overwrite,
+                                  .assist_memory = assist.data(),
+                                  .assist_memory_size = assist.size()};
   feeler_shim shim;
   if (feeler_shim_init(&shim, &config) != 0) std::abort();
 

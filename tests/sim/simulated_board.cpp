@@ -53,6 +53,9 @@ SimulatedBoard::SimulatedBoard(Clock& clock, Rig rig, SimulatedTarget target)
   config_.user = this;
   config_.memory = memory_.data();
   config_.memory_size = memory_.size();
+  assist_memory_.resize(rig_.assist);
+  config_.assist_memory = assist_memory_.data();
+  config_.assist_memory_size = assist_memory_.size();
   config_.in_flight = rig_.in_flight;
   config_.identity = rig_.identity.c_str();
   config_.record = rig_.record ? &record_ : nullptr;

@@ -14,7 +14,8 @@ struct Rig {
   Duration per_input_byte = 1us;
   std::size_t max_input = 256;
   std::uint8_t in_flight = 4;
-  bool sweeps = true;  ///< false: one whole input per round trip
+  std::size_t assist = 0;  ///< bytes of memory for the shim's assist; 0 for a shim without it
+  bool sweeps = true;      ///< false: one whole input per round trip
 
   Duration boot_time = 50ms;
   bool record = true;      ///< it has no-init RAM
@@ -88,7 +89,7 @@ class SimulatedBoard {
   SimulatedTarget target_;
   std::unique_ptr<LineEnd> host_end_, board_end_;
 
-  std::vector<std::uint8_t> memory_;
+  std::vector<std::uint8_t> memory_, assist_memory_;
   feeler_record record_{};
   feeler_shim_config config_{};
   feeler_shim shim_{};

@@ -189,6 +189,12 @@ typedef struct {
    * once for a whole sweep. */
   void (*save)(void);
   void (*restore)(void);
+
+  /* For the assist, which keeps the device busy on a slow link: define FEELER_SHIM_ASSIST, and give it 256 to
+   * 4,096 bytes to remember results in. It needs src/assist.c and src/mutate.c. A stateful shim ignores it.
+   */
+  uint8_t* assist_memory;
+  size_t assist_memory_size;
 } feeler_shim_config;
 
 /* Optional parts of an adapter. `feeler serve` finds them by these names; firmware passes them as
@@ -214,6 +220,7 @@ typedef struct {
   uint8_t serve_slot, slots, slot_size, state, expected;
   uint8_t list, at, end, index, range_step, out_size, run_at;
   uint8_t out[44]; /* early, where the shortest instructions reach its header */
+  uint8_t assist_at;
   size_t max_input, held_size, head, tail;
   const feeler_shim_config* config;
   uint8_t *held, *copy;

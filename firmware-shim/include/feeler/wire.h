@@ -28,7 +28,26 @@ enum {
 };
 
 /* How a request lists its candidates. It shares a number with the count of added bytes. */
-enum { FEELER_LIST_BYTES, FEELER_LIST_RANGES, FEELER_LIST_STRINGS };
+enum { FEELER_LIST_BYTES, FEELER_LIST_RANGES, FEELER_LIST_STRINGS, FEELER_LIST_ASSISTED };
+
+/* The first byte of an assisted list's header. */
+enum {
+  FEELER_ASSIST_LIST = 0x03, /* the kind of the list that follows the header */
+  FEELER_ASSIST_FILTER = 0x04,
+  FEELER_ASSIST_MUTATE = 0x08,
+  FEELER_ASSIST_LENGTH = 0x10,
+  FEELER_ASSIST_CHECKSUM = 0x20,
+  FEELER_ASSIST_FILL = 0x40
+};
+
+/* The layout byte of a length or a checksum in that header, and the methods of a checksum. */
+enum {
+  FEELER_FIELD_SIZE = 0x03, /* its bytes, minus one */
+  FEELER_FIELD_BIG_ENDIAN = 0x04,
+  FEELER_FIELD_HEX = 0x08,
+  FEELER_FIELD_METHOD_SHIFT = 4
+};
+enum { FEELER_CRC, FEELER_REFLECTED_CRC, FEELER_SUM, FEELER_XOR, FEELER_FLETCHER };
 
 /* A result byte: the verdict's kind, a flag, and the length of the run minus one. */
 enum { FEELER_RESULT_KIND_SHIFT = 6, FEELER_RESULT_EXTRAS = 0x20, FEELER_RESULT_RUN = 0x1F };
@@ -41,7 +60,8 @@ enum {
   FEELER_CAN_COUNT_CYCLES = 0x08,
   FEELER_HAS_RECORD = 0x10,
   FEELER_OVERRAN = 0x20, /* the target wrote past its input; there was no real boot */
-  FEELER_STATEFUL = 0x40
+  FEELER_STATEFUL = 0x40,
+  FEELER_CAN_ASSIST = 0x80
 };
 
 /* To a stateful shim, a held input that starts with the mark is a case: these operations, up to one of the

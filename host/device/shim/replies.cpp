@@ -100,7 +100,10 @@ std::optional<Chunk> decode_results(ByteView payload, Wants wants) {
     if (extras[0] != 0 && result.outcome == Outcome::incorrect) result.offset = extras[0] - 1;
     if (extras[1] != 0) result.detail = static_cast<std::uint16_t>(extras[1] - 1);
     if (wants.cycles) result.cycles = extras[2];
-    chunk.results.insert(chunk.results.end(), (head & FEELER_RESULT_RUN) + 1, result);
+    // Through the assist's filter, extras belong to the one result that they follow.
+    const Result filtered{.outcome = result.outcome, .is_filtered = true};
+    chunk.results.push_back(wants.only_new && (head & FEELER_RESULT_EXTRAS) == 0 ? filtered : result);
+    chunk.results.insert(chunk.results.end(), head & FEELER_RESULT_RUN, wants.only_new ? filtered : result);
     if (chunk.first + chunk.results.size() > 256) return std::nullopt;
   }
   return chunk;

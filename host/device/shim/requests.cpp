@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "feeler/wire.h"
 #include "host/device/shim/frames.hpp"
@@ -79,8 +80,9 @@ void push_number(Bytes& bytes, std::size_t value) {
 }  // namespace
 
 Request RequestEncoder::next(const Query& query, std::size_t first, std::size_t limit, std::uint8_t sequence,
-                             unsigned flags) {
-  const std::size_t room = slot_size_ - crc_size - longest_header;
+                             unsigned flags, ByteView assist_header) {
+  const std::size_t room =
+      slot_size_ - crc_size - longest_header - (assist_header.empty() ? 0 : assist_header.size() + 1);
   const Candidates candidates = Candidates(query.candidates).subspan(first, std::min(limit, most_candidates));
 
   // A lone candidate, or one too long for a list, is loaded as a part of the held input.
@@ -96,6 +98,11 @@ Request RequestEncoder::next(const Query& query, std::size_t first, std::size_t 
   if (only_loads) list = {FEELER_LIST_BYTES};
   const std::size_t add = std::min(wanted.size() - keep, room);
   held_.assign(wanted, 0, keep + add);
+
+  if (!only_loads && !assist_header.empty()) {
+    list.bytes.insert(0, one_byte(assist_header.size()).append(assist_header));
+    list.bytes[1] = static_cast<char>(list.bytes[1] | std::exchange(list.kind, FEELER_LIST_ASSISTED));
+  }
 
   if (query.wants.offset) flags |= FEELER_RUN_OFFSETS;
   if (query.wants.detail) flags |= FEELER_RUN_DETAILS;

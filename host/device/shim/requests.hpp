@@ -19,7 +19,7 @@ class RequestEncoder {
   /// The next request towards running up to `limit` candidates, from the one at `first`. `flags`
   /// are FEELER_RUN_* bits besides those that follow from the query.
   Request next(const Query& query, std::size_t first, std::size_t limit, std::uint8_t sequence,
-               unsigned flags);
+               unsigned flags, ByteView assist_header = {});
 
   /// A request did not run, so what the shim holds is unknown.
   void forget() { held_.clear(); }

@@ -9,6 +9,7 @@
 
 #include "feeler/shim.h"
 #include "feeler/wire.h"
+#include "host/device/shim/assisted.hpp"
 #include "host/device/shim/requests.hpp"
 #include "host/device/shim/stateful_dialect.hpp"
 #include "host/device/shim/timing.hpp"
@@ -33,6 +34,7 @@ struct Job {
   std::vector<bool> sent;
   std::size_t unsent_from = 0;
   std::size_t unanswered = 0;
+  Bytes assist_header;
   bool fetches = false;  ///< it asks for the fixed-up bytes, which come as the reply
 };
 
@@ -71,6 +73,7 @@ class ShimDialect final : public Dialect {
     sync_tag_.reset();
     fruitless_syncs_ = 0;
     encoder_ = RequestEncoder(greeting->slot_size);
+    assist_ = options_.sweeps && (greeting->flags & FEELER_CAN_ASSIST) != 0 ? greeting : std::nullopt;
     sequence_ = greeting->expected;
     stateful_ = (greeting->flags & FEELER_STATEFUL) != 0;
     window_ = options_.sweeps ? greeting->slots : 1;
@@ -180,6 +183,7 @@ class ShimDialect final : public Dialect {
             .cycles = (greeting.flags & FEELER_CAN_COUNT_CYCLES) != 0,
             .fix_up = (greeting.flags & FEELER_CAN_FIX_UP) != 0,
             .reset_hook = (greeting.flags & FEELER_CAN_RESET) != 0,
+            .assist = assist_.has_value(),
             .costs = {.round_trip = timing_.round_trip(),
                       .per_query = std::max(framing, timing_.round_trip() / static_cast<long>(window_)),
                       .per_byte = timing_.per_byte()},
@@ -190,7 +194,11 @@ class ShimDialect final : public Dialect {
 
   Job& add_job(const Query& query) {
     const std::size_t count = query.candidates.size();
-    return jobs_.emplace_back(Job{query, std::vector<Result>(count), std::vector<bool>(count), 0, count});
+    auto [sent, header] =
+        assist_ ? assisted(query, assist_->slot_size, assist_->max_input) : AssistedQuery{query};
+    if (!assist_) sent.wants.only_new = false;
+    return jobs_.emplace_back(Job{std::move(sent), std::vector<Result>(count), std::vector<bool>(count), 0,
+                                  count, std::move(header)});
   }
 
   void transmit() {
@@ -211,8 +219,9 @@ class ShimDialect final : public Dialect {
     while (limit < most && !job.sent[first + limit]) ++limit;
 
     const unsigned flags = job.fetches ? FEELER_RUN_FETCH : 0;
-    const Request request = options_.sweeps ? encoder_.next(job.query, first, limit, sequence_, flags)
-                                            : whole_request(job.query, first, flags);
+    const Request request = options_.sweeps
+                                ? encoder_.next(job.query, first, limit, sequence_, flags, job.assist_header)
+                                : whole_request(job.query, first, flags);
     for (std::size_t i = 0; i < request.count; ++i) job.sent[first + i] = true;
     const bool busy = !flights_.empty();
     if (!busy) last_progress_ = now();
@@ -340,6 +349,7 @@ class ShimDialect final : public Dialect {
   Wire wire_;
   Timing timing_;
   RequestEncoder encoder_;
+  std::optional<Greeting> assist_;  ///< of a shim that has the assist
   bool link_measured_ = false;
   bool stateful_ = false;
 

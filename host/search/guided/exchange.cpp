@@ -2,10 +2,27 @@
 
 #include <algorithm>
 
+#include "host/core/recipe.hpp"
+#include "host/search/guided/tuning.hpp"
+
 namespace feeler::guided {
+namespace {
+
+/// About how many bytes a shim takes to send these. Equal neighbours share one entry.
+std::size_t coded_size(const std::vector<Result>& results) {
+  std::size_t bytes = 0;
+  for (std::size_t i = 1; i < results.size(); ++i) {
+    const Result& result = results[i];
+    if (result == results[i - 1]) continue;
+    bytes += 1 + (result.offset ? 1 : 0) + (result.detail ? 2 : 0) + (result.cycles ? 4 : 0);
+  }
+  return bytes;
+}
+
+}  // namespace
 
 Exchange::Exchange(const DeviceInfo& device)
-    : costs_(device.costs), sweeps_(device.sweeps), in_flight_(device.in_flight) {
+    : costs_(device.costs), sweeps_(device.sweeps), assist_(device.assist), in_flight_(device.in_flight) {
   // A device that states no costs still must not look free.
   costs_.per_execution = std::max<Duration>(costs_.per_execution, 1us);
   costs_.per_query = std::max<Duration>(in_flight_ > 1 ? costs_.per_query : costs_.round_trip, 20us);
@@ -19,16 +36,13 @@ void Exchange::start(Work work, Job<> job) {
 
 void Exchange::post(Waiter& waiter, std::coroutine_handle<> job) {
   Query& query = waiter.query;
-  std::size_t list_size = 0;
-  for (const Bytes& candidate : query.candidates)
-    list_size += candidate.size() == 1 ? 0 : candidate.size() + 1;
-  const std::size_t size = query.prefix.size() + query.tail.size(), count = query.candidates.size();
-  spent(current_->work) += cost(size, count, list_size);
-  constexpr double queries_remembered = 16;
-  recent_link_ += (link_time(size + list_size) - recent_link_) / queries_remembered;
-  recent_run_ += (run_time(size) * count - recent_run_) / queries_remembered;
+  const auto [link, run] = load_of(query);
+  const double seconds = cost_of(query);
+  spent(current_->work) += seconds;
+  recent_link_ += (link - recent_link_) / tuning::queries_remembered;
+  recent_run_ += (run - recent_run_) / tuning::queries_remembered;
   query.id = ++last_id_;
-  waiting_.emplace(query.id, Waiting{&waiter, job, current_});
+  waiting_.emplace(query.id, Waiting{&waiter, job, current_, seconds});
   ready_.push_back(std::move(query));
 }
 
@@ -44,6 +58,9 @@ void Exchange::take(const Answer& answer) {
   if (found == waiting_.end()) return;
   const Waiting waiting = found->second;
   waiting_.erase(found);
+  // The link runs both ways at once, so results cost time only where they outlast the rest.
+  if (sweeps_)
+    spent(waiting.owner->work) += std::max(link_time(coded_size(answer.results)) - waiting.cost, 0.0);
   waiting.waiter->answer = &answer;
   current_ = waiting.owner;
   waiting.handle.resume();
@@ -68,6 +85,33 @@ double Exchange::cost(std::size_t size, std::size_t count, std::size_t list_size
   if (!sweeps_) return count * (link_time(size) + run_time(size)) + to_seconds(costs_.per_byte) * list_size;
   const double link = link_time(size + list_size), run = run_time(size) * count;
   return in_flight_ > 1 ? std::max(link, run) : link + run;
+}
+
+std::pair<double, double> Exchange::load_of(const Query& query) const {
+  const auto listed = [](const std::vector<Bytes>& candidates) {
+    std::size_t bytes = 0;
+    for (const Bytes& candidate : candidates) bytes += candidate.size() == 1 ? 0 : candidate.size() + 1;
+    return bytes;
+  };
+  const std::size_t count = query.candidates.size(), around = query.prefix.size() + query.tail.size();
+  const std::size_t list = listed(query.candidates);
+  const double run = run_time(around + list / count) * count;
+  if (!sweeps_) return {count * link_time(around + list / count), run};
+  std::size_t sent = around + list;
+  if (const Recipe* recipe = assist_ ? query.recipe.get() : nullptr) {
+    sent = tuning::assist_header_bytes + recipe->head.size() + recipe->tail.size() + listed(query.parts) +
+           (recipe->mutation ? recipe->mutation->donor.size() : 0);
+  }
+  return {link_time(sent), run};
+}
+
+double Exchange::cost_of(const Query& query) const {
+  const auto [link, run] = load_of(query);
+  return sweeps_ && in_flight_ > 1 ? std::max(link, run) : link + run;
+}
+
+bool Exchange::is_link_bound() const {
+  return in_flight_ > 1 && recent_run_ < tuning::busy_margin * recent_link_;
 }
 
 bool Exchange::has_time_to_spare(std::size_t size, std::size_t count) const {

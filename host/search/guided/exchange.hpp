@@ -37,6 +37,13 @@ class Exchange {
 
   /// Seconds for `count` candidates that take `list_size` bytes to list, around `size` other bytes.
   double cost(std::size_t size, std::size_t count, std::size_t list_size) const;
+  double cost_of(const Query& query) const;
+  /// How many inputs of `size` bytes the device runs while a query of `sent` bytes crosses the link.
+  double runs_while_sending(std::size_t size, std::size_t sent) const {
+    return link_time(sent) / run_time(size);
+  }
+  /// Whether the device has lately had less to do than the link.
+  bool is_link_bound() const;
   /// Whether the device has been waiting for the link, and could run such a sweep while it waits.
   bool has_time_to_spare(std::size_t size, std::size_t count) const;
   double& spent(Work work) { return spent_[work]; }
@@ -50,14 +57,17 @@ class Exchange {
     Waiter* waiter;
     std::coroutine_handle<> handle;
     std::list<Running>::iterator owner;
+    double cost;  ///< seconds that its work has been charged
   };
 
   void post(Waiter& waiter, std::coroutine_handle<> job);
   double link_time(std::size_t bytes) const;
   double run_time(std::size_t size) const;
+  /// Seconds that the query takes of the link, and of the device.
+  std::pair<double, double> load_of(const Query& query) const;
 
   Costs costs_;
-  bool sweeps_;
+  bool sweeps_, assist_;
   std::size_t in_flight_;
   double recent_link_ = 0, recent_run_ = 0;  ///< seconds for each query, as moving averages
   std::list<Running> jobs_;

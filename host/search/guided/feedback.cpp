@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "host/search/guided/signals/branches.hpp"
+#include "host/search/guided/signals/cycles.hpp"
 #include "host/search/guided/signals/structure.hpp"
+#include "host/search/guided/signals/verdicts.hpp"
 
 namespace feeler::guided {
 namespace {
@@ -29,31 +32,45 @@ constexpr std::array signals{
     signal<state_triple_key>(Novelty::low, Memory::paths),
     signal<sweep_key>(Novelty::medium, Memory::places),
     signal<sweep_in_context_key>(Novelty::low, Memory::places),
-    signal<event_key<Event::seed, Event::keyword, Event::finished_state, Event::symbol_class>>(
-        Novelty::high, Memory::places),
+    signal<event_key<Event::seed, Event::keyword, Event::finished_state, Event::symbol_class,
+                     Event::checksum_solved>>(Novelty::high, Memory::places),
     signal<event_key<Event::linking_keyword>>(Novelty::medium, Memory::places),
-    signal<event_key<Event::sampled_sweep, Event::repeated_part>>(Novelty::low, Memory::places),
+    signal<event_key<Event::sampled_sweep, Event::repeated_part, Event::checksum_place, Event::length_field>>(
+        Novelty::low, Memory::places),
+    signal<verdict_key>(Novelty::high, Memory::executions),
+    signal<verdict_and_reach_key>(Novelty::medium, Memory::executions),
+    signal<rough_cycles_key>(Novelty::medium, Memory::executions),
+    signal<cycles_key>(Novelty::low, Memory::executions),
+    signal<branch_key>(Novelty::medium, Memory::places),
+    signal<branch_in_word_key>(Novelty::low, Memory::places),
 };
 
-/// The highest novelty among the signals whose key passes the test.
-template <class IsNew>
-Novelty grade(const Observation& observation, IsNew is_new) {
+Novelty newest_of(const Features& features) {
   Novelty best = Novelty::none;
-  for (const Signal& row : signals) {
-    const std::uint64_t key = row.key(observation);
-    if (key != no_key && is_new(row.memory, key)) best = std::min(best, row.novelty);
-  }
+  for (const Feature& feature : features) best = std::min(best, feature.is_new ? feature.novelty : best);
   return best;
 }
 
 }  // namespace
 
-Novelty Feedback::observe(const Observation& observation) {
-  return grade(observation, [this](Memory which, std::uint64_t key) { return memory(which).insert(key); });
+Features Feedback::features(const Observation& observation) const {
+  Features found;
+  for (const Signal& row : signals) {
+    const std::uint64_t key = row.key(observation);
+    if (key != no_key) found.push_back({key, row.novelty, row.memory, !memory(row.memory).contains(key)});
+  }
+  return found;
 }
 
-Novelty Feedback::foresee(const Observation& observation) const {
-  return grade(observation, [this](Memory which, std::uint64_t key) { return !memory(which).contains(key); });
+Features Feedback::record(const Observation& observation) {
+  Features found = features(observation);
+  for (const Feature& feature : found) {
+    if (feature.is_new) memory(feature.memory).insert(feature.key);
+  }
+  return found;
 }
+
+Novelty Feedback::observe(const Observation& observation) { return newest_of(record(observation)); }
+Novelty Feedback::foresee(const Observation& observation) const { return newest_of(features(observation)); }
 
 }  // namespace feeler::guided

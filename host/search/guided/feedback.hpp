@@ -2,6 +2,8 @@
 // and a key that has not been seen gives the observation that signal's novelty.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
+
 #include "host/search/guided/observation.hpp"
 #include "host/search/guided/seen.hpp"
 
@@ -11,7 +13,16 @@ namespace feeler::guided {
 enum class Novelty : std::uint8_t { high, medium, low, none };
 
 /// Keys are remembered in several sets, so that a flood of one kind does not push out the others.
-enum class Memory : std::uint8_t { paths, places };
+enum class Memory : std::uint8_t { paths, places, executions };
+
+/// What one signal makes of an observation.
+struct Feature {
+  std::uint64_t key;
+  Novelty novelty;
+  Memory memory;
+  bool is_new;
+};
+using Features = boost::container::small_vector<Feature, 6>;
 
 class Feedback {
  public:
@@ -20,11 +31,15 @@ class Feedback {
   /// What observe() would say.
   Novelty foresee(const Observation& observation) const;
 
+  /// As observe() and foresee(), signal by signal.
+  Features record(const Observation& observation);
+  Features features(const Observation& observation) const;
+
   Seen& memory(Memory which) { return memories_[static_cast<std::size_t>(which)]; }
   const Seen& memory(Memory which) const { return memories_[static_cast<std::size_t>(which)]; }
 
  private:
-  std::array<Seen, 2> memories_;
+  std::array<Seen, 3> memories_;
 };
 
 }  // namespace feeler::guided

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "host/core/flat.hpp"
+#include "host/core/recipe.hpp"
 #include "host/search/framed_generated.h"
 
 namespace feeler::guided {
@@ -16,24 +17,16 @@ constexpr std::size_t most_samples = 4096;
 constexpr std::array<std::size_t, 3> valid_for_inference{6, 12, 24};
 constexpr std::size_t most_valid = 256;
 /// One query in so many is also sent with its length field as it is.
-constexpr std::uint64_t near_miss_interval = 16;
+constexpr std::uint64_t near_miss_interval = 16, audit_interval = 8;
 
-/// The query for these inputs, with their common start and end as its prefix and tail.
-Query query_for(const Query& model, std::vector<Input> inputs) {
-  const Input& first = inputs.front();
-  std::size_t head = first.size(), tail = first.size();
-  for (const Input& input : inputs) head = std::min(head, common_prefix_size(first, input));
-  for (const Input& input : inputs) {
-    const auto differ =
-        std::mismatch(first.rbegin(), first.rend() - head, input.rbegin(), input.rend() - head);
-    tail = std::min<std::size_t>(tail, differ.first - first.rbegin());
-  }
-  Query query{.setup = model.setup,
-              .prefix = first.substr(0, head),
-              .tail = first.substr(first.size() - tail),
-              .wants = model.wants};
-  for (Input& input : inputs) input = input.substr(head, input.size() - head - tail);
-  query.candidates = std::move(inputs);
+/// The model's candidates at these indexes, with the framing.
+Query framed_query(const Query& model, const std::vector<std::size_t>& indexes, const Framing& framing) {
+  const Query part = model.subset(indexes);
+  Recipe recipe = part.recipe ? *part.recipe : Recipe{part.prefix, part.tail};
+  recipe.framing = framing;
+  Query query = query_from(std::move(recipe), part.recipe ? part.parts : part.candidates);
+  query.setup = model.setup;
+  query.wants = model.wants;
   return query;
 }
 
@@ -134,7 +127,8 @@ class Framed final : public Strategy {
     if (framing.empty()) return options;
     options.max_len -= framing.overhead();
     options.device.min_input -= std::min(options.device.min_input, framing.overhead());
-    options.device.cycles = false;
+    options.framing = framing;
+    if (options.device.assist) return options;
     // Each candidate now crosses the link with its own checksum, and with the tail before that.
     constexpr long usual_tail = 4;
     Costs& costs = options.device.costs;
@@ -171,21 +165,20 @@ class Framed final : public Strategy {
   void begin(Answer answer) {
     const Query& query = answer.query;
     answer.results.assign(query.candidates.size(), {Outcome::incomplete});
-    std::vector<Input> bodies;
+
     Pending pending;
     // Past its header, a device mostly waits for the checksum, and asking tells nothing.
-    const bool audit = query.id % 8 == 0;
+    const bool audit = query.id % audit_interval == 0;
     for (std::size_t i = 0; i < query.candidates.size(); ++i) {
       const std::size_t size = query.input_size(i);
-      if (!framing_.checksum || size < options_.device.min_input ||
-          (size > furthest_rejection_ + 2 && !audit))
+      if (!framing_.checksum || query.wants.only_new || query.wants.cycles ||
+          size < options_.device.min_input || (size > furthest_rejection_ + 2 && !audit))
         continue;
-      bodies.push_back(query.input(i));
-      framing_.set_length(bodies.back());
+
       pending.asked.push_back(i);
     }
     std::optional<Query> bare;
-    if (!bodies.empty()) bare = query_for(query, std::move(bodies));
+    if (!pending.asked.empty()) bare = framed_query(query, pending.asked, {.length = framing_.length});
     pending.answer = std::move(answer);
     if (!bare) return send_wrapped(std::move(pending));
     send(std::move(*bare), std::move(pending));
@@ -211,17 +204,16 @@ class Framed final : public Strategy {
 
   void send_wrapped(Pending pending) {
     const Query& query = pending.answer.query;
-    std::vector<Input> frames;
     pending.asked.clear();
     for (std::size_t i = 0; i < query.candidates.size(); ++i) {
       if (pending.answer.results[i].outcome == Outcome::incorrect) continue;
-      frames.push_back(framing_.wrap(query.input(i)));
+
       pending.asked.push_back(i);
     }
-    if (frames.empty()) return search_->take(pending.answer);
+    if (pending.asked.empty()) return search_->take(pending.answer);
     if (framing_.length && query.id % near_miss_interval == 0)
       send_wrong_lengths(query, pending.asked.back());
-    Query wrapped = query_for(query, std::move(frames));
+    Query wrapped = framed_query(query, pending.asked, framing_);
     wrapped.wants.offset = true;
     pending.wrapped = true;
     send(std::move(wrapped), std::move(pending));
@@ -239,7 +231,9 @@ class Framed final : public Strategy {
     frames[2].replace(field.at, field.size, field.size, 0);
     frames[3].replace(field.at, field.size, field.size, '\xff');
     for (Input& frame : frames) framing_.append_checksum(frame);
-    send(query_for(query, std::move(frames)), {});
+    Query wrong = query_from(std::move(frames));
+    wrong.setup = query.setup;
+    send(std::move(wrong), {});
   }
 
   /// Valid frames of several sizes show where the length is.
@@ -255,12 +249,12 @@ class Framed final : public Strategy {
     for (std::size_t n = 0; n < pending.asked.size(); ++n) {
       Result result = answer.results[n];
       if (result.outcome == Outcome::complete && may_infer()) note_size(answer.query, n);
-      if (result.outcome == Outcome::incorrect) {
+      if (result.outcome == Outcome::incorrect && !result.is_filtered) {
         const std::size_t size = pending.answer.query.input_size(pending.asked[n]);
         const bool overlong = !framing_.length && result.offset &&
                               *result.offset >= size + framing_.overhead() - 1 && framing_.overhead() > 1;
         if (result.offset && *result.offset >= size && !overlong) {
-          result = {.outcome = Outcome::incomplete, .detail = result.detail};
+          result = {.outcome = Outcome::incomplete, .detail = result.detail, .cycles = result.cycles};
         } else if (framing_.length || !result.offset) {
           // The frame is wrong, but a longer body might be right.
           result.outcome = Outcome::wrong_length;

@@ -1,12 +1,15 @@
 #include "host/search/guided/guided.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <functional>
 
 #include "host/search/guided/explorer.hpp"
 #include "host/search/guided/framed.hpp"
+#include "host/search/guided/havoc.hpp"
 #include "host/search/guided/mutator.hpp"
+#include "host/search/guided/obstacles.hpp"
+#include "host/search/guided/review.hpp"
+#include "host/search/guided/scanner.hpp"
 #include "host/search/guided/snapshot.hpp"
 #include "host/search/guided/stretcher.hpp"
 #include "host/search/guided/timing.hpp"
@@ -26,12 +29,32 @@ Job<> study_next_seed(Knowledge& k) {
   k.seeds_in_study.erase(seed);
 }
 
+/// What is left of a share of random mutation, which moves with its part of the recent finds.
+double random_share(const Knowledge& k, double share) {
+  if (!k.search.alphabet.is_bytes() || k.search.population.empty()) return 0;
+  const double part =
+      std::clamp<double>(k.random_yield, tuning::least_random_yield, tuning::most_random_yield);
+  return share * part / (1 - part);
+}
+
+double checksum_share(const Knowledge& k) {
+  const SearchOptions& options = k.search.options;
+  if (options.framing || options.device.fix_up || k.search.alphabet.size() != 256 ||
+      k.search.population.empty())
+    return 0;
+  const double share = k.search.corpus.empty() ? tuning::blind_checksum_share : tuning::checksum_share;
+  return share / (1 + k.checksum_hunt.attempts / tuning::checksum_attempts_that_halve);
+}
+
 /// A kind of work: its share of the device's time just now, and its next job.
 struct WorkKind {
   std::string_view name;
   double (*share)(const Knowledge&);
   Job<> (*job)(Knowledge&);
+  bool is_random = false;  ///< it does not follow the parser's states
 };
+
+constexpr Work idle_time_work = 1;  // havoc
 
 const std::array work_kinds{
     WorkKind{"seeds",
@@ -41,6 +64,23 @@ const std::array work_kinds{
                                                    : tuning::unfinished_seed_share;
              },
              study_next_seed},
+    WorkKind{"havoc",
+             [](const Knowledge& k) {
+               return random_share(
+                   k, k.search.options.device.assist ? tuning::havoc_share : tuning::unassisted_havoc_share);
+             },
+             [](Knowledge& k) { return havoc(k.search, k.search.model); }, true},
+    WorkKind{"scan",
+             [](const Knowledge& k) {
+               return random_share(k, k.search.prober.counter.is_useful() ? tuning::scan_share
+                                                                          : tuning::uncounted_scan_share);
+             },
+             [](Knowledge& k) { return scan(k.search); }, true},
+    WorkKind{"enumerate",
+             [](const Knowledge& k) { return k.enumeration.has_work() ? tuning::enumerate_share : 0; },
+             [](Knowledge& k) { return enumerate(k.search, k.search.model, k.enumeration); }},
+    WorkKind{"checksums", checksum_share,
+             [](Knowledge& k) { return guess_checksum(k.search, k.search.model, k.checksum_hunt); }},
     WorkKind{"explore",
              [](const Knowledge& k) {
                const bool fruitless =
@@ -62,7 +102,9 @@ const std::array work_kinds{
              [](Knowledge& k) { return guess_words(k.search); }},
     WorkKind{"timing",
              [](const Knowledge& k) {
-               return k.search.word_sites.empty() || !k.search.prober.trust.cycles ? 0 : tuning::timing_share;
+               return k.search.word_sites.empty() || !k.search.prober.trust.cycles || k.search.options.framing
+                          ? 0
+                          : tuning::timing_share;
              },
              [](Knowledge& k) { return time_words(k.search); }},
 };
@@ -74,6 +116,7 @@ class Guided final : public Strategy {
 
   std::optional<Query> next() override {
     if (!std::exchange(begun_, true) && search().model.states.empty()) exchange_.start(0, begin(search()));
+    fill_idle_time();
     // A job may end without asking anything. If this many do, no input fits the limits.
     constexpr int most_idle_jobs = 10000;
     for (int attempt = 0; attempt < most_idle_jobs; ++attempt) {
@@ -114,16 +157,7 @@ class Guided final : public Strategy {
   }
 
   SearchProgress progress() const override {
-    const Search& now = search();
-    SearchProgress progress{now.model.states.size(), now.model.latest_prefix};
-    if (now.corpus.inputs.is_full() || now.feedback.memory(Memory::paths).is_full() ||
-        now.feedback.memory(Memory::places).is_full()) {
-      progress.obstacles.push_back(
-          {Obstacle::memory_full,
-           fmt::format("the search has met over {} distinct behaviours, and forgets the oldest", Seen::limit),
-           "leave counters and echoed input out of the details, or split the work with --prefix"});
-    }
-    return progress;
+    return {search().model.states.size(), search().model.latest_prefix, obstacles_of(*known_)};
   }
 
   Learned learned() const override { return describe(search()); }
@@ -146,11 +180,26 @@ class Guided final : public Strategy {
   std::unique_ptr<Knowledge> fresh_start() {
     std::unique_ptr<Knowledge> known(new Knowledge{Search(given_, exchange_)});
     Search& fresh = known->search;
+    fresh.prober.on_readings = std::bind_front(note_verdicts, std::ref<Common>(fresh));
     std::erase(fresh.options.dictionary, Bytes());
     if (given_.dictionary.size() <= tuning::small_dictionary && fresh.alphabet.is_bytes()) {
       for (const Bytes& word : fresh.options.dictionary) fresh.corpus.add_token(word, true);
     }
     return known;
+  }
+
+  /// Havoc takes the device long and the link hardly at all, so it goes between queries that do the opposite.
+  void fill_idle_time() {
+    const WorkKind& kind = work_kinds[idle_time_work];
+    const bool has_room =
+        given_.device.assist && exchange_.is_link_bound() && fillers_ < tuning::most_fillers;
+    if (has_room && !search().model.states.empty() && kind.share(*known_) > 0 &&
+        search().tries({kind.name})) {
+      ++fillers_;
+      exchange_.start(idle_time_work, kind.job(*known_));
+    } else {
+      fillers_ = 0;
+    }
   }
 
   /// Fair queueing: each kind's clock runs by what it spends over its share, and the earliest goes next.
@@ -159,20 +208,34 @@ class Guided final : public Strategy {
     for (Work work = 0; work < work_kinds.size(); ++work) {
       const double share = work_kinds[work].share(*known_);
       if (share == 0 || !search().tries({work_kinds[work].name})) continue;
-      clocks_[work] = std::max(clocks_[work], now_) + std::exchange(exchange_.spent(work), 0) / share;
+      const double spent = std::exchange(exchange_.spent(work), 0);
+      (work_kinds[work].is_random ? random_seconds_ : state_seconds_) += spent;
+      clocks_[work] = std::max(clocks_[work], now_) + spent / share;
       if (!earliest || clocks_[work] < clocks_[*earliest]) earliest = work;
     }
+    weigh_finds();
     now_ = clocks_[*earliest];
     // Even a job that asks nothing moves its clock on.
     exchange_.spent(*earliest) += exchange_.cost(0, 1, 0) / 8;
     return *earliest;
   }
 
+  /// Compares the finds of the two families of work for the time that each has had. Both fade.
+  void weigh_finds() {
+    if (state_seconds_ + random_seconds_ < tuning::yield_seconds) return;
+    Search& now = search();
+    const double random_rate = (now.random_finds * tuning::random_find_worth + 1) / (random_seconds_ + 1e-3);
+    known_->random_yield = random_rate / (random_rate + (now.state_finds + 1) / (state_seconds_ + 1e-3));
+    for (double* recent : {&now.random_finds, &now.state_finds, &random_seconds_, &state_seconds_})
+      *recent *= tuning::yield_decay;
+  }
+
   SearchOptions given_;
   Exchange exchange_;
   std::unique_ptr<Knowledge> known_;
   std::array<double, work_kinds.size()> clocks_{};
-  double now_ = 0;
+  double now_ = 0, state_seconds_ = 0, random_seconds_ = 0;
+  std::size_t fillers_ = 0;  ///< since the last other query
   bool begun_ = false;
 };
 

@@ -30,13 +30,34 @@ struct Event {
     symbol_class,
     linking_keyword,
     sampled_sweep,
-    repeated_part
+    repeated_part,
+    checksum_place,
+    checksum_solved,
+    length_field
   };
   Kind kind;
   std::uint64_t id;
 };
 
-using Observation = std::variant<StatePath, Sweep, Event>;
+/// One run of one input.
+struct Execution {
+  SetupId setup;
+  Mark mark;
+  std::size_t size;
+  std::optional<std::uint32_t> offset;
+  std::optional<std::uint32_t> cycles;  ///< if the count can be trusted
+  unsigned precision;                   ///< the leading bits of the count that mean something
+};
+
+/// Values of one byte in an input that the parser treats alike, and unlike the other values.
+struct Branch {
+  Mark mark;
+  std::uint64_t symbols;  ///< a hash of the values
+  bool is_single;
+  std::uint8_t byte_before;
+};
+
+using Observation = std::variant<StatePath, Sweep, Event, Execution, Branch>;
 
 /// From a signal that has nothing to say about an observation.
 inline constexpr std::uint64_t no_key = 0;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "host/search/guided/tuning.hpp"
+
 namespace feeler::guided {
 namespace {
 
@@ -53,36 +55,58 @@ Reading Prober::read(const Result& result, std::size_t size) const {
   }
   reading.mark = mark_of(outcome, trust.details ? result.detail : std::nullopt);
   reading.cycles = result.cycles.value_or(0);
+  reading.is_filtered = result.is_filtered;
+  reading.is_avoided = outcome == Outcome::avoided;
   return reading;
 }
 
-Job<Readings> Prober::ask(const Site& site, const Candidates& candidates, Wants wants) {
-  const auto fits = [&](const Bytes& candidate) {
-    const std::size_t size = site.size() + candidate.size();
-    return size >= options_.device.min_input && size <= options_.max_len;
-  };
-  Exchange::Waiter waiter{exchange_, {}};
-  Query& query = waiter.query;
-  query.candidates.reserve(candidates.size());
-  std::ranges::copy_if(candidates, std::back_inserter(query.candidates), fits);
-  const Answer* answer = nullptr;
-  if (!query.candidates.empty()) {
-    query.setup = setups[site.setup];
-    query.prefix = site.head;
-    query.tail = site.tail;
-    query.wants = {wants.offset || trust.end_offset_is_open, trust.details, wants.cycles};
-    answer = &co_await waiter;
+Job<Readings> Prober::run(SetupId setup, const Query& query) {
+  Readings readings(query.candidates.size());
+  std::vector<std::size_t> fitting;
+  fitting.reserve(readings.size());
+  for (std::size_t i = 0; i < readings.size(); ++i) {
+    const std::size_t size = query.input_size(i);
+    readings[i].mark = plain(size < options_.device.min_input ? MarkKind::open : MarkKind::barred);
+    if (size >= options_.device.min_input && size <= options_.max_len) fitting.push_back(i);
   }
-  Readings readings(candidates.size());
-  for (std::size_t i = 0, next = 0; i < candidates.size(); ++i) {
-    const std::size_t size = site.size() + candidates[i].size();
-    if (fits(candidates[i]) && next < answer->results.size()) {
-      readings[i] = read(answer->results[next++], size);
-    } else {
-      readings[i].mark = plain(size < options_.device.min_input ? MarkKind::open : MarkKind::barred);
-    }
+  if (fitting.empty()) co_return readings;
+  Exchange::Waiter waiter{exchange_, query.subset(fitting)};
+  Wants& wants = waiter.query.wants;
+  wants.offset = wants.offset || trust.end_offset_is_open;
+  wants.detail = trust.details;
+  wants.precision = static_cast<std::uint8_t>(cycle_bits());
+  waiter.query.setup = setups[setup];
+  tally.seconds += exchange_.cost_of(waiter.query);
+  const Answer& answer = co_await waiter;
+  for (std::size_t n = 0; n < std::min(fitting.size(), answer.results.size()); ++n) {
+    const std::size_t size = query.input_size(fitting[n]);
+    const Outcome outcome = answer.results[n].outcome;
+    readings[fitting[n]] = read(answer.results[n], size);
+    tally.executions += was_run(outcome);
+    if (outcome == Outcome::complete) tally.longest_complete = std::max(tally.longest_complete, size);
+    if (outcome == Outcome::incomplete) tally.longest_incomplete = std::max(tally.longest_incomplete, size);
   }
   co_return readings;
+}
+
+Job<Readings> Prober::ask(const Site& site, const Candidates& candidates, Wants wants) {
+  const Query query{.prefix = site.head, .candidates = candidates, .tail = site.tail, .wants = wants};
+  Readings readings = co_await run(site.setup, query);
+  if (on_readings) on_readings(site.setup, query, readings);
+  co_return readings;
+}
+
+unsigned Prober::cycle_bits() const {
+  // Each new count crosses the link, and on a slow one that takes as long as a dozen executions.
+  const Costs& costs = options_.device.costs;
+  const bool is_slow = options_.device.assist && costs.per_byte > costs.per_execution;
+  return std::min<unsigned>(counter.precision(),
+                            is_slow ? tuning::slow_link_cycle_bits : tuning::most_cycle_bits);
+}
+
+std::size_t Prober::batch_size(std::size_t size, std::size_t sent) const {
+  const double count = tuning::batch_margin * exchange_.runs_while_sending(size, sent);
+  return static_cast<std::size_t>(std::clamp<double>(count, tuning::least_batch, tuning::most_batch));
 }
 
 Job<> Prober::confirm(const Site& site, const Candidates& candidates, Readings& readings) {

@@ -2,6 +2,9 @@
 // to the limits on length, measures noise, and asks again where there is some.
 #pragma once
 
+#include <functional>
+
+#include "host/core/counter.hpp"
 #include "host/search/guided/exchange.hpp"
 #include "host/search/guided/observation.hpp"
 #include "host/search/strategy.hpp"
@@ -12,6 +15,8 @@ struct Reading {
   Mark mark = 0;
   std::optional<std::uint32_t> offset;
   std::uint32_t cycles = 0;
+  bool is_filtered = false;  ///< the device has reported one like it before, and gave only the verdict
+  bool is_avoided = false;   ///< it was not run this time, so nothing is known
 };
 using Readings = std::vector<Reading>;
 using Candidates = std::vector<Bytes>;
@@ -51,6 +56,8 @@ class Prober {
   Job<> calibrate(const Site& site, const Candidates& candidates);
 
   Job<Readings> ask(const Site& site, const Candidates& candidates, Wants wants = no_extras);
+  /// Runs those of the query's inputs whose size is allowed.
+  Job<Readings> run(SetupId setup, const Query& query);
   /// Asks again until each mark has a lead of two over all others.
   Job<> confirm(const Site& site, const Candidates& candidates, Readings& readings);
   /// ask(), and confirm() if the device is noisy.
@@ -68,11 +75,25 @@ class Prober {
   /// What a sweep of all symbols costs, over one of a sample of them, around `size` other bytes.
   double full_sweep_ratio(std::size_t size, std::size_t sample) const;
 
+  /// The leading bits in which two counts of cycles must differ to be told apart.
+  unsigned cycle_bits() const;
+
+  /// How many inputs of about `size` bytes a device should build from `sent` bytes, to stay busy.
+  std::size_t batch_size(std::size_t size, std::size_t sent) const;
+
   /// Nothing once there are too many.
   std::optional<SetupId> id_of(const Setup& setup);
 
   std::vector<Setup> setups{Setup()};
   Trust trust;
+  CounterGauge counter;
+  struct Tally {
+    std::uint64_t executions = 0;
+    double seconds = 0;  ///< by the device's stated costs
+    std::size_t longest_complete = 0, longest_incomplete = 0;
+  } tally;
+  /// Hears what ask() has run.
+  std::function<void(SetupId, const Query&, const Readings&)> on_readings;
 
  private:
   Reading read(const Result& result, std::size_t size) const;

@@ -5,6 +5,7 @@
 
 #include "host/search/guided/corpus.hpp"
 #include "host/search/guided/model.hpp"
+#include "host/search/guided/population.hpp"
 #include "host/search/guided/tuning.hpp"
 
 namespace feeler::guided {
@@ -29,6 +30,7 @@ struct Common {
 
   /// Keeps a valid input whose interesting part ends at `focus`.
   void keep(SetupId setup, Input input, std::size_t focus, Novelty novelty) {
+    state_finds += novelty <= Novelty::medium;
     corpus.add({setup, std::move(input), static_cast<std::uint32_t>(focus), novelty}, random);
   }
   void keep(const Site& site, const Bytes& filling, Novelty novelty = Novelty::none) {
@@ -41,6 +43,9 @@ struct Common {
   Prober prober;
   Feedback feedback;
   Corpus corpus;
+  Population population;
+  /// Inputs of high or medium novelty, from the jobs that follow states and from the others.
+  double state_finds = 0, random_finds = 0;
 };
 
 /// A place where a keyword might stand, and how far each list of words has been tried there.

@@ -71,6 +71,24 @@ auto pack_word_site(Builder& b, const WordSite& place) {
                                b.CreateVector(counts));
 }
 
+auto pack_population(Builder& b, const Population& population) {
+  std::vector<flatbuffers::Offset<saved::Member>> members;
+  for (const Population::Group& group : population.groups()) {
+    for (const Member& m : group.members) {
+      members.push_back(saved::CreateMember(
+          b, m.key, static_cast<std::uint8_t>(group.novelty), m.setup, b.CreateString(m.body), m.mark,
+          m.checksum, static_cast<std::int16_t>(m.length_at ? *m.length_at : -1), m.hits, m.visits, m.scans));
+    }
+  }
+  return b.CreateVector(members);
+}
+
+auto pack_checksum(Builder& b, const Framing& framing) {
+  const Checksum& sum = *framing.checksum;
+  return saved::CreateChecksum(b, sum.kind, sum.start, sum.big_endian, sum.hex, b.CreateString(sum.before),
+                               b.CreateString(sum.after));
+}
+
 auto pack_seen(Builder& b, const Seen& seen) {
   return b.CreateVector(std::vector(seen.keys().begin(), seen.keys().end()));
 }
@@ -134,6 +152,37 @@ bool restore_corpus(Search& search, const saved::Snapshot& from) {
   return true;
 }
 
+bool restore_population(Search& search, const saved::Snapshot& from) {
+  if (!from.members() || !from.checksums()) return true;
+  Population& population = search.population;
+  for (const saved::Checksum* sum : *from.checksums()) {
+    if (sum->kind() >= checksum_kinds().size()) return false;
+    population.framings.push_back({Checksum{sum->kind(), sum->start(), sum->big_endian(), sum->hex(),
+                                            sum->before()->str(), sum->after()->str()}});
+    if (population.framings.back().overhead() > search.options.max_len) return false;
+  }
+  for (const saved::Member* m : *from.members()) {
+    if (!fits(search, m->setup(), *m->body()) || m->novelty() >= static_cast<unsigned>(Novelty::none) ||
+        m->checksum() >= population.framings.size())
+      return false;
+    search.feedback.memory(Memory::executions).insert(m->key());
+    Member* member =
+        population.offer({m->key(), static_cast<Novelty>(m->novelty()), Memory::executions, true}, m->mark(),
+                         0, search.random);
+    if (!member) return false;
+    *member = {.setup = m->setup(),
+               .body = m->body()->str(),
+               .mark = m->mark(),
+               .checksum = m->checksum(),
+               .key = m->key(),
+               .hits = m->hits(),
+               .visits = m->visits(),
+               .scans = m->scans()};
+    if (m->length_at() >= 0) member->length_at = m->length_at();
+  }
+  return true;
+}
+
 bool restore_words(Search& search, const saved::Snapshot& from) {
   for (const flatbuffers::String* word : *from.heard()) search.options.dictionary.push_back(word->str());
   const bool same_dictionary = hash_of(search.options.dictionary) == from.dictionary_hash();
@@ -155,11 +204,11 @@ bool restore_words(Search& search, const saved::Snapshot& from) {
 }  // namespace
 
 Bytes save_search(const Knowledge& knowledge, std::size_t given_words) {
-  const auto& [search, exploration, studying, unfinished] = knowledge;
+  const Search& search = knowledge.search;
   std::vector<const Seed*> seeds;
-  for (const Seed& seed : studying) seeds.push_back(&seed);
+  for (const Seed& seed : knowledge.seeds_in_study) seeds.push_back(&seed);
   for (const Seed& seed : search.seeds) seeds.push_back(&seed);
-  for (const Seed& seed : unfinished) seeds.push_back(&seed);
+  for (const Seed& seed : knowledge.unfinished_seeds) seeds.push_back(&seed);
   const std::vector<Bytes>& words = search.options.dictionary;
   const std::vector<Bytes> heard(words.begin() + std::min(given_words, words.size()), words.end());
   std::vector<std::uint16_t> inner_classes(search.alphabet.size());
@@ -176,7 +225,9 @@ Bytes save_search(const Knowledge& knowledge, std::size_t given_words) {
       b.CreateVector(inner_classes), pack_seen(b, search.feedback.memory(Memory::paths)),
       pack_seen(b, search.corpus.inputs), pack_seen(b, search.feedback.memory(Memory::places)),
       hash_of(words), trust.compared, trust.differed, trust.details, trust.cycles, trust.end_offset_is_open,
-      exploration.peeks, exploration.revivals));
+      knowledge.exploration.peeks, knowledge.exploration.revivals, pack_population(b, search.population),
+      pack_all(b, std::span(search.population.framings).subspan(1), pack_checksum),
+      knowledge.enumeration.is_done));
   return seal(bytes_of(b), state_kind, search.options);
 }
 
@@ -203,7 +254,8 @@ bool restore_search(Knowledge& knowledge, ByteView sealed) {
   const std::vector<std::uint16_t> inner_classes(from.inner_classes()->begin(), from.inner_classes()->end());
   if (inner_classes.size() != search.alphabet.size()) return false;
   search.model.inner_classes.refine(inner_classes);
-  return restore_corpus(search, from) && restore_words(search, from);
+  knowledge.enumeration.is_done = from.enumerated();
+  return restore_corpus(search, from) && restore_population(search, from) && restore_words(search, from);
 }
 
 Learned describe(const Search& search) {

@@ -1,6 +1,8 @@
 // What a guided search has learned, as bytes to resume from and as plain values to show.
 #pragma once
 
+#include "host/search/guided/checksums.hpp"
+#include "host/search/guided/enumerator.hpp"
 #include "host/search/guided/explorer.hpp"
 
 namespace feeler::guided {
@@ -11,6 +13,10 @@ struct Knowledge {
   Exploration exploration;
   std::list<Seed> seeds_in_study;
   std::deque<Seed> unfinished_seeds;
+  Enumeration enumeration;
+  ChecksumHunt checksum_hunt;
+  /// The part of the recent finds, for the time spent, that came from random mutation.
+  double random_yield = 0.5;
 };
 
 /// The dictionary's words after the first `given_words` were

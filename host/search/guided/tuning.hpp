@@ -161,5 +161,125 @@ inline constexpr double seed_share = 100, unfinished_seed_share = 2, vary_share 
 inline constexpr double explore_share = 40, fruitless_explore_share = 15, fruitless_walks = 200;
 inline constexpr double mutate_share = 25, blind_mutate_share = 3;
 
+/// Of havoc and scanning, while they find as much for their time as the other work does.
+inline constexpr double havoc_share = 80;
+inline constexpr double unassisted_havoc_share = 20;
+inline constexpr double scan_share = 30;
+inline constexpr double uncounted_scan_share = 10;
+/// Bounds on their part of the recent finds, and what one of their finds is worth.
+inline constexpr double least_random_yield = 0.35;
+inline constexpr double most_random_yield = 0.75;
+inline constexpr double random_find_worth = 0.25;
+/// Finds are compared after this much device time, and then fade.
+inline constexpr double yield_seconds = 10;
+inline constexpr double yield_decay = 0.8;
+/// Guessing checksums gets less as it goes on failing; blind is while nothing is valid.
+inline constexpr double enumerate_share = 60;
+inline constexpr double checksum_share = 4;
+inline constexpr double blind_checksum_share = 30;
+inline constexpr double checksum_attempts_that_halve = 20;
+/// Havoc fills in while the device has less than this many times the work of the link, up to so many
+/// batches in a row.
+inline constexpr double busy_margin = 1.5;
+inline constexpr std::size_t most_fillers = 2;
+inline constexpr double queries_remembered = 16;
+
+// ---- Havoc
+
+/// Of a parent from the corpus, and of one that is a state's prefix. The rest are from the population.
+inline constexpr double valid_parent_chance = 0.15;
+inline constexpr double state_parent_chance = 0.1;
+inline constexpr double word_donor_chance = 0.15;
+inline constexpr double text_mutation_chance = 0.7;
+/// Of giving a parent with no checksum one that has been found elsewhere.
+inline constexpr double other_checksum_chance = 0.1;
+inline constexpr double window_chance = 0.7;
+/// A batch should take the device this many times as long as its request takes the link.
+inline constexpr double batch_margin = 3;
+inline constexpr std::size_t least_batch = 32;
+inline constexpr std::size_t most_batch = 256;
+/// Up to two to the power of the depth changes are stacked.
+inline constexpr std::size_t least_depth = 1;
+inline constexpr std::size_t depths = 3;
+inline constexpr std::size_t longest_donor = 32;
+inline constexpr std::size_t longest_header = 8;
+/// Without the assist: the bytes that most batches change, and the bytes of a batch on the link.
+inline constexpr std::size_t mutation_window = 6;
+inline constexpr std::size_t mutant_bytes = 90;
+inline constexpr std::size_t assist_header_bytes = 14;
+/// Keeps a valid mutant that shows nothing new in the corpus's changing pool.
+inline constexpr Technique drifting{"drifting"};
+/// Tests which byte of a header is the length, and tries that at its limits.
+inline constexpr Technique proving_lengths{"proving_lengths"};
+
+// ---- The population
+
+/// A member costs more by its size and its hits, to these powers, and less for each find.
+inline constexpr double size_exponent = 2;
+inline constexpr double rarity_exponent = 0.5;
+inline constexpr double find_bonus = 0.1;
+inline constexpr double low_novelty_share = 1;
+inline constexpr double base_scans = 1;
+/// The cheapest of this many members is picked.
+inline constexpr std::size_t tournament_size = 6;
+inline constexpr std::size_t most_members = 16384;
+
+// ---- Scanning
+
+/// Sweeps all the free bytes of an input at once.
+inline constexpr Technique filling{"filling"};
+inline constexpr double valid_scan_chance = 0.25;
+inline constexpr std::size_t longest_filled = 32;
+inline constexpr std::size_t probes_in_a_query = 8;
+
+// ---- Cycle counts
+
+inline constexpr Technique cycles{"cycles"};
+/// The leading bits of a count that make it of medium novelty, and at most of low novelty.
+inline constexpr std::size_t rough_cycle_bits = 4;
+inline constexpr std::size_t most_cycle_bits = 12;
+inline constexpr std::size_t slow_link_cycle_bits = 7;
+/// Inputs of up to this size are told apart by their size too.
+inline constexpr std::size_t sized_cycles = 16;
+/// Inputs that run twice before the counter is judged, and in each later audit.
+inline constexpr std::size_t early_audits = 1024;
+inline constexpr std::size_t audited_counts = 32;
+inline constexpr std::size_t most_repeated_counts = 48;
+/// The count of a longer input jitters by more than one branch takes.
+inline constexpr std::size_t longest_jittery_scan = 24;
+inline constexpr std::size_t most_branches = 32;
+inline constexpr std::size_t longest_lead = 16;
+/// Of auditing a useful counter, and of giving a useless one another chance, in a batch.
+inline constexpr double counter_audit_chance = 0.01;
+inline constexpr double counter_retry_chance = 0.02;
+
+// ---- Enumeration
+
+/// Short frames have their length in one of this many first bytes.
+inline constexpr std::size_t length_places = 4;
+inline constexpr std::size_t longest_enumerated_payload = 6;
+/// Breadth-first search ends where a level is neither small nor at most this many times the last.
+inline constexpr std::size_t small_level = 32;
+inline constexpr std::size_t slow_growth = 4;
+inline constexpr std::size_t most_enumerated = 1200;
+
+// ---- Guessing checksums
+
+inline constexpr std::size_t shortest_guessed_frame = 4;
+inline constexpr std::size_t longest_guessed_frame = 64;
+/// Other bodies that must pass with their own checksum, and fail with the frame's.
+inline constexpr std::size_t checksum_proofs = 4;
+/// If more kinds than this change the verdict, the place is no checksum.
+inline constexpr std::size_t most_lucky_checksums = 8;
+inline constexpr std::size_t most_checksum_tests = 12;
+inline constexpr std::size_t most_checksums = 16;
+inline constexpr std::size_t convincing_unsolved = 4;
+
+// ---- Obstacles
+
+/// Either is long enough to expect a valid input.
+inline constexpr double patience_executions = 100000;
+inline constexpr double patience_seconds = 30;
+
 }  // namespace tuning
 }  // namespace feeler::guided

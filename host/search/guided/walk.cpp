@@ -32,6 +32,16 @@ Job<StateId> Walk::sweep_fully() {
   fingerprint.marks = marks_of(readings);
   if (const auto known = model.find(fingerprint)) co_return *known;
 
+  // What was not run may be anything.
+  std::vector<Symbol> ran;
+  Readings known_part;
+  for (Symbol symbol = 0; symbol < readings.size(); ++symbol) {
+    if (!readings[symbol].is_avoided) ran.push_back(symbol), known_part.push_back(readings[symbol]);
+  }
+  if (!ran.empty() && ran.size() < readings.size()) {
+    if (const auto like = model.match(setup_, ran, known_part, no_state)) co_return *like;
+  }
+
   // Noise shows up as new states, so these are the sweeps to audit.
   const Trust& trust = search_.prober.trust;
   if (trust.noisy() ||

@@ -21,7 +21,7 @@ SPEED_PARTS = ["main", "helped", "hard", "frames", "bugs", "flaws", "rack", "mem
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench search --", description=__doc__)
     parts = DEPTH_PARTS + SPEED_PARTS + ["cortex-m"]
-    parser.add_argument("--parts", nargs="+", choices=[*parts, "record-release"], default=parts)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--subjects", nargs="+", choices=SUBJECTS, default=list(SUBJECTS), metavar="NAME")
     parser.add_argument("--held-out", action="store_true", help="compare on the held-out subjects instead")
     parser.add_argument("--counters", nargs="+", choices=COUNTERS, default=list(COUNTERS))

@@ -5,7 +5,6 @@ import itertools
 import json
 import math
 import tempfile
-from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Iterable
 
@@ -18,7 +17,8 @@ MILLION = 1_000_000
 COUNTERS = {"exact": 0.9, "jittery": 0.85, "none": 0.75}
 WORST_SEED = 0.9  # of the median
 FOUND_SHARE = 0.8  # of the runs
-RELEASE = Path(__file__).with_name("release.json")
+# The first release had none of these kinds of work, and no assist.
+RELEASE = ("without=havoc scan enumerate checksums", "shim=released")
 RELEASE_NOISE = 0.97  # of the released search's median, unless one of its own seeds was lower still
 DECLARED_CHECKSUMS = {"frames": "frames.toml", "modbus": "modbus.toml"}
 
@@ -167,14 +167,14 @@ class Depth(Report):
             self.target(f"{subject}, share of the rate that a declared checksum keeps", min(shares), 0.7)
 
     def minutes(self) -> None:
-        """Edges after equal time on the reference rig, against those of the released search."""
-        release = json.loads(RELEASE.read_text())
+        """Edges after equal time on the reference rig, against those of the first release's kinds of work."""
         marks = [minutes for minutes in (1, 10) if minutes <= self.longest]
         margins: dict[str, list[float]] = {"full": [], "released": []}
         columns = list(itertools.product(margins, self.counters, marks))
 
         def row(subject: str) -> list[str]:
-            earlier = {m: release[subject][f"{m} min"] for m in marks}
+            release = self.bench.metered(subject, "none", f"time={marks[-1]}m", *RELEASE)
+            earlier = {m: [edges_at([result], 60 * m) for result in release] for m in marks}
             cells = [subject, *(f"{median(earlier[m]):,.0f}" for m in marks)]
             for shim, counter, m in columns:
                 results = self.bench.metered(subject, counter, f"time={marks[-1]}m", f"shim={shim}")
@@ -184,15 +184,6 @@ class Depth(Report):
             return cells
 
         header = [f"{shim} shim, counter {counter}, {m} min" for shim, counter, m in columns]
-        table(["Edges", *(f"6d68c60, {m} min" for m in marks), *header], map(row, self.parsers))
+        table(["Edges", *(f"Release, {m} min" for m in marks), *header], map(row, self.parsers))
         for shim, values in margins.items():
-            self.target(f"{shim} shim, least edges over 6d68c60's less its noise", min(values, default=1), 1)
-
-    def record_release(self) -> None:
-        """Writes release.json. For a bench-search that was built with the released search."""
-        release = json.loads(RELEASE.read_text()) if RELEASE.exists() else {}
-        for subject in self.parsers:
-            results = without_faults(subject, self.bench.metered(subject, "none", "time=10m"))
-            release[subject] = {f"{m} min": [round(edges_at([r], 60 * m)) for r in results] for m in (1, 10)}
-            lines = (f"  {json.dumps(name)}: {json.dumps(edges)}" for name, edges in release.items())
-            RELEASE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+            self.target(f"{shim} shim, least edges over the release's less its noise", min(values, default=1), 1)

@@ -11,7 +11,7 @@
 namespace feeler::bench {
 namespace {
 
-constexpr std::size_t longest_input = 200;
+constexpr std::size_t longest_input = 200, assist_memory = 2048;
 
 Run read_run(const Settings& settings, const Path& folder) {
   Run run;
@@ -35,7 +35,7 @@ Run read_run(const Settings& settings, const Path& folder) {
   run.rig.per_input_byte *= slowdown;
   run.rig.sweeps = settings.boolean("sweeps").value_or(true);
   run.search.without = split_words(settings.text("without").value_or(""));
-  run.released_shim = settings.choice("shim", {"full", "released"}) == 1U;
+  run.rig.assist = settings.choice("shim", {"full", "released"}) == 1U ? 0 : assist_memory;
   return run;
 }
 

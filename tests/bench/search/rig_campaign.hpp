@@ -16,8 +16,6 @@ struct Run {
   Duration time{};
   std::size_t goal = SIZE_MAX;  ///< edges at which to stop early
   std::size_t boards = 1;
-  /// The shim's core alone, without the optional files.
-  bool released_shim = false;
 };
 
 class RigCampaign {

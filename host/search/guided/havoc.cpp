@@ -1,0 +1,171 @@
+#include "host/search/guided/havoc.hpp"
+
+#include <algorithm>
+
+#include "host/core/recipe.hpp"
+#include "host/search/guided/review.hpp"
+
+namespace feeler::guided {
+namespace {
+
+Member pick_parent(Common& common, const Model& model) {
+  Random& random = common.random;
+  if (!common.corpus.empty() && random.chance(tuning::valid_parent_chance)) {
+    const Entry entry = common.corpus.pick(random);
+    return common.population.as_member(entry.setup, entry.input, mark_of(Outcome::complete));
+  }
+  if (!common.population.empty() && !random.chance(tuning::state_parent_chance))
+    return common.population.pick(random);
+  const State& state = random.pick(model.states);
+  return {state.setup, state.nodes.empty() ? common.options.prefix : random.pick(state.nodes).prefix};
+}
+
+/// A word, or the start or a piece of another input.
+Bytes pick_donor(Common& common, const Model& model) {
+  Random& random = common.random;
+  const std::vector<Bytes>& given = common.options.dictionary;
+  Bytes donor = pick_parent(common, model).body.erase(0, common.options.prefix.size());
+  if (random.chance(tuning::word_donor_chance)) {
+    if (!common.corpus.tokens.empty()) donor = random.pick(common.corpus.tokens).text;
+    if (!given.empty() && random.chance(0.5)) donor = random.pick(given);
+  }
+  const std::size_t longest = tuning::longest_donor;
+  return donor.substr(donor.size() > longest && random.chance(0.5) ? random.below(donor.size() - longest) : 0,
+                      longest);
+}
+
+/// A byte of the header is a length if the input stays valid with one more byte at its end only when
+/// that byte goes up by one.
+Job<std::optional<std::uint8_t>> prove_length(Common& common, const Member& member) {
+  const Framing framing = common.population.framings[member.checksum];
+  const std::size_t fixed = common.options.prefix.size();
+  const std::size_t end =
+      std::min({member.body.size(), fixed + tuning::longest_header, Mutation::furthest_length});
+  const Input longer = member.body + one_byte(0);
+  if (longer.size() + framing.overhead() > common.options.max_len || end <= fixed) co_return std::nullopt;
+  std::vector<Input> inputs{framing.wrap(longer)};
+  for (std::size_t at = fixed; at < end; ++at) {
+    Input counted = longer;
+    ++counted[at];
+    inputs.push_back(framing.wrap(std::move(counted)));
+  }
+  Query query = query_from(std::move(inputs));
+  const Readings readings = co_await run_and_review(common, member, query);
+  const auto restored = std::ranges::find(readings, member.mark, &Reading::mark);
+  if (restored == readings.begin() || restored == readings.end()) co_return std::nullopt;
+  co_return fixed + (restored - readings.begin()) - 1;
+}
+
+/// Sets a proven length to each of its limits, with all of its payload, with a byte less and with a byte
+/// more.
+Job<> try_limits(Common& common, const Member& member) {
+  const Framing framing = common.population.framings[member.checksum];
+  const std::size_t at = *member.length_at, value = byte_at(member.body, at);
+  const Event field{Event::length_field,
+                    stable_hash(member.body.substr(0, std::min<std::size_t>(at, 2)), at)};
+  if (at + value >= member.body.size() + tuning::longest_header ||
+      common.feedback.observe(field) == Novelty::none)
+    co_return;
+  const std::size_t longest = value + common.options.max_len - framing.overhead() - member.body.size();
+  for (const std::size_t limit : {0U, 0x7fU, 0x80U, 0xffU}) {
+    const std::size_t length = std::min(limit, longest);
+    if (member.body.size() + length < at + value + 2) continue;
+    Input body = member.body;
+    body[at] = static_cast<char>(length);
+    std::vector<Input> inputs;
+    for (const std::size_t surplus : {0, 1, 2}) {
+      body.resize(member.body.size() + length - value - 1 + surplus);
+      inputs.push_back(framing.wrap(body));
+    }
+    Query query = query_from(std::move(inputs));
+    co_await run_and_review(common, member, query);
+  }
+}
+
+/// Without the assist each mutant crosses the link, so most batches change only a short window.
+Query mutants_made_here(Common& common, Recipe recipe) {
+  Random& random = common.random;
+  Mutation& mutation = *recipe.mutation;
+  Site site{.head = recipe.head.substr(0, mutation.fixed)};
+  Input window = recipe.head.substr(mutation.fixed);
+  if (window.size() > tuning::mutation_window && random.chance(tuning::window_chance)) {
+    const std::size_t skipped = random.below(window.size() - tuning::mutation_window + 1);
+    site = {0, site.head + window.substr(0, skipped), window.substr(skipped + tuning::mutation_window)};
+    window = window.substr(skipped, tuning::mutation_window);
+  }
+  if (!site.head.empty()) mutation.length_at.reset();
+  mutation.fixed = 0;
+  mutation.capacity -= site.size();
+  std::vector<Input> inputs;
+  for (std::size_t bytes = 0; bytes < tuning::mutant_bytes;) {
+    const Bytes mutant = mutation.apply(window, inputs.size());
+    bytes += mutant.size() + 1;
+    inputs.push_back(recipe.framing.wrap(site.with(mutant)));
+  }
+  return query_from(std::move(inputs));
+}
+
+}  // namespace
+
+Job<> havoc(Common& common, const Model& model) {
+  Random& random = common.random;
+  const SearchOptions& options = common.options;
+  Member parent = pick_parent(common, model);
+  if (Member* original = common.population.find(parent.key)) ++original->visits;
+  const bool text =
+      common.alphabet.is_text() || (model.textual() && random.chance(tuning::text_mutation_chance));
+  if (!text && !parent.length_at && parent.visits == 0 && is_complete(parent.mark) &&
+      common.alphabet.size() == 256 && common.tries(tuning::proving_lengths)) {
+    parent.length_at = co_await prove_length(common, parent);
+    if (Member* original = common.population.find(parent.key); original && original->body == parent.body)
+      original->length_at = parent.length_at;
+    if (parent.length_at) co_await try_limits(common, parent);
+  }
+  const std::vector<Framing>& framings = common.population.framings;
+  if (parent.checksum == 0 && framings.size() > 1 && random.chance(tuning::other_checksum_chance)) {
+    parent.checksum = 1 + random.below(framings.size() - 1);
+    parent.body = framings[parent.checksum].unwrap(parent.body).value_or(parent.body);
+  }
+
+  Recipe recipe{.head = parent.body, .framing = framings[parent.checksum]};
+  if (recipe.framing.overhead() > options.max_len) co_return;
+  const std::size_t capacity =
+      std::min(options.max_len - recipe.framing.overhead(), Mutation::longest_mutant);
+  if (capacity <= options.prefix.size() + 1 || !recipe.head.starts_with(options.prefix)) co_return;
+  // The device holds the parent, the donor and a number in one buffer.
+  recipe.head.resize(std::min(recipe.head.size(), capacity - 1));
+  recipe.mutation = {.seed = static_cast<std::uint32_t>(random.below(Mutation::seeds)),
+                     .fixed = options.prefix.size(),
+                     .capacity = capacity,
+                     .depth = static_cast<unsigned>(tuning::least_depth + random.below(tuning::depths)),
+                     .text = text,
+                     .length_at = parent.length_at,
+                     .donor = pick_donor(common, model).substr(0, capacity - 1 - recipe.head.size())};
+  Query query;
+  if (options.device.assist) {
+    const std::size_t sent = tuning::assist_header_bytes + recipe.head.size() + recipe.mutation->donor.size();
+    std::vector<Bytes> numbers(common.prober.batch_size(recipe.head.size(), sent));
+    for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = one_byte(i);
+    query = query_from(std::move(recipe), std::move(numbers));
+  } else {
+    query = mutants_made_here(common, std::move(recipe));
+  }
+  const bool any_bytes = common.alphabet.size() == 256;
+  std::vector<std::size_t> allowed;
+  for (std::size_t i = 0; i < query.candidates.size(); ++i) {
+    if (any_bytes || common.alphabet.spells(ByteView(query.input(i)).substr(options.prefix.size())))
+      allowed.push_back(i);
+  }
+  if (allowed.size() < query.candidates.size()) query = query.subset(allowed);
+  query.wants = {.offset = true, .cycles = wants_cycles(common), .only_new = true};
+  const Readings readings = co_await run_and_review(common, parent, query);
+  // Valid inputs may differ in ways that no signal shows, so later mutations build on one of them.
+  if (readings.empty() || common.corpus.empty() || common.prober.trust.noisy()) co_return;
+  const std::size_t any = random.below(readings.size());
+  if (is_complete(readings[any].mark) && common.tries(tuning::drifting)) {
+    const Input input = query.input(any);
+    common.keep(parent.setup, input, common_prefix_size(parent.body, input), Novelty::none);
+  }
+}
+
+}  // namespace feeler::guided
