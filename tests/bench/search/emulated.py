@@ -61,7 +61,7 @@ def firmware(bug: str, patched: bool) -> Path:
     common = ROOT / "boards/common"
     sources = [ADAPTERS / "cortex-m/main.c", common / "start.c", common / "cortex_m.c", BOARD / "board.c"]
     sources += sorted((ROOT / "firmware-shim/src").glob("*.c"))
-    flags = ["-DFEELER_SHIM_ENABLE", "-DFEELER_STACK_PROTECTOR"]
+    flags = ["-DFEELER_SHIM_ENABLE", "-DFEELER_SHIM_ASSIST", "-DFEELER_STACK_PROTECTOR"]
     flags += [f"-DBOARD_MAX_INPUT={subject.buffer}"]
     flags += [f"-I{ROOT}", f"-I{ROOT}/firmware-shim/include", f"-L{common}", f"-T{BOARD}/link.ld"]
     flags += ["-nostartfiles", "--specs=nano.specs", "--specs=nosys.specs", "-Wl,--gc-sections"]

@@ -7,6 +7,7 @@
 enum { IN_FLIGHT = 4, FREE_MPU_REGION = 7 };
 
 static uint8_t memory[FEELER_SHIM_MEMORY(BOARD_MAX_INPUT, IN_FLIGHT)];
+static uint8_t assist_memory[4 * BOARD_MAX_INPUT];
 static uint8_t guarded[FEELER_GUARD_MEMORY(BOARD_MAX_INPUT)];
 static feeler_shim shim;
 static feeler_shim_config config = {
@@ -15,6 +16,8 @@ static feeler_shim_config config = {
     .memory_size = sizeof memory,
     .in_flight = IN_FLIGHT,
     .record = &feeler_cortex_m_record,
+    .assist_memory = assist_memory,
+    .assist_memory_size = sizeof assist_memory,
 };
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,misc-unused-parameters): newlib's assert() calls it */
