@@ -205,6 +205,11 @@ void Planner::learn_service(const Step& step, const Bytes& request, const Result
     return;
   }
   const auto code = code_for(request, result);
+  if (code == nrc::general_reject && byte_at(request, 0) < sid::session_control) {
+    // An emissions service that exists answers identifier 0, which lists the others.
+    if (step.from < 2) plan_.first.emplace_front(step).from++;
+    return;
+  }
   const bool whole_service_blocked = code == nrc::service_not_in_session || code == nrc::kwp_not_in_session ||
                                      (result.outcome == Outcome::blocked && request.size() == 1);
   if (code != nrc::no_service && !whole_service_blocked) plan_service(step, request, result);
