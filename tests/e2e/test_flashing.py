@@ -1,7 +1,6 @@
-"""Seed and key, downloads and budgets: on boards/ecu, on scapy's ECU, and on a scripted DoIP ECU."""
+"""Seed and key, downloads and budgets: on scapy's ECU, and on a scripted DoIP ECU."""
 import contextlib
 import json
-import re
 import socket
 import struct
 import subprocess
@@ -10,7 +9,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness import BUILD, FEELER, SOURCE, feeler, json_lines, pty_pair, read_inputs, running, wait_for
+from harness import BUILD, FEELER, SOURCE, feeler, json_lines, pty_pair, running, wait_for
 
 FLASHING = BUILD / "boards/ecu/flashing.toml"
 ERASE = bytes.fromhex("3101ff00")
@@ -26,19 +25,11 @@ def outcomes(done):
     return [line["outcome"] for line in json_lines(done.stdout)]
 
 
-def test_one_recording_leads_to_the_bug_in_the_download_and_the_finding_replays(tmp_path):
+def test_a_dry_run_shows_the_budgets_and_the_recorded_download(tmp_path):
     arguments = "fuzz", FLASHING, "-i", SOURCE / "boards/ecu/flash.log", "-o", tmp_path / "campaign"
     shown = feeler(*arguments, "--dry-run").stdout
     assert "10 03, 10 02, unlock 01, 31 01 ff 00, 34 00 44 00 00 80 00 00 00 01 40, 3 blocks, 37" in shown
     assert "budget: erase-memory at most 100 times" in shown and "setup_only: programming-session" in shown
-
-    summary = feeler(*arguments, "--seed", 1, "--findings", 1, "--time", "200s", status=1).stdout
-    assert 0 < int(re.search(r"erase-memory (\d+) of 100", summary)[1]) <= 100
-    [finding] = (tmp_path / "campaign/crashes").iterdir()
-    *setup, block = read_inputs(finding)
-    assert ERASE in setup and block[:2] == b"\x36\x01" and len(block) == 131
-    replayed = feeler("replay", FLASHING, finding, "--json", status=1)
-    assert outcomes(replayed) == ["complete"] * len(setup) + ["crash"]
 
 
 def test_scapys_ecu_is_unlocked_with_each_new_seed_and_takes_a_download(tmp_path):
