@@ -27,7 +27,7 @@ def replay(board, inputs, status):
 
 def find_the_overrun(board):
     out = board.parent / "out"
-    feeler("fuzz", board, "-o", out, "--seed", 1, "--prefix", "NAME abcdefg", "--findings", 1, status=1)
+    feeler("fuzz", board, "-o", out, "--seed", 1, "--prefix", "NAME abcdefghi", "--findings", 1, status=1)
     assert [len(found) for found in read_inputs(out / "crashes")] == [len(OVERRUN)]
     finding, = json.loads(feeler("report", out, "--json").stdout)["findings"]
     assert [frame["place"]["function"] for frame in finding["backtrace"]][:2] == ["announce_name", "run_name"]
@@ -63,6 +63,49 @@ def test_silent_faults_of_a_stateful_target_are_caught_and_told_apart(cpu, tmp_p
     assert [result["fault"]["description"].split(" at ")[0] if "fault" in result else result["outcome"]
             for result in results] == ["complete", "write to watched memory", "complete", "failed assertion",
                                        "unexpected reboot", "complete", "write to watched memory"]
+
+
+TICKING = r"""
+#include "feeler/shim.h"
+#define WORD(address) (*(volatile uint32_t*)(address))
+static volatile uint32_t ticks;
+#ifdef __riscv
+static void set_timer(void) { WORD(0x02004000) = WORD(0x0200BFF8) + 10000, WORD(0x02004004) = 0; }
+__attribute__((interrupt, aligned(4))) static void on_tick(void) { set_timer(), ++ticks; }
+void feeler_init(void) {
+  set_timer();
+  __asm__ volatile("csrw mtvec, %0\n csrs mie, %1" ::"r"(on_tick), "r"(0x80));
+}
+#else
+static void on_tick(void) { ++ticks; }
+static uint32_t vectors[16] __attribute__((aligned(128))), thread_stack[64];
+void feeler_init(void) {
+  vectors[3] = WORD(12), vectors[15] = (uint32_t)on_tick;
+  WORD(0xE000ED08) = (uint32_t)vectors, WORD(0xE000E014) = 25000, WORD(0xE000E010) = 7;
+}
+#endif
+__attribute__((noinline)) static void fail_in_thread(void) {
+#ifndef __riscv
+  __asm__ volatile("msr psp, %0\n msr control, %1\n isb" ::"r"(thread_stack + 64), "r"(2));
+#endif
+  __builtin_trap();
+}
+feeler_verdict feeler_target(const uint8_t* data, size_t size) {
+  if (*data == '!') fail_in_thread();
+  for (const uint32_t end = ticks + 3; ticks < end;) continue;
+  return feeler_complete();
+}
+"""
+
+
+@pytest.mark.parametrize("cpu", ["cortex-m3", "rv32"])
+def test_interrupts_reach_their_handlers_when_allowed_and_faults_are_still_caught(cpu, tmp_path):
+    copy_example(cpu, tmp_path)
+    (tmp_path / "adapter.c").write_text(TICKING)
+    board = emulated_board(tmp_path, cpu, inject=", interrupts = true")
+    printed = feeler("replay", board, write_inputs(tmp_path / "corpus", [b"a", b"!", b"b"]), status=1).stdout
+    assert "2 complete, 1 crash" in printed
+    assert re.search(r"CPU exception .*\n +in fail_in_thread", printed)
 
 
 def test_a_stripped_rom_is_reached_over_a_serial_port_by_addresses_and_a_hang_is_placed(tmp_path):
