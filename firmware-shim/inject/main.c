@@ -85,8 +85,18 @@ static void catch_faults(void) {
 static void mask_interrupts(void) { __asm__ volatile("cpsid i" ::: "memory"); }
 static void allow_interrupts(void) { __asm__ volatile("cpsie i" ::: "memory"); }
 
-/* The host has a breakpoint on the firmware's own fault handlers. */
+/* The host has a breakpoint on the firmware's own fault handlers, or has made a vector table that leads to
+ * the handler below. */
 static void catch_faults(void) {}
+
+__attribute__((naked, section(".feeler_vector"))) void feeler_inject_fault(void) {
+  /* The CPU has stacked r0 and r1. This is feeler_inject_stop(), with every other register left as it is. */
+  __asm__ volatile(
+      ".syntax unified\n ldr r0, 2f\n ldr r0, [r0]\n movs r1, #2\n str r1, [r0]\n 1: b 1b\n"
+      ".balign 4\n 2: .word feeler_inject_status");
+}
+__attribute__((used)) volatile uint32_t* const feeler_inject_status =
+    &feeler_mailbox.word[FEELER_MAILBOX_STATUS];
 
 /* The host runs this where the server does not show the process stack's pointer. */
 __attribute__((naked, section(".feeler_vector"))) void feeler_inject_read_psp(void) {
@@ -140,8 +150,10 @@ static feeler_shim_config config = {
 };
 
 /* The host starts here, on the firmware's stack. */
-__attribute__((noreturn)) void feeler_inject_main(int has_counter) {
+__attribute__((noreturn)) void feeler_inject_main(int has_counter, uint32_t vector_table) {
   mask_interrupts();
+  if (vector_table)
+    *(volatile uint32_t*)0xE000ED08 = vector_table; /* NOLINT(performance-no-int-to-ptr): VTOR */
   for (volatile uint8_t* byte = feeler_bss_start; byte < feeler_bss_end; ++byte) *byte = 0;
   catch_faults();
   feeler_mailbox_init();

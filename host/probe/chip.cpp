@@ -139,11 +139,13 @@ void Chip::set_watchpoints(const std::set<std::uint32_t>& wanted) {
   }
 }
 
+std::uint32_t Chip::vector_table() { return client_.try_read_word(vtor).value_or(0); }
+
 std::set<std::uint32_t> Chip::fault_handlers(bool with_interrupts) {
   constexpr unsigned hard_fault = 3, usage_fault = 6, first_enable_bit = 16;
   std::set<std::uint32_t> handlers;
   if (isa() != Isa::thumb) return handlers;
-  const std::uint32_t table = client_.try_read_word(vtor).value_or(0);
+  const std::uint32_t table = vector_table();
   // While interrupts are masked, every fault becomes a HardFault.
   const std::uint32_t enabled =
       with_interrupts ? client_.try_read_word(shcsr).value_or(0) >> first_enable_bit : 0;

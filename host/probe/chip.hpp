@@ -39,6 +39,8 @@ class Chip {
   void set_breakpoints(const std::set<std::uint32_t>& wanted);
   void set_watchpoints(const std::set<std::uint32_t>& wanted);
 
+  /// Of a Cortex-M.
+  std::uint32_t vector_table();
   /// The handlers that a fault can reach on a Cortex-M; none on RV32.
   std::set<std::uint32_t> fault_handlers(bool with_interrupts);
   bool has_cycle_counter();

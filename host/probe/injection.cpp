@@ -12,8 +12,8 @@
 namespace feeler {
 namespace {
 
-/// With less RAM than this, the shim gets small buffers and no assist.
-constexpr std::uint32_t roomy_ram = 14 << 10;
+/// With less RAM than the first, the shim gets small buffers. The assist takes 5 KiB more.
+constexpr std::uint32_t roomy_ram = 14 << 10, ram_for_assist = 24 << 10;
 constexpr std::uint32_t least_own_stack = 512;
 
 /// The data goes at the far end. Beside the code, each write to it would make an emulator check its
@@ -93,11 +93,13 @@ class Build {
 
  private:
   bool is_roomy() const { return inject_.ram.size >= roomy_ram; }
+  bool has_assist() const { return inject_.ram.size >= ram_for_assist && !inject_.stateful; }
 
   /// The linker drops whatever else is not called. These would only take time to compile, or, for the
   /// last, replace a part of the core.
   bool is_wanted(const std::string& name) const {
     if (name == "can" || name == "isotp" || name == "trie" || name == "cortex_m") return false;
+    if (name == "assist" || name == "mutate") return has_assist();
     return name != "stateful" || inject_.stateful;
   }
 
@@ -131,6 +133,7 @@ class Build {
     define("FEELER_MAILBOX_SIZE", is_roomy() ? 1024 : 256);
     define("INJECT_NUL_TERMINATE", +inject_.nul_terminate);
     define("INJECT_INTERRUPTS", +inject_.interrupts);
+    if (has_assist()) define("FEELER_SHIM_ASSIST", 1);
     if (!inject_.watchdog_function.empty()) define("INJECT_WATCHDOG_FUNCTION", inject_.watchdog_function);
     if (inject_.watchdog_write) {
       define("INJECT_WATCHDOG_ADDRESS", fmt::format("{:#x}U", inject_.watchdog_write->first));

@@ -50,6 +50,7 @@ class DebugProbe : public std::enable_shared_from_this<DebugProbe> {
   void boot_firmware();
   void run_to_start(Duration limit);
   void load(ByteView place);
+  std::uint32_t load_vector_table();
   void choose_breakpoints();
   void arm();
   bool await_shim(Duration limit);

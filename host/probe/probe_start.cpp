@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/endian.hpp"
 #include "host/probe/probe.hpp"
 
 namespace feeler {
@@ -161,11 +162,31 @@ void DebugProbe::load(ByteView place) {
   client.set_register(sp_of(chip_->isa()), stack_top_);
   const unsigned first_argument = chip_->isa() == Isa::thumb ? 0 : 10;
   client.set_register(first_argument, (inject.cycles ? *inject.cycles : chip_->has_cycle_counter()) ? 1 : 0);
+  client.set_register(first_argument + 1, load_vector_table());
   client.set_register(chip_->pc_number(), injection_->address_of("feeler_inject_main"));
+}
+
+/// QEMU runs the code near a breakpoint one instruction at a time, and a fault handler may lie beside the
+/// parser. So there, a copy of the vector table catches faults, if there is room for one. Zero for none.
+std::uint32_t DebugProbe::load_vector_table() {
+  constexpr std::uint32_t size = 1024, hard_fault = 3;
+  const Span spare = injection_->spare(), table{(spare.start + size - 1) / size * size, size};
+  if (!chip_->is_emulated() || chip_->isa() != Isa::thumb || settings_.inject->interrupts ||
+      settings_.inject->own_stack || !settings_.can_reset() || table.end() > spare.end()) {
+    return 0;
+  }
+  auto vectors = chip_->client().try_read(chip_->vector_table(), size);
+  if (!vectors) return 0;
+  vectors->replace(4 * hard_fault, 4,
+                   little_endian_bytes(injection_->address_of("feeler_inject_fault") | 1, 4));
+  chip_->client().write(table.start, *vectors);
+  return table.start;
 }
 
 void DebugProbe::choose_breakpoints() {
   handlers_ = chip_->fault_handlers(!injection_ || settings_.inject->interrupts);
+  if (injection_ && chip_->isa() == Isa::thumb)
+    handlers_.erase(injection_->address_of("feeler_inject_fault"));
   panics_.clear();
   for (const std::string& name : settings_.panics.value_or(std::vector<std::string>()))
     panics_.insert(firmware_->address_of(name, "link.panic"));
