@@ -113,6 +113,21 @@ void read_timing(BoardDraft& draft, const BoardOptions& options) {
   device.settle = timing.duration("settle").value_or(device.settle);
 }
 
+/// After [reset] and [power].
+void check_stateful(const BoardDraft& draft) {
+  const DeviceConfig& device = draft.board.device;
+  const std::string& dialect = draft.board.dialect.name;
+  if (device.stateful != true) return;
+  if (dialect == "exit-code") {
+    draft.root.reject("stateful",
+                      "cannot be true, since the exit-code dialect starts the program anew for each input",
+                      "use `feeler serve --stateful`, or the console dialect");
+  }
+  if (dialect == "console" && !device.reset && (!device.power_cycle || device.resets_itself)) {
+    draft.root.reject("stateful", "needs a way back to the console's first state", "add a [reset] table");
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> dialect_names() { return names_of(dialects()); }
@@ -172,10 +187,12 @@ Board read_board(RealClock& clock, const std::string& spec, const Settings& root
     return tap.if_stream(emulator->open_when_ready(open));
   };
   board.device.find_cause = [emulator = draft.emulator] { emulator->check_alive(200ms); };
+  board.device.stateful = root.boolean("stateful");
   board.device.make_dialect = board.dialect.read(draft);
   read_reset(draft);
   board.framing = read_framing(root);
   read_recovery(draft);
+  check_stateful(draft);
   board.device.firmware = root.text("firmware");
   root.reject_unknown();
   return std::move(board);

@@ -87,6 +87,13 @@ DialectMaker read_console(BoardDraft& draft) {
   config.banner = read_patterns(table, "banner");
   config.ignore = read_patterns(table, "ignore");
   config.offset = read_offset_rule(table);
+  config.carries_values = draft.board.device.stateful == true;
+  draft.board.log_addresses.is_console = true;
+  if (config.prompt) {
+    draft.board.log_addresses.ends_in_prompt = [prompt = config.prompt->at_end()](ByteView text) {
+      return prompt.find(text).has_value();
+    };
+  }
   if (config.complete.empty() && config.incorrect.empty()) {
     config.incorrect.emplace_back(R"((?i)\b(error|unknown|invalid|unrecogni[sz]ed|not found|bad command)\b)");
   }

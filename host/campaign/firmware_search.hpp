@@ -14,7 +14,8 @@ struct FirmwareSearch {
 
   /// Null until a board has been calibrated.
   std::unique_ptr<Strategy> strategy;
-  bool keeps_state = true;   ///< false if the device clears its parser before each input
+  bool keeps_state = true;  ///< false if the device clears its parser before each input
+  bool searches_sequences = false;
   bool is_starting = false;  ///< a board is being calibrated
   bool is_exhausted = false;
 
@@ -23,8 +24,10 @@ struct FirmwareSearch {
   /// Queries are taken from a stalled board only once for each answer, so that some always get through.
   bool may_recall = true;
 
-  /// Leaves out a seed whose set-up can have no effect. Its inputs come as seeds of their own too.
+  /// Leaves out a seed whose set-up can have no effect. Its inputs come as seeds of their own too. A seed
+  /// with several inputs is a recording, which only a search for sequences can use.
   void add_seed(const Case& seed) {
+    if (seed.inputs.size() > 1 && !searches_sequences) return;
     if (keeps_state || seed.setup.empty()) strategy->add_seed(seed);
   }
 

@@ -6,6 +6,7 @@
 
 #include "base/printable.hpp"
 #include "base/words.hpp"
+#include "host/search/sequences/sequences.hpp"
 #include "host/search/survey/survey.hpp"
 
 namespace feeler {
@@ -144,9 +145,14 @@ void Rack::start_search(FirmwareSearch& firmware, SearchOptions search) {
   firmware.strategy = settings().kind().make(search);
   if (search.device.diagnostics && settings().kind().is_adaptive)
     firmware.strategy = make_survey(search, std::move(firmware.strategy));
+  firmware.searches_sequences = search.device.stateful && settings().kind().is_adaptive;
+  if (firmware.searches_sequences)
+    firmware.strategy = make_sequences(search, std::move(firmware.strategy), settings().kind().make);
   firmware.strategy = settings().with_transfers(search, std::move(firmware.strategy), options_.on_note);
   resume_search(firmware);
-  const auto is_too_long = [&](const Case& seed) { return seed.input().size() > search.max_len; };
+  const auto is_too_long = [&](const Case& seed) {
+    return seed.inputs.size() == 1 && seed.input().size() > search.max_len;
+  };
   if (const auto count = std::ranges::count_if(seeds_, is_too_long)) {
     note(fmt::format("{} too long: the limit is {} bytes", count_of(count, "seed is", "seeds are"),
                      search.max_len));

@@ -21,7 +21,8 @@ Advice advice_on(Flaw::Kind kind) {
       return {
           "state is left over from earlier inputs",
           "start each input with a fresh parser: clear its state at the top of feeler_target(), or in the "
-          "shim's reset hook"};
+          "shim's reset hook. If the protocol is meant to have state, set `stateful` in the shim's "
+          "configuration, or give `feeler serve` --stateful"};
     case always_complete:
       return {"verdicts are always complete, which gives the search nothing to follow",
               "pass the parser's error on: feeler_incomplete() if the input ran out, and otherwise "
@@ -48,6 +49,12 @@ Advice advice_on(Flaw::Kind kind) {
               "offset"};
     case offsets_one_late:
       return {"offsets count the bad byte as good", "subtract one"};
+    case undeclared_state:
+      return {
+          "the target seems to have state but is not set to be stateful, so no sequence of messages is "
+          "searched",
+          "define feeler_reset(), and set `stateful` in the shim's configuration or give `feeler serve` "
+          "--stateful"};
     case unstable_details:
       return {"details change between runs of the same input",
               "leave counters, times and addresses out of the detail"};

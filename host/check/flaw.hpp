@@ -21,6 +21,7 @@ struct Flaw {
     late_offsets,
     // These only slow it down.
     offsets_one_late,
+    undeclared_state,
     unstable_details,
     trailing_bytes,
     nothing_valid,

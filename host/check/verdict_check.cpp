@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "host/check/state.hpp"
 #include "host/core/counter_advice.hpp"
 
 namespace feeler {
@@ -43,6 +44,9 @@ class Checker {
     if (survey_.offset_past_end) add(offset_past_end, {line(*survey_.offset_past_end)});
     const bool is_sound = plan_.has_adapter && std::ranges::none_of(report_.flaws, &Flaw::is_serious);
     if (is_sound && device_.info.sweeps) find_obstacles();
+    if (const auto flaw =
+            is_sound && device_.info.sweeps ? find_undeclared_state(device_, survey_) : std::nullopt)
+      report_.flaws.push_back(*flaw);
 
     for (const Outcome outcome : verdict_kinds) {
       if (survey_.count(outcome) > 0) report_.counts[outcome] = survey_.count(outcome);

@@ -62,6 +62,9 @@ void print_device(const Board& board, const Device& device) {
       fmt::format("up to {}, {} in flight, {}", count_of(info.max_input, "byte"), info.in_flight,
                   info.sweeps ? "sweeps" : "one input for each round trip");
   if (info.reset_hook) abilities += ", reset hook";
+  if (info.stateful) abilities += ", stateful";
+  if (info.keeps_setup && info.replies) abilities += ", replies";
+  if (info.restores) abilities += ", save and restore";
   if (info.fix_up) abilities += ", fix-up hook";
   if (info.cycles) abilities += ", cycle counts";
   row("inputs", abilities);

@@ -47,6 +47,8 @@ CorpusOptions corpus_options_for(const LogAddresses& board, CorpusOptions given)
   }
   addresses.takes_raw = board.takes_raw;
   addresses.isotp_address = board.isotp_address;
+  addresses.is_console = board.is_console;
+  addresses.ends_in_prompt = board.ends_in_prompt;
   given.note = [](const std::string& text) { fmt::print(stderr, "{}\n", text); };
   return given;
 }

@@ -13,7 +13,7 @@ namespace feeler {
 namespace {
 
 struct ExportArguments {
-  std::string folder, valid, dictionary, dot;
+  std::string folder, valid, dictionary, dot, state_machine;
   std::optional<std::uint64_t> limit;
 };
 
@@ -37,7 +37,8 @@ void export_valid(const CampaignReader& campaign, const Path& folder, std::uint6
 }
 
 ExitStatus run_export(const ExportArguments& arguments) {
-  if (arguments.valid.empty() && arguments.dictionary.empty() && arguments.dot.empty()) {
+  if (arguments.valid.empty() && arguments.dictionary.empty() && arguments.dot.empty() &&
+      arguments.state_machine.empty()) {
     throw UsageError("nothing to export", "add --valid DIR, --dict FILE or --dot FILE");
   }
   const CampaignReader campaign(arguments.folder);
@@ -45,6 +46,15 @@ ExitStatus run_export(const ExportArguments& arguments) {
   if (learned.states.empty() && !(arguments.dictionary.empty() && arguments.dot.empty())) {
     throw UsageError(arguments.folder + " holds no model of the parser",
                      "only --strategy guided makes one, once it has had a few sweeps");
+  }
+  if (learned.protocol.ways.empty() && !arguments.state_machine.empty()) {
+    throw UsageError(arguments.folder + " holds no state machine",
+                     "only a campaign on a stateful target learns one; --dot gives the states of the parser");
+  }
+  if (!arguments.state_machine.empty()) {
+    write_file(arguments.state_machine, to_dot(learned.protocol));
+    fmt::print(stderr, "wrote {} to {}\n", count_of(learned.protocol.ways.size(), "state"),
+               printable_name(arguments.state_machine));
   }
   if (!arguments.dictionary.empty()) {
     write_file(arguments.dictionary, format_dictionary(learned.tokens));
@@ -69,7 +79,9 @@ Command export_command() {
   command.text("--valid", "DIR", "Every valid input found, one raw file each", arguments->valid);
   command.number("--limit", "At most this many valid inputs, the queue's first", arguments->limit, 1);
   command.text("--dict", "FILE", "The learned tokens, as an AFL++ dictionary", arguments->dictionary);
-  command.text("--dot", "FILE", "The parser's states and transitions, for Graphviz", arguments->dot);
+  command.text("--dot", "FILE", "The states of the parser and of the protocol, for Graphviz", arguments->dot);
+  command.text("--state-machine", "FILE", "Only the states of the protocol, for Graphviz",
+               arguments->state_machine);
   command.examples = "Example: feeler export campaign --dict parser.dict --dot parser.dot";
   command.run = [arguments](RealClock&) { return run_export(*arguments); };
   return command;

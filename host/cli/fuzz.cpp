@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
-#include <unordered_set>
 
 #include "base/printable.hpp"
 #include "base/words.hpp"
@@ -11,6 +10,7 @@
 #include "host/cli/corpus_arguments.hpp"
 #include "host/cli/ecu_seeds.hpp"
 #include "host/cli/fuzz_run.hpp"
+#include "host/cli/seed_files.hpp"
 #include "host/cli/seed_source.hpp"
 #include "host/formats/dictionary.hpp"
 #include "host/formats/image_words.hpp"
@@ -33,27 +33,6 @@ struct FuzzArguments {
   CampaignOptions campaign;
   bool dry_run = false;
 };
-
-/// A set-up is sent again whenever the search turns to it.
-constexpr std::size_t longest_seed_sequence = 64;
-
-void add_seeds(Campaign& campaign, EntrySource& corpus) {
-  // A bus log holds the same few requests over and over.
-  std::unordered_set<std::uint64_t> seen;
-  const auto add = [&](const Case& seed) {
-    if (seen.insert(seed.hash(0)).second) campaign.add_seed(seed);
-  };
-  while (const auto entry = corpus.next()) {
-    const Sequence& inputs = entry->content.inputs;
-    for (const Input& input : inputs) add({{}, input});
-    if (inputs.size() > longest_seed_sequence) {
-      campaign.note(fmt::format("{} has more than {} steps, so each is a seed by itself",
-                                printable_name(entry->source), longest_seed_sequence));
-    } else if (inputs.size() > 1) {
-      add(entry->content.ending_at(inputs.size() - 1));
-    }
-  }
-}
 
 ExitStatus show_guards(const std::vector<Board>& boards) {
   for (const Board& board : boards) {

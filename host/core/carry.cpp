@@ -70,6 +70,15 @@ Bytes with_values(ByteView message, const Sequence& earlier, const Sequence& rep
   return sent;
 }
 
+void Trail::add(Input message, Bytes reply) {
+  constexpr std::size_t remembered = 512;
+  messages_.push_back(std::move(message));
+  replies_.push_back(std::move(reply));
+  if (messages_.size() <= remembered) return;
+  messages_.erase(messages_.begin());
+  replies_.erase(replies_.begin());
+}
+
 std::optional<Bytes> name_source(const Sequence& messages, std::size_t index) {
   const Input& message = messages[index];
   std::size_t size = 1;

@@ -37,6 +37,16 @@ inline bool has_carry(ByteView message) { return !carries_in(message).empty(); }
 /// The message as it is sent after `earlier`, which got `replies`. A value with no source is zero.
 Bytes with_values(ByteView message, const Sequence& earlier = {}, const Sequence& replies = {});
 
+/// The latest messages and their replies, for a host that fills the values in itself.
+class Trail {
+ public:
+  Bytes with_values(ByteView message) const { return feeler::with_values(message, messages_, replies_); }
+  void add(Input message, Bytes reply);
+
+ private:
+  Sequence messages_, replies_;
+};
+
 /// The shortest start of messages[index] that no later message shares, if there is one.
 std::optional<Bytes> name_source(const Sequence& messages, std::size_t index);
 

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "base/time.hpp"
 #include "host/core/case.hpp"
 
 namespace feeler {
@@ -92,6 +93,7 @@ struct Answer {
   Query query;
   std::vector<Result> results;  ///< one for each candidate
   std::vector<Bytes> tokens;    ///< words from the device's replies that may be worth trying
+  Duration restart_time{};      ///< what going back to the start took, with the set-up
 };
 
 }  // namespace feeler

@@ -110,6 +110,7 @@ void Device::submit(Answer answer) {
   if (entry.indexes.empty()) return;
   entry.sent = query.subset(entry.indexes);
   if (!info_.cycles) entry.sent.wants.cycles = false;
+  if (info_.keeps_setup) entry.sent.from_start = false;
   fresh_ = false;
   try {
     if (!broken_) send_waiting();
@@ -129,7 +130,7 @@ void Device::send_waiting() {
   for (Entry& entry : entries_) {
     if (entry.is_sent || entry.indexes.empty()) continue;
     const bool is_set_up = info_.keeps_setup || (entry.sent.setup == setup_ && !dialect_->setup_has_lapsed());
-    if (!is_set_up || !dialect_->has_room()) return;
+    if (!is_set_up || entry.sent.from_start || !dialect_->has_room()) return;
     send(entry);
   }
 }
@@ -140,9 +141,27 @@ SetupResult Device::require_setup(const Setup& setup) {
   return dialect_->run_setup(setup);
 }
 
+/// A console goes back to the start by a reset. An ECU's dialect enters each set-up from the default session.
+SetupResult Device::start_over(Entry& entry) {
+  const Time began = clock_.now();
+  // Triage takes the query apart, and must not start over for each part.
+  entry.sent.from_start = false;
+  if (!info_.diagnostics && config_.reset) {
+    // The reset would hide a late death from the last inputs.
+    clock_.sleep_for(config_.settle);
+    if (const auto incident = dialect_->probe()) return {.fault = incident->fault};
+    bring_up(true, nullptr);
+    history_ = {};
+  }
+  setup_ = entry.sent.setup;
+  SetupResult result = dialect_->run_setup(entry.sent.setup);
+  entry.answer.restart_time = clock_.now() - began;
+  return result;
+}
+
 std::optional<Incident> Device::run(Entry& entry, Answer& part) {
   if (!entry.is_sent) {
-    const auto [fault, refusal] = require_setup(entry.sent.setup);
+    const auto [fault, refusal] = entry.sent.from_start ? start_over(entry) : require_setup(entry.sent.setup);
     if (fault) return Incident{*fault};
     if (refusal) {
       std::ranges::fill(part.results, *refusal);
@@ -355,7 +374,12 @@ void Device::adopt(DeviceInfo info) {
         config_.name + " has a fix_up hook, which changes inputs after the deny-list has seen them",
         "if no denied input can come of that, add trust_fix_up = true under [guard]");
   }
+  if (config_.stateful == true && info.sweeps && !info.stateful) {
+    throw UsageError(config_.name + " has stateful = true in its board file, but its shim is not stateful",
+                     "set `stateful` in the shim's configuration, or give `feeler serve` --stateful");
+  }
   info_ = std::move(info);
+  info_.stateful = config_.stateful.value_or(info_.stateful || info_.diagnostics);
   if (config_.firmware) info_.identity = *config_.firmware;
   for (RecoveryStep& step : recovery_) step.resting_until = {};
 }

@@ -42,6 +42,8 @@ struct DeviceConfig {
   std::function<bool(Incident&)> post_mortem;
   /// Stands in for the identity that the device gives, if it gives any.
   std::optional<std::string> firmware;
+  /// Whether to search sequences of messages. By default an ECU is stateful, and a shim that says so.
+  std::optional<bool> stateful;
   /// The guard. An input that it does not allow is refused, and never reaches the dialect.
   Gate::Rule allows;
   WearGuard wear;
@@ -172,6 +174,7 @@ class Device {
   void send(Entry& entry);
   void send_waiting();
   SetupResult require_setup(const Setup& setup);
+  SetupResult start_over(Entry& entry);
   std::optional<Incident> run(Entry& entry, Answer& part);
   void open_link();
   std::optional<Interruption> with_idle_device(const std::function<std::optional<Incident>()>& action);

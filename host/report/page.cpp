@@ -189,6 +189,7 @@ std::string to_html(const Report& report) {
            section("unconfirmed", "Unconfirmed", draw_findings(report, false)));
   body.add("{}", section("skip-rules", "Skip rules", draw_skip_rules(report.totals.skip_rules)));
   if (report.coverage) body.add("{}", section("coverage", "Coverage", draw_coverage(*report.coverage)));
+  body.add("{}", section("protocol", "State machine", draw_state_machine(report.learned.protocol)));
   body.add("{}", section("rack", "Boards", draw_rack(report.rack)));
   body.add("{}", report.map ? section("map", "Diagnostic map", draw_map(report))
                             : section("graph", "Learned states", draw_graph(report.learned)));

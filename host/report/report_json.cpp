@@ -137,6 +137,18 @@ Json map_json(const DiagnosticMap& map) {
   return {{"services_done", map.services_done}, {"sessions", list_of(map.sessions, session_json)}};
 }
 
+Json state_machine_json(const StateMachine& protocol) {
+  const auto state_json = [](const Setup& way) { return Json{{"way", list_of(way, bytes_json)}}; };
+  const auto transition_json = [](const StateMachine::Transition& transition) {
+    return Json{{"from", transition.from},
+                {"to", transition.to},
+                {"messages", list_of(transition.messages, bytes_json)}};
+  };
+  if (protocol.ways.empty()) return {};
+  return {{"states", list_of(protocol.ways, state_json)},
+          {"transitions", list_of(protocol.transitions, transition_json)}};
+}
+
 Json graph_json(const Learned& learned) {
   const auto state_json = [](const LearnedState& state) {
     return Json{{"context", list_of(state.setup, bytes_json)},
@@ -178,6 +190,7 @@ std::string to_json(const Report& report) {
                   {"samples", list_of(report.samples, sample_json)},
                   {"coverage", report.coverage ? Json::parse(coverage_json(*report.coverage)) : Json()},
                   {"graph", graph_json(report.learned)},
+                  {"state_machine", state_machine_json(report.learned.protocol)},
                   {"map", report.map ? map_json(*report.map) : Json()}};
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }

@@ -23,6 +23,14 @@ Bytes encode_learned(const Learned& learned) {
     to.to = transition.to;
     to.symbols = transition.symbols;
   }
+  for (const Setup& way : learned.protocol.ways)
+    stored.protocol_ways.emplace_back(std::make_unique<stored_learned::WayT>())->steps = way;
+  for (const StateMachine::Transition& transition : learned.protocol.transitions) {
+    auto& to = *stored.protocol_transitions.emplace_back(std::make_unique<stored_learned::TransitionT>());
+    to.from = transition.from;
+    to.to = transition.to;
+    to.symbols = transition.messages;
+  }
   flatbuffers::FlatBufferBuilder builder;
   builder.Finish(stored_learned::Learned::Pack(builder, &stored));
   return bytes_of(builder);
@@ -39,6 +47,13 @@ Learned read_learned(const CampaignReader& campaign) {
   for (const auto& transition : stored->transitions) {
     if (std::max(transition->from, transition->to) >= learned.states.size()) return {};
     learned.transitions.push_back({transition->from, transition->to, transition->symbols});
+  }
+  for (const auto& way : stored->protocol_ways) learned.protocol.ways.push_back(way->steps);
+  for (const auto& transition : stored->protocol_transitions) {
+    if (std::max(transition->from, transition->to) >= learned.protocol.ways.size() ||
+        transition->symbols.empty())
+      return {};
+    learned.protocol.transitions.push_back({transition->from, transition->to, transition->symbols});
   }
   return learned;
 }

@@ -263,8 +263,19 @@ void Investigation::settle_on(const Steps& steps) {
 }
 
 void Investigation::minimise_sequence() {
-  const auto as_case = [](const Sequence& all) { return Case::of_sequence(all).ending_at(all.size() - 1); };
+  const Device& device = trials_.device();
+  // An ECU's unlocks, transfers and other steps that only the user may give stay as they are.
+  const bool is_ecu = device.info().diagnostics.has_value();
+  const auto is_given = [&](const Input& step) {
+    return is_ecu && (!device.gate().allows(step) || is_key(step) || is_transfer_step(step));
+  };
+  Setup given = finding_.reproducer.setup;
+  while (!given.empty() && !is_given(given.back())) given.pop_back();
   Sequence messages = finding_.reproducer.messages();
+  messages.erase(messages.begin(), messages.begin() + std::ssize(given));
+  const auto as_case = [&](const Sequence& all) {
+    return Case::of_sequence(all, given).ending_at(all.size() - 1);
+  };
   const auto holds = [&](Sequence& trial) {
     for (Input& message : trial) {
       if (std::ranges::find(messages, message) == messages.end())
@@ -277,7 +288,7 @@ void Investigation::minimise_sequence() {
   const CaseTest test{holds, [&] { return has_budget(); }};
   shrink_steps(messages, test);
   start_budget(least_trials);
-  shrink_bytes(messages, test);
+  if (!is_ecu) shrink_bytes(messages, test);
   finding_.reproducer = as_case(messages);
   start_budget(least_trials);
 }
@@ -286,7 +297,8 @@ void Investigation::minimise() {
   if (finding_.is_leak()) return minimise_leak();
   start_budget(least_trials);
   auto& [setup, inputs] = finding_.reproducer;
-  const bool raw = !finding_.needs_fix_up, is_stateful = trials_.device().info().stateful;
+  const bool raw = !finding_.needs_fix_up,
+             is_stateful = trials_.device().info().stateful || trials_.device().info().keeps_setup;
   if (is_stateful && raw && !setup.empty() && inputs.size() == 1) minimise_sequence();
   const Reset reset = inputs.size() == 1 ? Reset::lazily : Reset::always;
   if (!setup.empty() && repeats_ == 1 && reproduces(steps_of(Case::of_sequence(inputs), raw), Reset::always))

@@ -53,6 +53,28 @@ void shorten_counted_runs(Sequence& messages, const CaseTest& test) {
   }
 }
 
+/// A run may be long only because an earlier message gave a large size, so the two must shrink together.
+void shorten_announced_runs(Sequence& messages, const CaseTest& test) {
+  constexpr std::size_t messages_looked_back = 3;
+  for (std::size_t first = 1; first + 1 < messages.size(); ++first) {
+    const auto at = counter_between(messages[first], messages[first + 1]);
+    if (!at) continue;
+    std::size_t end = first + 2;
+    while (end < messages.size() && counter_between(messages[end - 1], messages[end]) == at) ++end;
+    Sequence shorter = messages;
+    shorter.erase(shorter.begin() + static_cast<long>(first + 1), shorter.begin() + static_cast<long>(end));
+    for (std::size_t step = first - std::min(first, messages_looked_back); step < first; ++step) {
+      for (std::size_t byte = 1; byte < std::min(shorter[step].size(), counter_window); ++byte) {
+        if (byte_at(shorter[step], byte) <= 1 || has_carry(shorter[step])) continue;
+        Sequence other = shorter;
+        other[step][byte] = 1;
+        if (try_instead(messages, std::move(other), test)) return;
+      }
+    }
+    first = end - 1;
+  }
+}
+
 /// Single bytes, and each carried value as one piece.
 Sequence pieces_of(const Input& message) {
   Sequence pieces;
@@ -78,6 +100,7 @@ void shrink_steps(Sequence& messages, const CaseTest& test) {
   for (std::size_t before = 0; before != messages.size();) {
     before = messages.size();
     shorten_counted_runs(messages, test);
+    shorten_announced_runs(messages, test);
     shrink(messages, 1, holds, test.has_budget);
     // Two messages may undo each other, as a log-out and a second log-in do.
     constexpr std::size_t longest_detour = 4, most_steps_searched = 24;

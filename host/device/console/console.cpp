@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "host/core/carry.hpp"
 #include "host/device/console/burst_check.hpp"
 #include "host/device/console/terminal.hpp"
 #include "host/device/sequential.hpp"
@@ -39,6 +40,7 @@ class ConsoleDialect final : public SequentialDialect {
 
   std::optional<DeviceInfo> open(Link& link, Time deadline, Incident* /*incident*/) override {
     drop_outstanding();
+    trail_ = {};
     link_name_ = link.name();
     terminal_.attach(link);
     while (!answers()) {
@@ -56,7 +58,8 @@ class ConsoleDialect final : public SequentialDialect {
     }
     return DeviceInfo{.max_input = config_.max_line,
                       .min_input = 1,  // on many consoles an empty line repeats the last command
-                      .costs = sequential_costs(*round_trip_, link.byte_time())};
+                      .costs = sequential_costs(*round_trip_, link.byte_time()),
+                      .replies = config_.carries_values};
   }
 
   LinkError explain_silence() const override {
@@ -101,13 +104,19 @@ class ConsoleDialect final : public SequentialDialect {
 
   std::optional<Incident> run(Answer& answer, std::size_t index) override {
     if (const auto fault = fault_of(terminal_.listen())) return Incident{*fault};
-    const Input input = answer.query.input(index);
+    const Input written = answer.query.input(index);
+    const Input input = config_.carries_values ? trail_.with_values(written) : written;
+    if (input != written && (input.size() > config_.max_line || !services_.gate.allows(input))) {
+      answer.results[index].outcome = Outcome::refused;
+      return std::nullopt;
+    }
     Result result;
     if (const auto fault = run_line(input, result)) return Incident{*fault, Place{0, index}};
     for (Bytes& token : tokens_in(result.reply.value_or(""), input)) {
       if (tokens_.size() < most_tokens && tokens_.insert(token).second)
         answer.tokens.push_back(std::move(token));
     }
+    if (config_.carries_values) trail_.add(written, result.reply.value_or(""));
     answer.results[index] = std::move(result);
     return std::nullopt;
   }
@@ -181,6 +190,7 @@ class ConsoleDialect final : public SequentialDialect {
   DialectServices services_;
   ConsoleConfig config_;
   Terminal terminal_;
+  Trail trail_;
   std::string link_name_;
   std::optional<Duration> round_trip_;
   std::set<Bytes> tokens_;

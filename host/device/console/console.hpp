@@ -19,6 +19,7 @@ struct ConsoleConfig {
   /// Whether inputs may hold control characters and bytes above 0x7E. A console edits its line by
   /// them, so no deny-list can tell what would run.
   bool binary = false;
+  bool carries_values = false;  ///< from replies into later lines
 
   std::optional<Pattern> prompt;        ///< ends a reply. Learned if not set
   std::optional<Pattern> continuation;  ///< the prompt that asks for the rest of a command

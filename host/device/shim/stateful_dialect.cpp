@@ -94,7 +94,7 @@ class StatefulDialect final : public Dialect {
     std::size_t answered = 0;
   };
   /// What has run since the target was last reset, if it ran stepwise.
-  struct Trail {
+  struct Progress {
     Sequence messages, replies;
   };
 
@@ -210,7 +210,7 @@ class StatefulDialect final : public Dialect {
   std::optional<StatefulDescription> description_;  ///< set if the shim is stateful
   std::size_t max_case_ = 0, max_input_ = 0;
   std::deque<Outstanding> outstanding_;
-  std::optional<Trail> trail_;
+  std::optional<Progress> trail_;
 };
 
 }  // namespace

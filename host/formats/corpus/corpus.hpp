@@ -24,13 +24,15 @@ struct Entry {
   const std::string& source_of(std::size_t index) const { return is_sequence() ? steps[index] : source; }
 };
 
-/// Which of a bus log's messages are requests to the board.
+/// Which of a log's messages are requests to the board.
 struct LogAddresses {
   std::optional<CanId> can_id;
   std::optional<std::uint8_t> isotp_address;  ///< the first byte of each frame, with extended addressing
   std::optional<std::string> channel;         ///< as the log names it; otherwise all
   std::optional<std::uint16_t> doip_target;
   std::function<bool(CanId)> takes_raw;  ///< the ids whose frames are sent as they are; null for none
+  bool is_console = false;                       ///< a text file may then be a transcript
+  std::function<bool(ByteView)> ends_in_prompt;  ///< null if the board file names no prompt
 };
 
 struct CorpusOptions {

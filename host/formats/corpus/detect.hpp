@@ -5,7 +5,7 @@
 
 namespace feeler {
 
-enum class CorpusFormat { raw, hex, candump, asc, blf, trc, pcap, can_table, python_can, uart };
+enum class CorpusFormat { raw, hex, candump, asc, blf, trc, pcap, can_table, python_can, uart, transcript };
 
 struct Detection {
   CorpusFormat format = CorpusFormat::raw;

@@ -15,6 +15,7 @@
 #include "host/formats/corpus/limits.hpp"
 #include "host/formats/corpus/logs.hpp"
 #include "host/formats/corpus/table.hpp"
+#include "host/formats/corpus/transcript.hpp"
 #include "host/formats/corpus/uart.hpp"
 
 namespace feeler {
@@ -29,7 +30,7 @@ struct FormatRow {
   std::unique_ptr<EntrySource> (*open)(ByteReader&, LogFile&) = nullptr;
 };
 
-constexpr std::array<FormatRow, 11> formats{{
+constexpr std::array<FormatRow, 12> formats{{
     {"raw", CorpusFormat::raw, "one raw input"},
     {"hex", CorpusFormat::hex, "hex text, one input a line", nullptr, open_hex_text},
     {"candump", CorpusFormat::candump, "a candump log", read_candump},
@@ -41,6 +42,7 @@ constexpr std::array<FormatRow, 11> formats{{
     {"csv", CorpusFormat::can_table, "a table of CAN frames", read_can_table},
     {"python-can", CorpusFormat::python_can, "a text log of python-can", read_python_can},
     {"uart", CorpusFormat::uart, "a logic analyser's UART export", nullptr, open_uart_export},
+    {"transcript", CorpusFormat::transcript, "a console transcript", nullptr, open_transcript},
 }};
 
 /// In lower case, and without a ".gz" after it.
@@ -124,6 +126,10 @@ class File final : public EntrySource {
     if (start.empty() && is_named_as_log(path_))
       file_.refuse("the file is empty or damaged", "export or copy it again");
     const Detection detection = detect_format(start, extension_of(path_));
+    const bool is_hex = detection.format == CorpusFormat::hex;
+    if ((is_hex || detection.format == CorpusFormat::raw) &&
+        looks_like_transcript(start, file_.options().addresses, is_hex))
+      return named("transcript");
     if (stays_raw_for_comparison(detection)) return named("raw");
     if (!detection.unreadable.empty()) {
       file_.refuse(std::string(detection.unreadable),

@@ -1,13 +1,12 @@
 // Cases on a stateful shim: the set-up, carried values, replies, and what triage makes of a sequence.
 #include "host/core/carry.hpp"
 #include "tests/rigs/bench_top.hpp"
+#include "tests/rigs/scripted_port.hpp"
 #include "tests/rigs/simulated_bootloader.hpp"
 #include "tests/support/catch.hpp"
 
 namespace feeler::test {
 namespace {
-
-Bytes hex(std::string_view text) { return from_hex(text).value(); }
 
 const Input sync_up = hex("7f 55"), get_token = hex("10"), unlock = hex("11") + "{{reply:10:1:4}}";
 
