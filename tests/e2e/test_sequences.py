@@ -32,7 +32,8 @@ while print("root# " if is_open else "sh> ", end="", flush=True) or (line := sys
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
     path = tmp_path_factory.mktemp("bootloader") / "bootloader.so"
-    run("cc", "-g", "-shared", "-fPIC", "-I", SHIM / "include", *SOURCE.glob("boards/bootloader/*.c"), "-o", path)
+    sources = SOURCE.glob("boards/bootloader/*.c")
+    run("cc", "-g", "-shared", "-fPIC", "-I", SHIM / "include", *sources, "-o", path)
     return path
 
 
@@ -41,8 +42,9 @@ def console(tmp_path):
     (tmp_path / "shell.py").write_text(SHELL)
     url = "exec:" + shlex.join([sys.executable, "-S", str(tmp_path / "shell.py")])
     (tmp_path / "board.toml").write_text(
-        f"stateful = true\ndialect = 'console'\nlink.url = {json.dumps(url)}\ntiming.timeout = '20s'\n[console]\n"
-        "prompt = '(sh>|root#) '\nblocked = '^denied'\nincorrect = '^error'\ncrash = 'FAULT at (\\w+)'\n")
+        f"stateful = true\ndialect = 'console'\nlink.url = {json.dumps(url)}\ntiming.timeout = '20s'\n"
+        "[console]\nprompt = '(sh>|root#) '\nblocked = '^denied'\nincorrect = '^error'\n"
+        "crash = 'FAULT at (\\w+)'\n")
     return tmp_path / "board.toml"
 
 
@@ -71,8 +73,10 @@ def test_a_bug_is_found_under_qemu_with_no_seeds_and_is_replayed_and_drawn(tmp_p
 
 def test_replay_and_minimize_carry_a_token_with_no_flag(library, tmp_path):
     board = served(library, "--stateful")
-    case = write_inputs(tmp_path / "long.seq", [b"\x01", UNLOCK[0], b"\x43\x20", *UNLOCK[1:], b"\x01", b"\x12\x08x"])
-    assert outcomes(feeler("replay", board, case, "--json", status=1)) == ["blocked", *["complete"] * 5, "crash"]
+    messages = [b"\x01", UNLOCK[0], b"\x43\x20", *UNLOCK[1:], b"\x01", b"\x12\x08x"]
+    case = write_inputs(tmp_path / "long.seq", messages)
+    assert outcomes(feeler("replay", board, case, "--json", status=1)) == [
+        "blocked", *["complete"] * 5, "crash"]
     feeler("minimize", board, case, "-o", tmp_path / "short.seq", status=1)
     short = read_inputs(tmp_path / "short.seq")
     assert short[:3] == UNLOCK and [message[:2] for message in short[3:]] == [b"\x12\x08"]
@@ -80,19 +84,24 @@ def test_replay_and_minimize_carry_a_token_with_no_flag(library, tmp_path):
 
 def test_check_notices_state_that_is_not_declared(library):
     assert "--stateful" in feeler("check", served(library), "--time", "1s").stdout
-    assert "not set to be stateful" not in feeler("check", served(library, "--stateful"), "--time", "1s").stdout
+    declared = feeler("check", served(library, "--stateful"), "--time", "1s")
+    assert "not set to be stateful" not in declared.stdout
 
 
 def test_a_console_carries_a_token_in_a_replay(console, tmp_path):
     case = write_inputs(tmp_path / "case.seq", [b"dump", b"hello", b"auth {{reply:68:6:8}}", b"dump"])
-    assert outcomes(feeler("replay", console, case, "--json", status=1)) == ["blocked", "complete", "complete", "crash"]
+    assert outcomes(feeler("replay", console, case, "--json", status=1)) == [
+        "blocked", "complete", "complete", "crash"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_transcript_is_a_way_into_a_consoles_states(console, tmp_path, encoding):
-    text = "Booting\r\nsh> dump\r\ndenied\r\nsh> \r\nsh> loginn\b \b hunter2-is-long\r\nroot# hello\r\ntoken 12\r\n"
+    text = ("Booting\r\nsh> dump\r\ndenied\r\nsh> \r\n"
+            "sh> loginn\b \b hunter2-is-long\r\nroot# hello\r\ntoken 12\r\n")
     (tmp_path / "putty.log").write_bytes(text.encode(encoding))
-    feeler("fuzz", console, "-i", tmp_path / "putty.log", "-o", tmp_path / "out", "--seed", 1, "--findings", 1, status=1)
+    feeler("fuzz", console, "-i", tmp_path / "putty.log", "-o", tmp_path / "out", "--seed", 1,
+           "--findings", 1,
+           status=1)
     assert read_inputs(next((tmp_path / "out/crashes").iterdir())) == [b"login hunter2-is-long", b"dump"]
 
 

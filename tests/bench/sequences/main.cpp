@@ -51,6 +51,7 @@ void run(const std::vector<std::string>& arguments) {
   SimulatedTarget target =
       Usage::measuring(library != nullptr ? target_in(library) : test::simulated_bootloader(), rig);
   if (arguments[1] == "single") {
+    rig.assist = 1024;
     target.stateful = false;
     target.setup_size = 0;
   }

@@ -12,13 +12,11 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent / "search"))
-
 import catalog
 import subjects
 from catalog import Subject, defines, files
 
+HERE = Path(__file__).resolve().parent
 PROGRAM = Path(os.environ.get("FEELER_BUILD", catalog.ROOT / "build")) / "tests/bench-sequences"
 SHORTEST = {"1": 7, "2": 4, "3": 6, "4": 5}  # messages, by the numbers in boards/bootloader/README.md
 
@@ -73,7 +71,8 @@ def build(name: str, subject: Subject) -> Path:
 
 
 def campaign(target: str | Path, mode: str, seed: int, seconds: int, without: list[str]) -> dict[str, Any]:
-    return json.loads(subprocess.check_output([PROGRAM, target, mode, str(seed), str(seconds), *without]))
+    output = subprocess.check_output([PROGRAM, target, mode, str(seed), str(seconds), *without])
+    return dict(json.loads(output))
 
 
 def libfuzzer_edges(name: str, folder: Path, seed: int, calls: int) -> int:
@@ -83,8 +82,9 @@ def libfuzzer_edges(name: str, folder: Path, seed: int, calls: int) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         corpus = Path(scratch, "corpus")
         corpus.mkdir()
-        command = [folder / "splitting", f"-seed={seed}", "-max_len=1280", corpus]
-        subprocess.run(command, env={"SUBJECT_CALLS": str(calls)}, cwd=scratch, check=True, capture_output=True)
+        command = [str(folder / "splitting"), f"-seed={seed}", "-max_len=1280", str(corpus)]
+        limit = {"SUBJECT_CALLS": str(calls)}
+        subprocess.run(command, env=limit, cwd=scratch, check=True, capture_output=True)
         # A copy under a new name loads with no edge counted.
         copy = Path(scratch, "counted.so")
         copy.write_bytes((folder / "counted.so").read_bytes())
@@ -93,9 +93,10 @@ def libfuzzer_edges(name: str, folder: Path, seed: int, calls: int) -> int:
             data = file.read_bytes()
             library.feeler_reset()
             while data:
-                message, data = data[1 : 1 + data[0]], data[1 + data[0] :]
+                end = 1 + data[0]
+                message, data = data[1:end], data[end:]
                 library.feeler_target(message, ctypes.c_size_t(len(message)))
-        return library.subject_edges()
+        return int(library.subject_edges())
 
 
 def spread(values: list[int]) -> str:
@@ -103,7 +104,7 @@ def spread(values: list[int]) -> str:
 
 
 def middle(runs: list[dict[str, Any]], key: str) -> float:
-    return median(run[key] for run in runs)
+    return float(median(run[key] for run in runs))
 
 
 def measure_bugs(options: argparse.Namespace) -> bool:
@@ -128,13 +129,14 @@ def measure_link(options: argparse.Namespace) -> bool:
 
 
 def measure_stacks(options: argparse.Namespace) -> bool:
-    print("| Stack | Sequences | Single messages | libFuzzer | Over single | Of libFuzzer | Busy | In set-up |")
+    print("| Stack | Sequences | Single messages | libFuzzer | Over single | Of libFuzzer | Busy | Set-up |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     met = 0
     for name in options.stacks:
         folder = build(name, STACKS[name])
+        library = folder / "counted.so"
         runs, singles = (
-            [campaign(folder / "counted.so", mode, seed, options.seconds, options.without) for seed in options.seeds]
+            [campaign(library, mode, seed, options.seconds, options.without) for seed in options.seeds]
             for mode in ("sequences", "single")
         )
         ours, single = [run["edges"] for run in runs], [run["edges"] for run in singles]
