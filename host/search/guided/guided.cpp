@@ -29,9 +29,14 @@ Job<> study_next_seed(Knowledge& k) {
   k.seeds_in_study.erase(seed);
 }
 
+/// Following states and trying the user's words pay soonest, so the start of a campaign is theirs.
+bool is_warming_up(const Knowledge& k) {
+  return k.search.prober.tally.executions < tuning::warm_up_executions;
+}
+
 /// What is left of a share of random mutation, which moves with its part of the recent finds.
 double random_share(const Knowledge& k, double share) {
-  if (!k.search.alphabet.is_bytes() || k.search.population.empty()) return 0;
+  if (is_warming_up(k) || !k.search.alphabet.is_bytes() || k.search.population.empty()) return 0;
   const double part =
       std::clamp<double>(k.random_yield, tuning::least_random_yield, tuning::most_random_yield);
   return share * part / (1 - part);
@@ -39,7 +44,7 @@ double random_share(const Knowledge& k, double share) {
 
 double checksum_share(const Knowledge& k) {
   const SearchOptions& options = k.search.options;
-  if (options.framing || options.device.fix_up || k.search.alphabet.size() != 256 ||
+  if (is_warming_up(k) || options.framing || options.device.fix_up || k.search.alphabet.size() != 256 ||
       k.search.population.empty())
     return 0;
   const double share = k.search.corpus.empty() ? tuning::blind_checksum_share : tuning::checksum_share;
@@ -77,7 +82,9 @@ const std::array work_kinds{
              },
              [](Knowledge& k) { return scan(k.search); }, true},
     WorkKind{"enumerate",
-             [](const Knowledge& k) { return k.enumeration.has_work() ? tuning::enumerate_share : 0; },
+             [](const Knowledge& k) {
+               return k.enumeration.has_work() && !is_warming_up(k) ? tuning::enumerate_share : 0;
+             },
              [](Knowledge& k) { return enumerate(k.search, k.search.model, k.enumeration); }},
     WorkKind{"checksums", checksum_share,
              [](Knowledge& k) { return guess_checksum(k.search, k.search.model, k.checksum_hunt); }},

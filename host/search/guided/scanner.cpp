@@ -105,7 +105,7 @@ Job<Candidates> find_leads(Common& common, const Member& member, Recipe recipe, 
   if (query.wants.cycles && counter.quality() != CounterQuality::exact)
     co_await mend_counts(common, member.setup, query, readings);
 
-  Candidates leads;
+  Candidates leads, slower;
   const Groups groups = group_alike(counter, readings);
   // More groups than that come from a length, or from arithmetic on the byte.
   if (groups.size() < 2 || groups.size() > tuning::most_branches) co_return leads;
@@ -117,8 +117,10 @@ Job<Candidates> find_leads(Common& common, const Member& member, Recipe recipe, 
     const Input input = query.input(symbols.front());
     const Novelty novelty = co_await adopt(common, branch, member, input, readings[symbols.front()].mark);
     if (novelty != Novelty::none && is_single) leads.push_back(common.alphabet[symbols.front()]);
+    if (is_single && group.first.second > 0) slower.push_back(common.alphabet[symbols.front()]);
   }
-  co_return leads;
+  // A shorter input may have shown the start of a magic value already, and had no room for the rest.
+  co_return leads.empty() && recipe.marker ? slower : leads;
 }
 
 /// Counts the scan in the population, and gives the member as it was before.

@@ -161,10 +161,13 @@ inline constexpr double seed_share = 100, unfinished_seed_share = 2, vary_share 
 inline constexpr double explore_share = 40, fruitless_explore_share = 15, fruitless_walks = 200;
 inline constexpr double mutate_share = 25, blind_mutate_share = 3;
 
+/// Havoc, scanning, enumeration and guessing checksums start after this many.
+inline constexpr std::size_t warm_up_executions = 20000;
+
 /// Of havoc and scanning, while they find as much for their time as the other work does.
 inline constexpr double havoc_share = 80;
 inline constexpr double unassisted_havoc_share = 20;
-inline constexpr double scan_share = 30;
+inline constexpr double scan_share = 100;
 inline constexpr double uncounted_scan_share = 10;
 /// Bounds on their part of the recent finds, and what one of their finds is worth.
 inline constexpr double least_random_yield = 0.35;
