@@ -57,7 +57,7 @@ def test_a_checksum_is_declared_or_inferred_from_three_seeds(tmp_path, declared)
 
 def test_export_gives_valid_inputs_a_dictionary_and_a_graph(tmp_path):
     board, out = board_for(tmp_path, SUBJECTS / "bugs.c"), tmp_path / "out"
-    feeler("fuzz", board, "-o", out, "--runs", 60_000, "--seed", 1, "--alphabet", "printable")
+    feeler("fuzz", board, "-o", out, "--runs", 300_000, "--seed", 1, "--alphabet", "printable")
     feeler("export", out, "--valid", tmp_path / "valid", "--dict", tmp_path / "dict",
            "--dot", tmp_path / "dot")
 
