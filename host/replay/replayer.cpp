@@ -80,7 +80,8 @@ void Replayer::run(EntrySource& source) {
     if (unexamined_)
       hooks_.on_stray_fault("the replay was stopped before this fault was examined: " +
                             unexamined_->describe());
-  } catch (const LinkError& error) {
+  } catch (const Error& error) {
+    if (error.status() != ExitStatus::link) throw;
     const Replayed* unanswered = find(answered_);
     const std::string place = unanswered != nullptr ? printable_name(unanswered->source) : "";
     release_answered();

@@ -63,7 +63,10 @@ CampaignStore::Opened CampaignStore::lock_and_open(const Path& folder) {
   if (has_database && fs::file_size(folder / "campaign.db", ignored) == 0 && holds_entries(folder))
     refuse_lost_database(folder, "is empty");
   if (!has_database && holds_entries(folder)) refuse_lost_database(folder, "is missing");
-  if (!has_database && !fs::is_empty(folder, ignored)) {
+  std::error_code unreadable;
+  if (!has_database && !fs::is_empty(folder, unreadable)) {
+    if (unreadable)
+      throw UsageError(fmt::format("cannot read {}: {}", folder.string(), unreadable.message()), "");
     throw UsageError(fmt::format("{} is not empty, and is not a campaign", folder.string()),
                      "choose a new folder with -o; to start from the files in this one, give it to -i");
   }

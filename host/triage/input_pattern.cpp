@@ -42,7 +42,14 @@ std::size_t common_suffix_size(ByteView a, ByteView b) {
 
 }  // namespace
 
+ByteRanges ranges_in(ByteView input) {
+  unsigned long ranges = 0;
+  for (const char byte : input) ranges |= 1UL << (static_cast<unsigned char>(byte) >> 4U);
+  return ranges;
+}
+
 bool InputPattern::matches(ByteView input) const {
+  if (any_of.any() && (any_of & ranges_in(input)).none()) return false;
   if (input.size() < least_size || input.size() > most_size) return false;
   if (!input.starts_with(prefix) || !input.ends_with(suffix)) return false;
   input.remove_suffix(suffix.size());
@@ -76,8 +83,13 @@ InputPattern InputPattern::widened(const Input& input) const {
 std::string InputPattern::describe() const {
   if (prefix.size() == most_size) return "exactly " + quote(prefix, longest_shown);
   std::string text;
+  for (std::size_t range = 0; range < any_of.size(); ++range) {
+    if (any_of[range])
+      text += fmt::format("{}{:x}0-{:x}f, ", text.empty() ? "holds a byte in " : "or ", range, range);
+  }
   if (!prefix.empty()) text += "starts with " + quote(prefix, longest_shown) + ", ";
-  if (!scattered.empty()) text += "holds " + quote(scattered, longest_shown) + " in order, ";
+  if (!scattered.empty())
+    text += "holds " + quote(scattered, longest_shown) + (scattered.size() > 1 ? " in order, " : ", ");
   if (!suffix.empty()) text += "ends with " + quote(suffix, longest_shown) + ", ";
   if (most_size == SIZE_MAX) return text + count_of(least_size, "byte") + " or more";
   return text + (least_size == most_size ? "" : fmt::format("{} to ", least_size)) +

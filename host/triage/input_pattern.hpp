@@ -1,9 +1,15 @@
 // A set of inputs, described by what they have in common.
 #pragma once
 
+#include <bitset>
+
 #include "host/core/case.hpp"
 
 namespace feeler {
+
+/// Of the 16 ranges of byte values that share their first hex digit.
+using ByteRanges = std::bitset<16>;
+ByteRanges ranges_in(ByteView input);
 
 /// Matches inputs of a fitting size that start with `prefix`, end with `suffix`, and hold the bytes of
 /// `scattered` in order between the two.
@@ -12,6 +18,8 @@ struct InputPattern {
   Bytes scattered;
   Bytes suffix;
   std::size_t least_size = 0, most_size = SIZE_MAX;
+  /// Unless it is empty, an input must also hold a byte of one of these ranges.
+  ByteRanges any_of;
 
   static InputPattern exactly(const Input& input) { return {input, {}, {}, input.size(), input.size()}; }
 

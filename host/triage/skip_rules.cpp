@@ -16,6 +16,36 @@ constexpr std::size_t hits_for_loose_rule = 3, most_harmless_in_loose_rule = 32;
 /// A rule goes once it has been wrong this many times as often as right.
 constexpr std::uint64_t most_harmless_per_hit = 8;
 
+/// A broad rule needs this many hits, and spares at least one harmless input in so many.
+constexpr std::size_t hits_for_broad_rule = 16, most_harmless_per_spared = 8;
+
+/// A few ranges, of which every hit holds one, and few harmless inputs do. Nothing if a hit is empty.
+ByteRanges ranges_that_tell(const std::vector<ByteRanges>& hits, const std::vector<ByteRanges>& harmless) {
+  const auto covered = [](const std::vector<ByteRanges>& inputs, ByteRanges by) {
+    return static_cast<double>(
+        std::ranges::count_if(inputs, [&](ByteRanges held) { return (held & by).any(); }));
+  };
+  const auto all = static_cast<double>(hits.size());
+  ByteRanges chosen;
+  while (covered(hits, chosen) < all) {
+    const double hits_before = covered(hits, chosen), harmless_before = covered(harmless, chosen);
+    ByteRanges best;
+    double best_gain = 0;
+    for (std::size_t range = 0; range < chosen.size(); ++range) {
+      const ByteRanges more = ByteRanges(chosen).set(range);
+      const double gain =
+          (covered(hits, more) - hits_before) / (covered(harmless, more) - harmless_before + 1);
+      if (gain > best_gain) std::tie(best, best_gain) = std::pair(more, gain);
+    }
+    if (best.none()) return {};
+    chosen = best;
+  }
+  for (std::size_t range = 0; range < chosen.size(); ++range) {
+    if (covered(hits, ByteRanges(chosen).reset(range)) == all) chosen.reset(range);
+  }
+  return chosen;
+}
+
 template <class Item>
 void push_bounded(std::deque<Item>& items, Item item, std::size_t most) {
   items.push_back(std::move(item));
@@ -108,7 +138,8 @@ void SkipRules::learn_hit(const std::string& cause, const Case& hit, Duration co
 /// The rules that it makes needless hand it their figures.
 void SkipRules::adopt(SkipRule rule) {
   std::erase_if(rules_, [&](const SkipRule& old) {
-    if (old.cause != rule.cause || old.setup != rule.setup || (rule.is_loose() && !old.is_loose()))
+    if (old.is_broad() || old.cause != rule.cause || old.setup != rule.setup ||
+        (rule.is_loose() && !old.is_loose()))
       return false;
     const auto is_handed_over = [&](const Hit& hit) {
       return !old.covers(hit.content) || rule.covers(hit.content);
@@ -136,9 +167,33 @@ void SkipRules::learn_harmless(const Case& harmless, bool is_telling) {
     is_telling = true;
     ++rule.harmless;
   }
-  std::erase_if(rules_,
-                [](const SkipRule& rule) { return rule.harmless > most_harmless_per_hit * rule.hits; });
+  std::erase_if(rules_, [](const SkipRule& rule) {
+    return !rule.is_broad() && rule.harmless > most_harmless_per_hit * rule.hits;
+  });
   push_bounded(is_telling ? telling_ : sample_, harmless, most_harmless);
+}
+
+void SkipRules::broaden(const std::string& cause, const Setup& setup) {
+  std::vector<ByteRanges> hits, harmless;
+  for (const Hit& hit : hits_) {
+    if (hit.cause == cause && hit.content.setup == setup) hits.push_back(ranges_in(hit.content.input()));
+  }
+  if (hits.size() < hits_for_broad_rule) return;
+  for (const Case& sample : sample_) harmless.push_back(ranges_in(sample.input()));
+  const ByteRanges ranges = ranges_that_tell(hits, harmless);
+  const auto spared =
+      std::ranges::count_if(harmless, [&](ByteRanges held) { return (held & ranges).none(); });
+  if (ranges.none() || spared == 0 ||
+      static_cast<std::size_t>(spared) * most_harmless_per_spared < harmless.size())
+    return;
+  auto rule = std::ranges::find_if(rules_, [&](const SkipRule& old) {
+    return old.is_broad() && old.cause == cause && old.setup == setup;
+  });
+  // First, since it is the quickest to match and the likeliest to.
+  if (rule == rules_.end())
+    rule = rules_.insert(rules_.begin(), {.cause = cause, .setup = setup, .harmless = 1});
+  rule->pattern = {.least_size = 1, .any_of = ranges};
+  rule->hits = hits.size();
 }
 
 void SkipRules::forget(const std::string& cause) {

@@ -3,7 +3,8 @@
 //
 // The costly inputs of one cause are generalised to what they share, as far as the inputs that were
 // harmless allow. A rule that covers no harmless input is *strict*. One that covers a few is *loose*, and
-// is applied only while costly inputs take more than their share of the time.
+// is applied only while costly inputs take more than their share of the time. Where hits keep coming that
+// no such rule foresees, one *broad* rule names the ranges of byte values that they all hold.
 #pragma once
 
 #include <deque>
@@ -28,6 +29,7 @@ struct SkipRule {
 
   bool is_slow() const { return cause == slow; }
   bool is_loose() const { return harmless != 0; }
+  bool is_broad() const { return pattern.any_of.any(); }
   bool covers(const Case& some) const { return pattern.matches(some.input()) && some.setup == setup; }
 };
 
@@ -38,6 +40,9 @@ class SkipRules {
   /// An input that was neither slow nor a fault. One that is `telling` lies close to a hit, and is
   /// remembered for longer than a sample of the rest.
   void learn_harmless(const Case& harmless, bool is_telling);
+  /// Makes or renews the broad rule for the hits of this cause, if there are enough of them, and if it spares
+  /// a fair part of the harmless inputs.
+  void broaden(const std::string& cause, const Setup& setup);
   void forget(const std::string& cause);
 
   /// The strict rule that covers this case, or null.

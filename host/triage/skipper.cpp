@@ -25,6 +25,7 @@ Skipper::Skipper(Clock& clock, SkipRules& rules, bool skips)
     : rules_(rules),
       skips_(skips),
       faults_(clock, fault_share, fault_burst),
+      surprises_(clock, fault_share, fault_burst),
       checks_(clock, check_share, check_burst),
       slow_(clock, slow_share, slow_burst) {}
 
@@ -51,6 +52,7 @@ std::vector<SkipRule*> Skipper::rules_for(const Query& query) {
   for (SkipRule& rule : rules_.all()) {
     const bool applies =
         rule.is_slow() ? !rule.is_loose() || loose_slow : skips_ && (!rule.is_loose() || loose_faults);
+    if (rule.is_broad() && surprises_.left() >= 0s) continue;
     if (applies && rule.pattern.may_match(query.prefix, query.tail) && rule.setup == query.setup)
       fitting.push_back(&rule);
   }
@@ -102,7 +104,15 @@ void Skipper::note_fault(std::uint64_t query_id, const std::string& signature, c
   }
   faults_.spend(cost);
   const bool in_debt = has_too_many_faults();
+  const bool is_surprise = rules_.predict(hit) == nullptr;
   rules_.learn_hit(signature, hit, cost, in_debt);
+  if (is_surprise) surprises_.spend(cost);
+  if (is_surprise && surprises_.left() < 0s) {
+    rules_.broaden(signature, hit.setup);
+    // More hits would teach nothing that the broad rule does not cover.
+    const auto is_in_force = [&](const SkipRule& rule) { return rule.is_broad() && rule.covers(hit); };
+    if (std::ranges::any_of(rules_.all(), is_in_force)) return sampling_.reset();
+  }
   if (sampling_ && sampling_->query_id == query_id) {
     if (sampling_->hits_left > 0) --sampling_->hits_left;
   } else if (!was_check) {

@@ -66,7 +66,8 @@ class Skipper {
   SkipRules& rules_;
   bool skips_;
   Random random_{1};
-  TimeBudget faults_, checks_, slow_;
+  /// `surprises_` pays for those of the faults that no strict rule foresaw.
+  TimeBudget faults_, surprises_, checks_, slow_;
   std::optional<Sampling> sampling_;
   /// An input that is running although a rule expects it to hit a fault.
   std::optional<Check> check_;

@@ -8,6 +8,9 @@ namespace {
 constexpr std::size_t repetitions_in_a_batch = 32;
 /// A stall or a reboot from outside may fall on a fetch, but not on this many in a row.
 constexpr unsigned most_fetches = 3;
+/// A hang is believed only after a longer wait than the one that raised the suspicion. The fix_up hook has
+/// already returned for an input that is fetched, so silence there is most likely a stall.
+constexpr unsigned patience_in_trial = 2, patience_in_fetch = 8;
 
 }  // namespace
 
@@ -31,9 +34,8 @@ Sequence inputs_of(const Steps& steps) {
   return inputs;
 }
 
-// A hang is believed only after a longer wait than the one that raised the suspicion.
 Trials::Trials(Device& device, TriageLimits limits) : device_(device), limits_(std::move(limits)) {
-  device_.set_patience(2);
+  device_.set_patience(patience_in_trial);
 }
 Trials::~Trials() { device_.set_patience(1); }
 
@@ -92,7 +94,9 @@ std::optional<Input> Trials::fixed(const Input& input) {
   for (unsigned attempt = 0; attempt < most_fetches; ++attempt) {
     check_stop();
     Input bytes = input;
+    device_.set_patience(patience_in_fetch);
     const auto interruption = device_.fix_up(bytes);
+    device_.set_patience(patience_in_trial);
     if (!interruption) return bytes;
     if (interruption->lost) throw LinkError(*interruption->lost);
   }

@@ -22,7 +22,7 @@ using namespace shim;
 
 /// The link is blamed after this many greetings with no result, or after fewer that took this long.
 constexpr unsigned most_fruitless_syncs = 200, least_fruitless_syncs = 20;
-constexpr Duration longest_fruitless_time = 20s;
+constexpr Duration longest_fruitless_time = 8s;
 /// Before silence is believed. Time alone proves nothing: questions get lost, and hosts fall asleep.
 constexpr unsigned asks_on_sound_link = 6, asks_on_lossy_link = 24;
 constexpr std::size_t framing_bytes = 10;
@@ -293,9 +293,12 @@ class ShimDialect final : public Dialect {
     if (!flights_.empty() && fruitless_syncs_++ == 0) fruitless_since_ = now();
     if (fruitless_syncs_ >
         (now() < fruitless_since_ + longest_fruitless_time ? most_fruitless_syncs : least_fruitless_syncs)) {
-      throw LinkError(
+      const LinkError error(
           fmt::format("the shim on {} answers greetings, but no request gets through", wire_.stream().name()),
           "if its UART drops bytes, lower the baud rate, set byte_gap, or set in_flight to 1");
+      // The Device opens the link again after a LinkError, which is worth one try.
+      if (std::exchange(has_blamed_link_, true)) throw Error(error);
+      throw LinkError(error);
     }
     if (greeting.expected != sequence_) encoder_.forget();
     sequence_ = greeting.expected;
@@ -322,6 +325,7 @@ class ShimDialect final : public Dialect {
     flight.reported = chunk->first + chunk->results.size();
     last_progress_ = now();
     if (flight.count != 0) fruitless_syncs_ = 0;
+    has_blamed_link_ &= flight.count == 0;
     if (flight.reported < flight.count) return;
     if (flight.count != 0)
       timing_.observe(now() - std::max(flight.sent_at, last_finish_), flight.count * calls_in(job));
@@ -361,7 +365,7 @@ class ShimDialect final : public Dialect {
   unsigned tag_ = 0;
   std::optional<std::uint8_t> sync_tag_;  ///< no request is sent until this HELLO is answered
   unsigned fruitless_syncs_ = 0;
-  bool has_lost_requests_ = false;
+  bool has_lost_requests_ = false, has_blamed_link_ = false;
   std::optional<Greeting> boot_;  ///< the device has rebooted since it was opened
   Time fruitless_since_, last_asked_, last_progress_, last_finish_;
 };

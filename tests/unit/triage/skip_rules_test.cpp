@@ -1,0 +1,48 @@
+#include "host/triage/skip_rules.hpp"
+
+#include "base/random.hpp"
+#include "tests/rigs/bench_top.hpp"
+#include "tests/rigs/scripted_port.hpp"
+#include "tests/support/catch.hpp"
+
+namespace feeler::test {
+namespace {
+
+TEST_CASE("a rule grows to what its hits share, and spares the inputs that were harmless") {
+  SkipRules rules;
+  for (const char* input : {"NAME bob\n", "READ 0123456789\n", "\2"}) rules.learn_harmless({{}, input}, true);
+  rules.learn_hit("name", {{}, "NAME aaaaaaaaa\n"}, 1s);
+  CHECK(rules.predict({{}, "NAME bbbbbbbbb\n"}) == nullptr);
+  rules.learn_hit("name", {{}, "NAME xyzxyzxyzxyz\n"}, 1s);
+  CHECK(rules.predict({{}, "NAME bbbbbbbbb\n"}) != nullptr);
+  CHECK(rules.predict({{}, "NAME bob\n"}) == nullptr);
+  CHECK(rules.predict({{"OPEN\n"}, "NAME bbbbbbbbb\n"}) == nullptr);
+
+  rules.learn_hit("first", {{}, Bytes(1, '\0')}, 1s);
+  rules.learn_hit("first", {{}, "\1"}, 1s);
+  CHECK(rules.predict({{}, "\3"}) == nullptr);
+}
+
+TEST_CASE("a crash that no pattern foresees takes only a share of the time") {
+  // Whether a byte is an item's header depends on all that comes before it.
+  const auto parser = [](SimulatedBoard& board, ByteView input) {
+    std::size_t at = 0;
+    for (; at < input.size(); at += 1 + byte_at(input, at) % 3) {
+      if (byte_at(input, at) >> 5U == 5) board.crash(0x100);
+    }
+    return at == input.size() ? feeler_complete() : feeler_incomplete();
+  };
+  BenchTop top({.per_execution = 1ms, .boot_time = 200ms}, target_of(parser), {.avoid = true});
+  Random random(1);
+  for (const Time end = top.clock.now() + 1min; top.clock.now() < end;) {
+    Query query;
+    while (query.candidates.size() < 64) query.candidates.push_back(random_bytes(4, random.next()));
+    top.run({query});
+  }
+  CHECK(top.confirmed().size() == 1);
+  CHECK(top.board.boots() * 200ms < 20s);
+  CHECK(top.board.executions() > 10'000);
+}
+
+}  // namespace
+}  // namespace feeler::test
