@@ -1,5 +1,5 @@
 # Simulated devices and the trials that run on them, shared by tests, benchmarks and libFuzzer targets.
-feeler_library(rigs feeler_search feeler_sim feeler_triage)
+feeler_library(rigs feeler_campaign feeler_search feeler_sim feeler_triage)
 target_sources(feeler_rigs PRIVATE ${PROJECT_SOURCE_DIR}/boards/ecu/uds_server.c)
 set(bootloader ${PROJECT_SOURCE_DIR}/boards/bootloader/adapter.c ${PROJECT_SOURCE_DIR}/boards/bootloader/bootloader.c)
 target_sources(feeler_rigs PRIVATE ${bootloader})

@@ -1,0 +1,1 @@
+feeler_unit_tests(awkward feeler_report feeler_rigs)
