@@ -66,7 +66,8 @@ run flake8 '\.py$' /usr/bin/python3 -m flake8
 run mypy '^(tools|boards|tests/bench)/.*\.py$' /usr/bin/python3 -m mypy --cache-dir=build/mypy
 echo "lint: layers"
 /usr/bin/python3 tools/layers.py || status=1
-mapfile -t files < <(matching '\.(c|cpp)$')
+# These adapters need the private headers of source packages, which only ./dev bench downloads.
+mapfile -t files < <(matching '\.(c|cpp)$' | grep -Ev '^tests/bench/[^/]+/subjects/(debian|held-out)/')
 mapfile -t files < <(units_of "${files[@]}")
 # shellcheck disable=SC2016
 run clang-tidy . -P "$(nproc)" -n 1 bash -c 'tidy "$1"' tidy

@@ -36,8 +36,10 @@ def test_a_crash_in_the_fix_up_hook_is_a_finding_that_replays_and_minimises(tmp_
     assert (tmp_path / "short").read_bytes() == b"<q"
 
 
-@pytest.mark.parametrize("limit, value, flag", [(resource.RLIMIT_FSIZE, 8192, "-f"), (resource.RLIMIT_NOFILE, 9, "-n")])
+@pytest.mark.parametrize("limit, value, flag",
+                         [(resource.RLIMIT_FSIZE, 8192, "-f"), (resource.RLIMIT_NOFILE, 9, "-n")])
 def test_an_error_under_a_resource_limit_names_it(tmp_path, limit, value, flag):
-    done = subprocess.run([FEELER, "fuzz", served("demo"), "-o", tmp_path, "--runs", "1000"], capture_output=True,
-                          text=True, preexec_fn=lambda: resource.setrlimit(limit, (value, value)))
+    done = subprocess.run([FEELER, "fuzz", served("demo"), "-o", tmp_path, "--runs", "1000"],
+                          capture_output=True, text=True,
+                          preexec_fn=lambda: resource.setrlimit(limit, (value, value)))
     assert done.returncode in (2, 3) and f"ulimit {flag}" in done.stderr

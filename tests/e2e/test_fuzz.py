@@ -166,7 +166,8 @@ def test_a_reset_command_brings_a_hung_board_back(tmp_path):
 def test_minimize_refuses_a_full_folder_before_it_opens_the_board(tmp_path, taken):
     (tmp_path / "long").write_bytes(b"x")
     (tmp_path / taken / "kept").mkdir(parents=True)
-    done = feeler("minimize", f"unix:{tmp_path}/missing", tmp_path / "long", "-o", tmp_path / "short", status=2)
+    done = feeler("minimize", f"unix:{tmp_path}/missing", tmp_path / "long", "-o", tmp_path / "short",
+                  status=2)
     assert "is a folder that is not empty" in done.stderr
 
 

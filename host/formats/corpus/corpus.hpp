@@ -30,7 +30,7 @@ struct LogAddresses {
   std::optional<std::uint8_t> isotp_address;  ///< the first byte of each frame, with extended addressing
   std::optional<std::string> channel;         ///< as the log names it; otherwise all
   std::optional<std::uint16_t> doip_target;
-  std::function<bool(CanId)> takes_raw;  ///< the ids whose frames are sent as they are; null for none
+  std::function<bool(CanId)> takes_raw;          ///< the ids whose frames are sent as they are; null for none
   bool is_console = false;                       ///< a text file may then be a transcript
   std::function<bool(ByteView)> ends_in_prompt;  ///< null if the board file names no prompt
 };

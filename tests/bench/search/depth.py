@@ -186,4 +186,5 @@ class Depth(Report):
         header = [f"{shim} shim, counter {counter}, {m} min" for shim, counter, m in columns]
         table(["Edges", *(f"Release, {m} min" for m in marks), *header], map(row, self.parsers))
         for shim, values in margins.items():
-            self.target(f"{shim} shim, least edges over the release's less its noise", min(values, default=1), 1)
+            self.target(f"{shim} shim, least edges over the release's less its noise",
+                        min(values, default=1), 1)
