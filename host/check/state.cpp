@@ -3,6 +3,23 @@
 #include <algorithm>
 
 namespace feeler {
+namespace {
+
+bool is_let_in(const Result& result) {
+  return is_verdict(result.outcome) && result.outcome != Outcome::blocked;
+}
+
+/// A device may also block inputs for reasons of its own, such as being busy.
+bool is_always_let_in(Survey& survey, const Input& earlier, const Input& input) {
+  constexpr int rounds = 24;
+  for (int round = 0; round < rounds; ++round) {
+    survey.run(earlier);
+    if (!is_let_in(survey.run(input))) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 std::optional<Flaw> find_undeclared_state(const Examinee& device, Survey& survey) {
   constexpr std::size_t most_tried = 16;
@@ -20,7 +37,7 @@ std::optional<Flaw> find_undeclared_state(const Examinee& device, Survey& survey
     survey.run(earlier.input);
     for (const Observation& once : blocked) {
       const Result now = survey.run(once.input);
-      if (!is_verdict(now.outcome) || now.outcome == Outcome::blocked) continue;
+      if (!is_let_in(now) || !is_always_let_in(survey, earlier.input, once.input)) continue;
       return Flaw{
           Flaw::Kind::undeclared_state,
           {describe(once.input, once.result), "but after other messages, " + describe(once.input, now)}};

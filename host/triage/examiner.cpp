@@ -123,12 +123,14 @@ void Examiner::resume(const Finding& seen) {
   seen_at_ = {seen.fault.pc.value_or(0)};
   Interruption interruption{.incident = {seen.fault}, .in_flight = steps_of(seen), .log = seen.log};
   interruption.began = interruption.noticed = interruption.recovered = device_.clock().now();
+  for (const Query& step : interruption.in_flight)
+    interruption.unfinished.push_back({step, std::vector<Result>(step.candidates.size())});
   // How long the board had been up is not known any more.
   if (seen.fault.self_reported()) interruption.history.assume_long();
   const ScopedValue examining(is_examining_, true);
   const Activity activity(options_, "examining an earlier fault: " + seen.fault.describe());
   try {
-    investigate(interruption, suspect_of(interruption), false);
+    look_into(interruption, false, false);
   } catch (const TriageStopped&) {
     return;
   } catch (const LinkError&) {

@@ -113,7 +113,7 @@ def test_a_killed_campaign_resumes_with_every_finding_that_it_announced(crashing
         kill_and_resume(crashing, tmp_path / str(kill // 3), longest * moments.random())
 
 
-def test_a_full_disk_ends_a_campaign_that_then_resumes(crashing, tmp_path):
+def test_a_failed_write_ends_a_campaign_that_then_resumes(crashing, tmp_path):
     feeler("fuzz", crashing, "-o", tmp_path, "--findings", 1, "--seed", 1, status=1)
     before = executions(tmp_path)
 
@@ -122,7 +122,7 @@ def test_a_full_disk_ends_a_campaign_that_then_resumes(crashing, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
     done = feeler("fuzz", crashing, "-o", tmp_path, status=2, preexec_fn=fill_disk, restore_signals=False)
-    assert "free some disk space" in done.stderr
+    assert "ulimit -f" in done.stderr and "what was saved is safe" in done.stderr
     feeler("fuzz", crashing, "-o", tmp_path, "--runs", 300, status=1)
     assert executions(tmp_path) > before and read_inputs(tmp_path / "crashes") == [b"<abA"]
 

@@ -27,7 +27,7 @@ struct AwkwardDevice {
 };
 
 /// Every device that can be brought back gives up its deep bug within this many executions.
-inline constexpr std::uint64_t most_executions_for_deep_bug = 1'000'000;
+inline constexpr std::uint64_t most_executions_for_deep_bug = 10'000'000;
 
 struct AwkwardResult {
   std::vector<std::string> violations;

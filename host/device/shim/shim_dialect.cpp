@@ -14,6 +14,7 @@
 #include "host/device/shim/stateful_dialect.hpp"
 #include "host/device/shim/timing.hpp"
 #include "host/device/shim/wire.hpp"
+#include "transports/diagnosis.hpp"
 
 namespace feeler {
 namespace {
@@ -297,7 +298,7 @@ class ShimDialect final : public Dialect {
           fmt::format("the shim on {} answers greetings, but no request gets through", wire_.stream().name()),
           "if its UART drops bytes, lower the baud rate, set byte_gap, or set in_flight to 1");
       // The Device opens the link again after a LinkError, which is worth one try.
-      if (std::exchange(has_blamed_link_, true)) throw Error(error);
+      if (std::exchange(has_blamed_link_, true)) throw Error(diagnosed(error, wire_.stream()));
       throw LinkError(error);
     }
     if (greeting.expected != sequence_) encoder_.forget();

@@ -114,6 +114,10 @@ bool Exchange::is_link_bound() const {
   return in_flight_ > 1 && recent_run_ < tuning::busy_margin * recent_link_;
 }
 
+std::size_t Exchange::count_running(Work work) const {
+  return static_cast<std::size_t>(std::ranges::count(jobs_, work, &Running::work));
+}
+
 bool Exchange::has_time_to_spare(std::size_t size, std::size_t count) const {
   if (!sweeps_ || in_flight_ <= 1 || recent_run_ >= 0.8 * recent_link_) return false;
   // The link stops once every slot is taken, so it must have work for at least half of the sweep.

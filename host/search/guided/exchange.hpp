@@ -44,6 +44,7 @@ class Exchange {
   }
   /// Whether the device has lately had less to do than the link.
   bool is_link_bound() const;
+  std::size_t count_running(Work work) const;
   /// Whether the device has been waiting for the link, and could run such a sweep while it waits.
   bool has_time_to_spare(std::size_t size, std::size_t count) const;
   double& spent(Work work) { return spent_[work]; }

@@ -39,6 +39,7 @@ constexpr std::array signals{
         Novelty::low, Memory::places),
     signal<verdict_key>(Novelty::high, Memory::executions),
     signal<verdict_and_reach_key>(Novelty::medium, Memory::executions),
+    signal<command_key>(Novelty::low, Memory::executions),
     signal<rough_cycles_key>(Novelty::medium, Memory::executions),
     signal<cycles_key>(Novelty::low, Memory::executions),
     signal<branch_key>(Novelty::medium, Memory::places),

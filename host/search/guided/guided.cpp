@@ -198,8 +198,10 @@ class Guided final : public Strategy {
   /// Havoc takes the device long and the link hardly at all, so it goes between queries that do the opposite.
   void fill_idle_time() {
     const WorkKind& kind = work_kinds[idle_time_work];
-    const bool has_room =
-        given_.device.assist && exchange_.is_link_bound() && fillers_ < tuning::most_fillers;
+    // Other jobs start only when a request's slot is free, so these may take no more than half of them.
+    const bool has_room = given_.device.assist && exchange_.is_link_bound() &&
+                          fillers_ < tuning::most_fillers &&
+                          exchange_.count_running(idle_time_work) < given_.device.in_flight / 2;
     if (has_room && !search().model.states.empty() && kind.share(*known_) > 0 &&
         search().tries({kind.name})) {
       ++fillers_;

@@ -47,6 +47,7 @@ struct Execution {
   std::optional<std::uint32_t> offset;
   std::optional<std::uint32_t> cycles;  ///< if the count can be trusted
   unsigned precision;                   ///< the leading bits of the count that mean something
+  std::uint8_t first_byte = 0;
 };
 
 /// Values of one byte in an input that the parser treats alike, and unlike the other values.

@@ -5,14 +5,18 @@
 namespace feeler::guided {
 namespace {
 
-Execution execution_of(const Common& common, SetupId setup, std::size_t size, const Reading& reading,
-                       bool with_cycles) {
+Execution execution_of(const Common& common, SetupId setup, const Query& query, std::size_t index,
+                       const Reading& reading, bool with_cycles) {
+  const Bytes& start = !query.prefix.empty()              ? query.prefix
+                       : !query.candidates[index].empty() ? query.candidates[index]
+                                                          : query.tail;
   return {setup,
           reading.mark,
-          size,
+          query.input_size(index),
           reading.offset,
           with_cycles ? std::optional(reading.cycles) : std::nullopt,
-          common.prober.cycle_bits()};
+          common.prober.cycle_bits(),
+          static_cast<std::uint8_t>(start[0])};
 }
 
 bool says_something(const Reading& reading) {
@@ -71,8 +75,8 @@ std::vector<std::size_t> counts_to_repeat(Common& common, SetupId setup, const Q
     const std::size_t size = query.input_size(i);
     const auto is_wanted = [&](const Feature& feature) { return common.population.wants(feature, size); };
     if (is_audit ||
-        std::ranges::any_of(common.feedback.features(execution_of(common, setup, size, readings[i], true)),
-                            is_wanted))
+        std::ranges::any_of(
+            common.feedback.features(execution_of(common, setup, query, i, readings[i], true)), is_wanted))
       chosen.push_back(i);
   }
   return chosen;
@@ -88,7 +92,7 @@ void note_verdicts(Common& common, SetupId setup, const Query& query, const Read
     const bool is_repeat = i > 0 && reading.mark == readings[i - 1].mark &&
                            reading.offset == readings[i - 1].offset && size == query.input_size(i - 1);
     if (is_repeat || !says_something(reading)) continue;
-    offer(common, execution_of(common, setup, size, reading, false), no_parent, size, reading.mark,
+    offer(common, execution_of(common, setup, query, i, reading, false), no_parent, size, reading.mark,
           [&] { return query.input(i); });
   }
 }
@@ -119,7 +123,7 @@ Job<Readings> run_and_review(Common& common, const Member& parent, Query& query)
     const Reading& reading = readings[i];
     if (!says_something(reading)) continue;
     const std::size_t size = query.input_size(i);
-    const Novelty novelty = offer(common, execution_of(common, parent.setup, size, reading, is_sure[i]),
+    const Novelty novelty = offer(common, execution_of(common, parent.setup, query, i, reading, is_sure[i]),
                                   parent, size, reading.mark, [&] { return query.input(i); });
     if (novelty > Novelty::medium && !(is_complete(reading.mark) && common.corpus.empty())) continue;
     const Input input = query.input(i);

@@ -20,4 +20,9 @@ inline std::uint64_t verdict_and_reach_key(const Execution& run) {
              run.offset ? ~leading_bits(*run.offset, offset_bits) : leading_bits(run.size, size_bits));
 }
 
+/// The first byte of a frame is mostly its command, and commands with the same syntax run different code.
+inline std::uint64_t command_key(const Execution& run) {
+  return is_complete(run.mark) ? mix(mix(6, run.setup), run.first_byte) : no_key;
+}
+
 }  // namespace feeler::guided
