@@ -78,6 +78,8 @@ static void catch_faults(void) {
   __asm__ volatile(WITH_CSRS("csrr %0, mscratch") : "=r"(feeler_inject_trap.firmware_scratch));
   __asm__ volatile(WITH_CSRS("csrrw %0, mtvec, %1") : "=r"(before) : "r"(feeler_inject_vector) : "memory");
   if (before >> 2 != (uintptr_t)feeler_inject_vector >> 2) feeler_inject_trap.firmware_vector = before;
+  /* A reset need not clear mie, and with no handler yet an interrupt would jump to address 0. */
+  if (!feeler_inject_trap.firmware_vector) __asm__ volatile(WITH_CSRS("csrw mie, zero"));
 }
 
 #else

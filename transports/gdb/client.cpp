@@ -105,11 +105,23 @@ void Client::fail_silent() {
                   "it is probably busy with another debugger: disconnect that one");
 }
 
+void Client::fail_closed() {
+  if (!noise_.empty()) fail_silent();
+  fail("closed the connection",
+       was_heard_
+           ? "look at its log, and start it again"
+           : "it may be busy with another debugger, or the chip may be locked or unpowered: see its log");
+}
+
 void Client::put(ByteView bytes) {
-  // Set until it has worked, since the stream throws its own errors.
+  // Set until it has worked, since the task may be cancelled in the middle.
   const bool was_broken = std::exchange(is_broken_, true);
   if (was_broken) fail("is no longer connected", "look at its log, and start it again");
-  stream_->write(bytes);
+  try {
+    stream_->write(bytes);
+  } catch (const LinkError&) {
+    fail_closed();
+  }
   is_broken_ = false;
 }
 
@@ -139,11 +151,7 @@ std::optional<Bytes> Client::next_packet(Time deadline) {
     try {
       std::ranges::move(decoder_.feed(stream_->read(deadline)), std::back_inserter(events_));
     } catch (const LinkError&) {
-      if (!noise_.empty()) fail_silent();
-      fail("closed the connection",
-           was_heard_
-               ? "look at its log, and start it again"
-               : "it may be busy with another debugger, or the chip may be locked or unpowered: see its log");
+      fail_closed();
     }
   }
 }

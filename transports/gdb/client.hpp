@@ -84,6 +84,7 @@ class Client {
   Bytes request_stop(ByteView data);
   [[noreturn]] void fail(const std::string& cause, const std::string& remedy);
   [[noreturn]] void fail_silent();
+  [[noreturn]] void fail_closed();
   [[noreturn]] void fail_nonsense(ByteView asked, ByteView reply);
 
   Clock& clock_;
