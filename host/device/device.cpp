@@ -273,7 +273,10 @@ Interruption Device::recover(Incident incident) {
   if (cause == Fault::Cause::silence && on_silence_) on_silence_(interruption);
   try {
     const ScopedValue allowance(busy_allowance_, time_to_finish(interruption));
-    bring_up(is_halted || cause == Fault::Cause::silence || cause == Fault::Cause::canary,
+    // A console may print a crash and carry on, still in the state that the case had reached.
+    const bool may_keep_state =
+        info_.stateful && !info_.sweeps && !info_.diagnostics && incident.fault.self_reported();
+    bring_up(is_halted || may_keep_state || cause == Fault::Cause::silence || cause == Fault::Cause::canary,
              &interruption.incident);
   } catch (const LinkError& error) {
     interruption.lost = error;

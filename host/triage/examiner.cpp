@@ -271,10 +271,12 @@ Examiner::Conclusion Examiner::blame(const FaultReport& report, const Setup& set
   return {Blamed{culprit, report.finding.fault.outcome()}};
 }
 
-/// A fault that the device reported may still be a bug, and is kept apart from the findings.
+/// A fault that the device reported may still be a bug, and is kept apart from the findings. A watchdog is
+/// not, where inputs that are each quick enough can add up to it.
 void Examiner::report_unreproduced(const Interruption& interruption) {
   Finding finding = as_seen(interruption);
-  if (!finding.fault.self_reported()) {
+  if (!finding.fault.self_reported() ||
+      (finding.fault.cause == Fault::Cause::watchdog && device_.info().sweeps)) {
     ++unexplained_;
     return;
   }

@@ -299,7 +299,9 @@ void Investigation::minimise() {
   auto& [setup, inputs] = finding_.reproducer;
   const bool raw = !finding_.needs_fix_up,
              is_stateful = trials_.device().info().stateful || trials_.device().info().keeps_setup;
-  if (is_stateful && raw && !setup.empty() && inputs.size() == 1) minimise_sequence();
+  // On a console nothing comes between two inputs, so they too are steps of one sequence.
+  const bool is_console = !trials_.device().info().sweeps && !trials_.device().info().diagnostics;
+  if (is_stateful && raw && !setup.empty() && (inputs.size() == 1 || is_console)) minimise_sequence();
   const Reset reset = inputs.size() == 1 ? Reset::lazily : Reset::always;
   if (!setup.empty() && repeats_ == 1 && reproduces(steps_of(Case::of_sequence(inputs), raw), Reset::always))
     setup.clear();

@@ -74,13 +74,13 @@ class DiagnosticDialect final : public SequentialDialect {
     info.protocol = protocol();
     info.openings = config_.allowed.openings();
     info.vin = identity_->vin;
-    return DeviceInfo{
-        .identity = identity_->firmware,
-        .max_input = tester_.channel().max_message(),
-        .min_input = 1,
-        .setups = config_.sessions,
-        .costs = sequential_costs(std::max(tester_.round_trip(), services_.gate.spacing()), link.byte_time()),
-        .diagnostics = std::move(info)};
+    return DeviceInfo{.identity = identity_->firmware,
+                      .max_input = tester_.channel().max_message(),
+                      .min_input = 1,
+                      .setups = config_.sessions,
+                      .costs = sequential_costs(std::max(tester_.round_trip(), services_.gate.spacing()),
+                                                tester_.channel().byte_time()),
+                      .diagnostics = std::move(info)};
   }
 
   void close() override { keep_alive_ = Task(); }

@@ -236,6 +236,13 @@ StateMachine Machine::describe() const {
       const auto index = static_cast<std::size_t>(std::ranges::find(live, to) - live.begin());
       if (index != from && index < live.size()) messages_to[index].push_back(message);
     }
+    // The way into a state may have been found in one piece, with no look at its last step.
+    for (std::size_t to = 0; to < live.size(); ++to) {
+      const Setup& way = states[live[to]].ways[0];
+      if (!way.empty() && !messages_to.contains(to) &&
+          state_after({way.begin(), way.end() - 1}) == live[from])
+        messages_to[to] = {way.back()};
+    }
     for (auto& [to, messages] : messages_to) {
       std::ranges::stable_sort(messages, {}, &Input::size);
       machine.transitions.push_back({from, to, std::move(messages)});
