@@ -119,6 +119,7 @@ void Interpreter::move_bytes(Value to, Value from, Value size) {
   } else if (from.expr != 0 && size.expr == 0 && size.bits <= largest_entry &&
              !memory_.depends_on_input(source, size.bits)) {
     std::vector<Value> entry;
+    entry.reserve(size.bits);
     for (Offset i = 0; i < size.bits; ++i) entry.push_back(read_through(byte_after(from, i), source + i, 8));
     for (Offset i = 0; i < size.bits; ++i) write(destination + i, 8, entry[i]);
   } else {

@@ -82,7 +82,8 @@ Expr Interpreter::look_up(Value pointer, unsigned width) {
     }
   } else if (!address.has_one_variable() && start != input_ && !is_hash_table(pointer)) {
     const Table table = table_at(pointer, size);
-    if (table.count <= largest_table && (entries_read_ += table.count) <= most_entries_read) {
+    if (table.count <= largest_table) entries_read_ += table.count;
+    if (table.count <= largest_table && entries_read_ <= most_entries_read) {
       index = table.index;
       for (std::size_t i = 0; i < table.count; ++i) places.push_back(table.first + i * table.stride);
     }

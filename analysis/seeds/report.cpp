@@ -132,6 +132,7 @@ std::string file_name_of(ByteView seed) { return fmt::format("seed-{:016x}", sta
 
 std::vector<CodeId> rare_branches_of(const Report& report, const RarePath& path) {
   std::vector<CodeId> branches;
+  branches.reserve(path.unlikely_edges.size());
   for (const EdgeId edge : path.unlikely_edges) branches.push_back(report.program.source_of(edge));
   return branches;
 }

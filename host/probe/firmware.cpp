@@ -61,7 +61,7 @@ std::string Firmware::advice_for(const std::string& name) const {
       if (symbol.kind != ElfSymbol::Kind::other) names.push_back(symbol.name);
     }
   }
-  const std::string nearest = suggest(name, names);
+  std::string nearest = suggest(name, names);
   if (nearest.starts_with("did")) return nearest;
   return fmt::format(
       "{}give its address, as in inject.symbols.{} = 0x08001234",

@@ -173,7 +173,7 @@ class NatsJournal final : public Journal {
       config.MaxBytes = address_.max_bytes.value_or(config.MaxBytes);
       // Hosts publish again whatever the stream lacks, so dropping old messages would never end.
       config.Discard = js_DiscardNew;
-      jsErrCode refusal{};
+      jsErrCode refusal = JSStreamCreateErr;
       status = js_AddStream(&info, context_.get(), &config, nullptr, &refusal);
       if (refusal == JSStreamMaxBytesRequiredErr) {
         throw UsageError(name() + ": the account requires a size limit on each stream",

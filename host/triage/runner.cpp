@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace feeler {
@@ -148,8 +149,7 @@ void Runner::handle(Interruption& interruption) {
   const bool was_alone = alone_.has_value();
   planned_.reset();
   slow_answer_.reset();
-  for (auto answer = interruption.unfinished.rbegin(); answer != interruption.unfinished.rend(); ++answer)
-    take_back(*answer);
+  for (const Answer& answer : std::views::reverse(interruption.unfinished)) take_back(answer);
   if (interruption.lost) {
     examiner_.report_loss(interruption);
     throw LinkError(*interruption.lost);

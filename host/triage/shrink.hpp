@@ -9,7 +9,7 @@ namespace feeler {
 /// Removes ever smaller runs of items, but never the last `keep_at_least`. `holds` is true of
 /// `items` at the start, and stays so. `has_budget` ends the work early.
 template <class List, class Holds, class HasBudget>
-void shrink(List& items, std::size_t keep_at_least, Holds holds, HasBudget has_budget) {
+void shrink(List& items, std::size_t keep_at_least, const Holds& holds, const HasBudget& has_budget) {
   for (std::size_t run = std::max<std::size_t>((items.size() + 1) / 2, 1); has_budget();) {
     bool removed = false;
     for (std::size_t at = 0; at < items.size() && has_budget();) {

@@ -60,6 +60,7 @@ def lab(tmp_path_factory):
     run("cc", "parser.c", "-o", "parser", cwd=folder)
     write_inputs(folder / "corpus", [b"<a>", b"<"])
     write_inputs(folder / "afl-out", [b"<b>", b"x"])
+    write_inputs(folder / "erases.seq", [b"\x7f\x55", *[b"\x43\x10"] * 5])
     (folder / "crash.bin").write_bytes(b"<" * 20)
     (folder / "drive.log").write_text("3c 61\n" + "3c " * 20 + "\n")
     messages = bus_logs.conversation([b"\x3e\x00"], 0x7E0, 0x7E8)
@@ -81,6 +82,8 @@ def with_stand_ins(command, status, folder):
     command = re.sub(r"'(serial|can):[^']*'|(?<= )(fuzz/)?board.toml", str(folder / "board.toml"), command)
     command = re.sub(r"nats://[\w:-]+", f"nats://127.0.0.1:{free_port()}", command)
     command = command.replace(":7000", f":{free_port()}").replace("/tmp/board", str(folder / "pty"))
+    # test_sequences.py waits for the bootloader's search with no seed.
+    command = command.replace("bootloader/board.toml -o", "bootloader/board.toml -i erases.seq -o")
     if re.match(r"\S*feeler fuzz ", command):
         runs = 200 if status == 0 else 1_000_000
         command = re.sub(r" --time \w+", "", command).replace(" -o ", f" --seed 1 --runs {runs} -o ", 1)

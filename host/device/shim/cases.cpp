@@ -110,7 +110,7 @@ Query encode_step(const Input& message, bool continues, Wants wants, bool raw) {
 
 Result decode_with_reply(ByteView fetched, Wants wants) {
   constexpr std::size_t trailer_size = 2, chunk_header_size = 3;
-  const Result malformed{.outcome = Outcome::unknown};
+  Result malformed{.outcome = Outcome::unknown};
   if (fetched.size() < trailer_size) return malformed;
   const std::size_t end = fetched.size() - trailer_size, size = u16_at(fetched, end);
   if (size > end) return malformed;

@@ -78,7 +78,7 @@ class Layout {
     if (line.size() > corpus_limits::heading_bytes) return std::nullopt;
     for (const char separator : cell_separators) {
       const Cells headings = cells_of(line, separator);
-      const Layout layout(headings, separator);
+      Layout layout(headings, separator);
       // Where tabs stand for blanks, an empty Flg has no cell of its own.
       const bool is_by_blanks = separator == '\t' && lower_case_of(line).find("flg") != line.npos;
       if (layout.has(Role::id) && layout.has(Role::data) && !is_by_blanks) return layout;
@@ -86,7 +86,7 @@ class Layout {
     // BusMaster writes "<Time><CAN ID>".
     const auto words = words_of(line);
     Cells headings = line.find("><") != line.npos ? cells_of(line, '>') : Cells(words.begin(), words.end());
-    const Layout layout(headings, ' ');
+    Layout layout(headings, ' ');
     const auto length = std::ranges::find_if(
         layout.roles_, [](Role role) { return role == Role::length || role == Role::length_code; });
     // Blanks do not show where the data ends, so its length must come first.

@@ -75,8 +75,9 @@ std::optional<UartRow> UartRows::next() {
     if (is_filler(line)) continue;
     auto row = columns_ ? row_of_table(line) : sigrok_annotation_in(line);
     if (row && (columns_ || row->has_error || !row->value.empty())) return row;
-    if (!row && !columns_ && !(columns_ = Columns::of(line)))
-      throw BrokenRecord{"the line is not one of a UART export"};
+    if (row || columns_) continue;
+    columns_ = Columns::of(line);
+    if (!columns_) throw BrokenRecord{"the line is not one of a UART export"};
   }
   return std::nullopt;
 }

@@ -98,6 +98,7 @@ Job<> guess_checksum(Common& common, const Model& model, ChecksumHunt& hunt) {
   for (const Framing& framing : framings)
     by_frame[framing.wrap(body_of(*frame, framing))].push_back(&framing);
   std::vector<Input> frames;
+  frames.reserve(by_frame.size());
   for (const auto& [input, makers] : by_frame) frames.push_back(input);
   const Query query = query_from(frames);
   const Readings readings = co_await common.prober.run(member.setup, query);

@@ -133,7 +133,7 @@ std::optional<Member> pick_for_scan(Common& common) {
   }
   Member* picked = common.population.pick_to_scan(common.random);
   if (!picked) return {};
-  const Member before = *picked;
+  Member before = *picked;
   ++picked->scans;
   return before;
 }

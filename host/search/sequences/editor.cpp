@@ -152,6 +152,7 @@ Query Editor::sweep(Setup setup, Bytes head, std::vector<Bytes> candidates, Byte
   if (framing.empty() || query.candidates.empty()) return query;
 
   std::vector<Input> frames;
+  frames.reserve(query.candidates.size());
   for (std::size_t i = 0; i < query.candidates.size(); ++i) frames.push_back(framing.wrap(query.input(i)));
   std::size_t shared = frames[0].size();
   for (const Input& frame : frames) shared = std::min(shared, common_prefix_size(frames[0], frame));

@@ -1,5 +1,6 @@
 // Learns the states, and tries the known messages in each.
 #include <algorithm>
+#include <ranges>
 
 #include "host/search/sequences/jobs.hpp"
 
@@ -133,8 +134,7 @@ Job<> study_seed(Search& search, Yield* work) {
     const auto state = co_await learn_transition(search, account, steps.back().setup, message);
     if (state && !search.machine.states[*state].ways.empty()) way = search.machine.states[*state].ways[0];
   }
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step)
-    search.follow_later(step->setup, step->input(), true);
+  for (const auto& step : std::views::reverse(steps)) search.follow_later(step.setup, step.input(), true);
   if (search.fixed_steps(way) == way.size() && !way.empty()) co_await identify(search, account, way);
 }
 

@@ -18,6 +18,13 @@ std::uint32_t value_on(const Response& response, std::size_t channel) {
   return channel == cycles_channel ? leading_bits(response[channel], cycle_value_bits) : response[channel];
 }
 
+bool is_unheard_of(const Probe& probe, const Response& response) {
+  for (std::size_t channel = 0; channel < channel_count; ++channel) {
+    if (!probe.ignored[channel] && !probe.values[channel].contains(value_on(response, channel))) return true;
+  }
+  return false;
+}
+
 bool is_shorter(const Setup& a, const Setup& b) {
   return std::pair(a.size(), size_of(a)) < std::pair(b.size(), size_of(b));
 }
@@ -155,18 +162,12 @@ void Machine::merge_equal_states() {
 bool Machine::is_worth_a_state(const Signature& signature) const {
   const std::size_t count = live_states().size();
   if (count >= most_states || states.size() >= most_states_ever) return false;
-  return count < few_states ||
-         std::ranges::any_of(
-             probes,
-             [&](const Probe& probe) {
-               const auto seen = signature.find(probe.message);
-               for (std::size_t channel = 0; seen != signature.end() && channel < channel_count; ++channel) {
-                 if (!probe.ignored[channel] &&
-                     !probe.values[channel].contains(value_on(seen->second, channel)))
-                   return true;
-               }
-               return false;
-             });
+  return count < few_states || std::ranges::any_of(
+                                   probes,
+                                   [&](const Probe& probe) {
+                                     const auto seen = signature.find(probe.message);
+                                     return seen != signature.end() && is_unheard_of(probe, seen->second);
+                                   });
 }
 
 StateId Machine::add_state(const Setup& way, const Signature& signature, const Input& decisive_probe) {

@@ -197,7 +197,8 @@ void Search::keep(Entry entry, const Result& result) {
   if (novelty == Novelty::verdict && may_be_step(message, outcome)) unrepeated.push_back(index);
   if (opens_type && device().replies) uncarried.push_back(index);
   if (const auto state = machine.state_after(setup); opens_type && state > 0U) opened.push_back(*state);
-  if (++accepted_ == 6 || accepted_ == 12 || accepted_ == 24) {
+  ++accepted_;
+  if (accepted_ == 6 || accepted_ == 12 || accepted_ == 24) {
     std::vector<Input> samples;
     for (const Entry& known : corpus.entries) {
       if (known.outcome == Outcome::complete && known.novelty != Novelty::limit)

@@ -14,7 +14,7 @@ void check_solves(const std::string& text, unsigned count, const CommandLine& fl
   analyse(program, {.path_count = 10,
                     .on_seed = [&](const Seed& seed) { missing.erase(interpreter.run(seed.input).result); },
                     .on_progress = [&](const Progress&) { return !missing.empty(); }});
-  CHECK(missing == std::set<std::uint64_t>{});
+  CHECK(missing.empty());
 }
 
 }  // namespace

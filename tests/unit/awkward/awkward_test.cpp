@@ -12,7 +12,7 @@ namespace {
 AwkwardResult sound_run(const AwkwardDevice& device, Duration time = 4h) {
   AwkwardResult result = run_awkward_device(device, time);
   INFO(device.describe());
-  CHECK(result.violations == std::vector<std::string>{});
+  for (const std::string& violation : result.violations) FAIL_CHECK(violation);
   return result;
 }
 

@@ -73,7 +73,7 @@ class KwpUnit final : public ScriptedPort {
 
   Bytes answer(const Bytes& request) {
     const auto refusal = [&](const char* code) { return hex("7f") + request[0] + hex(code); };
-    const Bytes accepted = one_byte(byte_at(request, 0) + 0x40U) + request.substr(1, 1);
+    Bytes accepted = one_byte(byte_at(request, 0) + 0x40U) + request.substr(1, 1);
     const bool is_default = session_ == 0x81;
     if (request == hex("10 81") || request == hex("10 92") || (request == hex("10 86") && !is_default)) {
       session_ = byte_at(request, 1);

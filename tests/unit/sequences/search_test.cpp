@@ -51,6 +51,7 @@ struct SequenceSearch {
 
 std::vector<std::size_t> depths_of(const StateMachine& machine) {
   std::vector<std::size_t> depths;
+  depths.reserve(machine.ways.size());
   for (const Setup& way : machine.ways) depths.push_back(way.size());
   return depths;
 }

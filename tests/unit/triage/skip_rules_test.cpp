@@ -34,13 +34,18 @@ TEST_CASE("a crash that no pattern foresees takes only a share of the time") {
   };
   BenchTop top({.per_execution = 1ms, .boot_time = 200ms}, target_of(parser), {.avoid = true});
   Random random(1);
-  for (const Time end = top.clock.now() + 1min; top.clock.now() < end;) {
-    Query query;
-    while (query.candidates.size() < 64) query.candidates.push_back(random_bytes(4, random.next()));
-    top.run({query});
-  }
+  const auto time_in_resets = [&](Duration time) {
+    const std::uint64_t before = top.board.boots();
+    for (const Time end = top.clock.now() + time; top.clock.now() < end;) {
+      Query query;
+      while (query.candidates.size() < 64) query.candidates.push_back(random_bytes(4, random.next()));
+      top.run({query});
+    }
+    return (top.board.boots() - before) * 200ms;
+  };
+  time_in_resets(30s);  // which includes the first examination
+  CHECK(time_in_resets(1min) < 15s);
   CHECK(top.confirmed().size() == 1);
-  CHECK(top.board.boots() * 200ms < 20s);
   CHECK(top.board.executions() > 10'000);
 }
 
