@@ -69,8 +69,13 @@ std::optional<std::string> other_user_of(const Path& port) {
                   "check that it is a serial port; `feeler ports` lists them");
 }
 
-void lock(int fd, const std::string& path, const Path& real) {
-  if (::flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) fail_in_use(path, other_user_of(real));
+/// A program that only looks at the port, or is just ending, holds the lock for a moment.
+void lock(Clock& clock, int fd, const std::string& path, const Path& real) {
+  const Time deadline = clock.now() + 2s;
+  while (::flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (clock.now() >= deadline) fail_in_use(path, other_user_of(real));
+    clock.sleep_for(50ms);
+  }
 }
 
 /// A pty has no baud rate or lines to set. Its name proves nothing, since a container may rename any device.
@@ -163,7 +168,7 @@ std::unique_ptr<Stream> open_serial(RealClock& clock, const std::string& path,
   if (const auto user = has_uart ? other_user_of(real) : std::nullopt) fail_in_use(path, user);
   Descriptor port(::open(real.c_str(), O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
   if (!port) fail_to_open(path, errno);
-  lock(port.get(), path, real);
+  lock(clock, port.get(), path, real);
   if (!tty::make_raw(port.get())) fail_to_open(path, errno);
   if (has_uart) {
     configure(port.get(), path, settings);
