@@ -8,6 +8,8 @@ foreach(script ${scripts})
   add_test(NAME ${name} COMMAND ${SYSTEM_PYTHON} -B -m pytest -q ${script})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "FEELER_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
+# The longest start first, so that none runs alone at the end.
+set_tests_properties(e2e-ecu_walk e2e-sequences e2e-probe e2e-guest e2e-usb_replug e2e-seeds PROPERTIES COST 200)
 
 add_subdirectory(exchange)
 add_subdirectory(debug_port)
