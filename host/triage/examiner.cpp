@@ -243,6 +243,11 @@ Examiner::Conclusion Examiner::conclude(Investigation& investigation, const Inte
       report_unreproduced(interruption);
       return {};
     }
+    // Its inputs tripped the watchdog in a batch, and do not when they run one at a time.
+    if (!located.confirmed && located.fault.cause == Fault::Cause::watchdog && device_.info().sweeps) {
+      device_.count_fault("batches that were too slow");
+      return {Blamed{investigation.culprit(), Outcome::unknown}};
+    }
   }
   if (finding != nullptr) {
     ++finding->hits;

@@ -17,7 +17,7 @@ AwkwardResult sound_run(const AwkwardDevice& device, Duration time = 4h) {
 }
 
 TEST_CASE("no made-up device stalls a campaign, gives a false finding, loses a crash or delays a stop") {
-  sound_run(AwkwardDevice::of_seed(GENERATE(range(1, 25))));
+  sound_run(AwkwardDevice::of_seed(GENERATE(range(1, 25), 57)));
 }
 
 TEST_CASE("a slow command is learned and kept to its share, and trips no watchdog into a finding") {
