@@ -122,7 +122,6 @@ bool SlowInputSearch::run_each(const Query& query, const std::vector<std::size_t
     if (examine(query, index)) return true;
     if (failure_ || clock.now() > end) return false;
   }
-  ran_all_ = true;
   return false;
 }
 

@@ -40,8 +40,6 @@ class SlowInputSearch {
   bool run_each(const Query& query, const std::vector<std::size_t>& indexes);
 
   const std::optional<Failure>& failure() const { return failure_; }
-  /// Whether run_each() got through all of its candidates in the time that it has.
-  bool ran_all() const { return ran_all_; }
 
  private:
   std::optional<Duration> time_of(const Query& step);
@@ -52,7 +50,6 @@ class SlowInputSearch {
   const UsualPace& pace_;
   Skipper& skipper_;
   std::optional<Failure> failure_;
-  bool ran_all_ = false;
 };
 
 }  // namespace feeler
