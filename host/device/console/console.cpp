@@ -46,7 +46,6 @@ class ConsoleDialect final : public SequentialDialect {
     while (!answers()) {
       if (services_.clock.now() >= deadline) return std::nullopt;
     }
-    if (!round_trip_) round_trip_ = terminal_.measure();
     for (const Input& line : config_.setup) {
       Result result;
       if (run_line(line, result)) return std::nullopt;
@@ -89,8 +88,10 @@ class ConsoleDialect final : public SequentialDialect {
     // Asking often also stops a bootloader's countdown.
     if (terminal_.recover(250ms, true).end != End::prompt) return false;
     // A boot ends in a prompt even if the board cannot hear, and every input would then look like a hang.
-    ignored_probe_ = terminal_.recover(std::max(timeout(), usual_timeout), true).end != End::prompt;
-    return !ignored_probe_;
+    const Duration wait = std::max(timeout(), usual_timeout);
+    ignored_probe_ = terminal_.recover(wait, true).end != End::prompt;
+    if (!ignored_probe_ && !round_trip_) round_trip_ = terminal_.measure(wait);
+    return !ignored_probe_ && round_trip_;
   }
 
   std::optional<Fault> recover() {

@@ -158,14 +158,14 @@ Terminal::Reply Terminal::recover(Duration timeout, bool booting) {
   return reply;
 }
 
-Duration Terminal::measure() {
+std::optional<Duration> Terminal::measure(Duration timeout) {
   Clock& clock = services_.clock;
   listen();
   forget_output();
   const Time start = clock.now();
   prompts_per_line_ = 1;
   stream_->write(config_.probe + config_.line_ending);
-  await_prompt("", 1s, true);
+  if (await_prompt("", timeout, true).end != End::prompt) return std::nullopt;
   const Duration round_trip = clock.now() - start;
   has_line_feeds_ = raw_.find('\n') != Bytes::npos;
   if (config_.line_ending.size() > 1) {

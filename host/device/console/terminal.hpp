@@ -25,8 +25,8 @@ class Terminal {
   /// Abandons whatever the console is doing, and asks for a fresh prompt. While `booting`, a banner
   /// or a crash report is old news.
   Reply recover(Duration timeout, bool booting);
-  /// After the first prompt: learns how many prompts a line brings, and how soon.
-  Duration measure();
+  /// After the first prompt: learns how many prompts a line brings, and how soon. Nothing if none came.
+  std::optional<Duration> measure(Duration timeout);
 
   /// Where the console echoes, the line ending follows only once the echo is right, so a line that
   /// was damaged on its way is never run.

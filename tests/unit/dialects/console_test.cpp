@@ -28,6 +28,7 @@ struct ConsoleBench {
   std::size_t line_buffer = SIZE_MAX;  ///< how much of a line it keeps
   /// What it prints for the last key of a line, and before and after the prompt that follows a command.
   std::function<Bytes(const Bytes& line)> echo_of = [](const Bytes& line) { return Bytes(1, line.back()); };
+  std::function<Bytes(const Bytes& line)> echo_of_enter = [](const Bytes&) { return "\r\n"; };
   Bytes before_prompt, after_prompt;
   std::vector<Bytes> executed;
   std::unique_ptr<LineEnd> port;
@@ -69,7 +70,7 @@ struct ConsoleBench {
         line.clear();
         hung = whole == "spin";
         if (hung || whole == "wait") continue;
-        if (echoes) port->write("\r\n");
+        if (echoes) port->write(echo_of_enter(whole));
         port->write(whole == "if" ? "... " : respond(whole));
         clock.sleep_for(2ms);
         if (whole != "if") port->write(whole.empty() ? "sh> " : before_prompt + "sh> " + after_prompt);
@@ -106,6 +107,17 @@ struct ConsoleBench {
 };
 
 }  // namespace
+
+TEST_CASE_METHOD(ConsoleBench, "a console that is slow once at first contact still has its redraws dropped") {
+  int until_stall = GENERATE(range(1, 9));
+  echo_of_enter = [&](const Bytes& line) {
+    if (--until_stall == 0) clock.sleep_for(1500ms);
+    return line.empty() ? "\r\n" : "\rsh> " + line + "\r\n";
+  };
+  start();
+  until_stall = 0;
+  CHECK(ask("say hi").reply == "hi\n");
+}
 
 TEST_CASE_METHOD(ConsoleBench, "patterns give verdicts, whatever the echo, line ending and prompt setting") {
   echoes = GENERATE(true, false);
