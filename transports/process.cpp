@@ -26,6 +26,8 @@ namespace {
 namespace bp = boost::process;
 
 constexpr std::size_t kept_bytes = 64 << 10;
+/// From closing its output, on a busy machine.
+constexpr Duration time_to_exit = 2s;
 
 struct Pipe {
   Pipe() {
@@ -95,7 +97,7 @@ class ProcessStream final : public Stream {
     try {
       action();
     } catch (const LinkError&) {
-      const auto end = process_.wait(clock_.now() + 200ms);
+      const auto end = process_.wait(clock_.now() + time_to_exit);
       if (!end) throw;
       throw LinkError(fmt::format("{} {}{}", name_, end->describe(), last_words(process_.take_errors())),
                       "run it by hand to see why");

@@ -186,7 +186,7 @@ Board read_board(RealClock& clock, const std::string& spec, const Settings& root
   board.device.open_link = [emulator = draft.emulator, tap = draft.tap, open] {
     return tap.if_stream(emulator->open_when_ready(open));
   };
-  board.device.find_cause = [emulator = draft.emulator] { emulator->check_alive(200ms); };
+  board.device.find_cause = [emulator = draft.emulator] { emulator->check_alive(2s); };
   board.device.stateful = root.boolean("stateful");
   board.device.make_dialect = board.dialect.read(draft);
   read_reset(draft);
