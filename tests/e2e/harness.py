@@ -2,6 +2,8 @@
 import contextlib
 import json
 import os
+import re
+import select
 import socket
 import subprocess
 import time
@@ -10,15 +12,32 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("FEELER_BUILD", SOURCE / "build"))
 FEELER = BUILD / "feeler"
+# The lines of a board file for a test in which a peer that the machine has stalled must not pass for silent.
+PATIENT = 'timing.timeout = "60s"\nreset.boot_time = "60s"\n'
+_port_claims = []
 
 
-def feeler(*args, status=0, timeout=240, **options):
+def feeler(*args, status=0, timeout=600, **options):
     """Runs feeler and checks its exit status, which may be a tuple of acceptable ones."""
     done = subprocess.run([FEELER, *map(str, args)], capture_output=True, text=True, timeout=timeout,
                           **options)
     wanted = status if isinstance(status, tuple) else (status,)
     assert done.returncode in wanted, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
     return done
+
+
+def fuzz_until(is_reached, *args, runs, **options):
+    """Runs a campaign until is_reached(what it printed) is true, and returns all that it printed.
+
+    The order of a search depends on measured times, so no number of executions is sure to be enough. The
+    campaign starts with `runs` of them, and is resumed with twice as many each time.
+    """
+    printed = ""
+    for doublings in range(6):
+        printed += feeler("fuzz", *args, "--runs", runs << doublings, **options).stdout
+        if is_reached(printed):
+            return printed
+    raise AssertionError(f"the campaign did not get there:\n{printed}")
 
 
 def json_lines(text):
@@ -50,9 +69,40 @@ def wait_for(condition, what, timeout=120):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A TCP port that nothing else takes while this process lives.
+
+    The kernel gives out no port below its own range, and a name for each keeps other tests away.
+    """
+    lowest_given_out = int(Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split()[0])
+    for port in range(lowest_given_out - 1, 1024, -1):
+        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as claim, socket.socket() as probe:
+            claim.bind(f"\0feeler-test-port-{port}")
+            probe.bind(("127.0.0.1", port))
+            _port_claims.append(claim.dup())
+            return port
+    raise AssertionError("no port is free below net.ipv4.ip_local_port_range")
+
+
+def is_listening(port):
+    """Without a connection, which a server with room for one client would take for that client."""
+    return f"0100007F:{port:04X} 00000000:0000 0A" in Path("/proc/net/tcp").read_text()
+
+
+def screen_until(pattern, *args):
+    """Runs feeler on a terminal until the pattern has been shown, and returns all that was shown."""
+    screen, terminal = os.openpty()
+    shown = bytearray()
+
+    def is_shown():
+        while select.select([screen], [], [], 0)[0]:
+            shown.extend(os.read(screen, 4096))
+        return re.search(pattern, shown, re.S)
+
+    with running(FEELER, *args, stdout=terminal, env={**os.environ, "TERM": "xterm"}):
+        wait_for(is_shown, f"{pattern} on the screen")
+    os.close(screen)
+    os.close(terminal)
+    return bytes(shown)
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ import subprocess
 import threading
 
 from adapters import run
-from harness import BUILD, SOURCE, free_port, running, wait_for
+from harness import BUILD, SOURCE, free_port, is_listening, running, wait_for
 
 BOARDS = SOURCE / "boards"
 CPUS = {
@@ -61,12 +61,6 @@ def emulated_board(folder, cpu, *lines, options=(), **keys):
     command = qemu_command(cpu, "firmware.elf", "-gdb", "unix:{tmp}/gdb,server=on,wait=off", *options)
     emulator = f"emulator.command = {json.dumps(command)}"
     return write_board(folder, cpu, "gdb:{tmp}/gdb", emulator, *lines, **keys)
-
-
-def is_listening(port):
-    """Without a connection, which a GDB server would take for a debugger."""
-    with open("/proc/net/tcp") as table:
-        return f"0100007F:{port:04X} 00000000:0000 0A" in table.read()
 
 
 @contextlib.contextmanager

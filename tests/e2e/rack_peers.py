@@ -7,17 +7,17 @@ import signal
 import socket
 import subprocess
 
-from harness import BUILD, FEELER, free_port, running, wait_for
+from harness import BUILD, FEELER, free_port, is_listening, running, wait_for
 
 BOARD = BUILD / "boards/mps2-an385"
 CLEAN_ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("NATS_")}
 
 
 class Service:
-    """A program that can be killed and started again, and that is ready once it has printed something."""
+    """A program that can be killed and started again, and is ready once it has said so and listens."""
 
-    def __init__(self, log, command, ready, **options):
-        self._held = contextlib.ExitStack()
+    def __init__(self, log, command, ready, port=None, **options):
+        self._held, self.port = contextlib.ExitStack(), port
         self.log, self._command, self._ready, self._options = log, command, ready, options
 
     def __enter__(self):
@@ -31,7 +31,8 @@ class Service:
         output = self._held.enter_context(open(self.log, "w"))
         process = running(*self._command, stdout=output, stderr=output, **self._options)
         self.process = self._held.enter_context(process)
-        return self.wait_to_say(self._ready)
+        self.wait_to_say(self._ready)
+        wait_for(lambda: self.port is None or is_listening(self.port), f"port {self.port}")
 
     def kill(self):
         self.process.kill()
@@ -88,10 +89,8 @@ def terminal_server(folder, name, board):
     chardelay: false
     kickolduser: true
 """)
-    server = Service(folder / f"{name}-ser2net.log",
-                     ["/usr/sbin/ser2net", "-n", "-c", config, "-P", folder / f"{name}.pid"], "")
-    server.port = port
-    return server
+    return Service(folder / f"{name}-ser2net.log",
+                   ["/usr/sbin/ser2net", "-n", "-c", config, "-P", folder / f"{name}.pid"], "", port)
 
 
 def fuzzer(folder, name, *arguments, environment=None):

@@ -30,7 +30,7 @@ def campaign(tmp_path_factory):
     board = served(build_target(folder, 'if (IS("<boom>")) abort();'))
     out = folder / "fuzzers" / "bench-1"
     feeler("fuzz", board, "-o", out, "--runs", 20_000, "--seed", 1, status=(0, 1))
-    feeler("fuzz", board, "-o", out, "-i", write_inputs(folder / "in", [b"<boom>"]), "--time", "1s", status=1)
+    feeler("fuzz", board, "-o", out, "-i", write_inputs(folder / "in", [b"<boom>"]), "--runs", 5000, status=1)
     return out
 
 

@@ -18,8 +18,8 @@ BAD_ADAPTERS = {
 
 
 def check(target, *flags, status):
-    # So long that the number of executions does not depend on this PC's speed.
-    return feeler("check", served(target), "--time", "1h", *flags, status=status).stdout
+    # So long that neither the number of executions nor the warnings depend on this PC's speed.
+    return feeler("check", served(target), "--time", "1h", "--timeout", "60s", *flags, status=status).stdout
 
 
 def test_a_sound_adapter_passes_and_the_link_is_measured(tmp_path):

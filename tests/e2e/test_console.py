@@ -8,7 +8,8 @@ import threading
 
 import pytest
 
-from harness import FEELER, SOURCE, feeler, json_lines, read_inputs, running, wait_for, write_inputs
+from harness import (FEELER, SOURCE, feeler, fuzz_until, json_lines, read_inputs, running, wait_for,
+                     write_inputs)
 
 U_BOOT = SOURCE / "boards/examples/u-boot.toml"
 
@@ -31,9 +32,13 @@ def replay(board, folder, inputs, *flags, status=0):
     return json_lines(done.stdout)
 
 
+def replay_on_u_boot(folder, inputs, status=0):
+    return replay(U_BOOT, folder, inputs, "--timeout", "4s", status=status)
+
+
 def test_u_boot_gives_each_verdict(tmp_path):
     inputs = [b"echo one two\n", b"frobnicate", b"md", b"echo 'open", b"res", b"version"]
-    lines = replay(U_BOOT, tmp_path, inputs)
+    lines = replay_on_u_boot(tmp_path, inputs)
     assert [line["outcome"] for line in lines] == [
         "complete", "incorrect", "incomplete", "incomplete", "refused", "complete"]
     assert bytes.fromhex(lines[0]["reply"]) == b"one two\n"
@@ -52,7 +57,7 @@ def verdicts_and_replies(lines):
 
 def test_u_boot_runs_lines_that_are_wider_than_a_terminal(tmp_path):
     inputs, replies = echoes_around(80, 125)
-    lines = replay(U_BOOT, tmp_path, inputs)
+    lines = replay_on_u_boot(tmp_path, inputs)
     assert verdicts_and_replies(lines) == [("complete", reply) for reply in replies]
 
 
@@ -104,7 +109,7 @@ def test_a_shell_gives_the_same_verdicts_on_any_terminal(tmp_path, command, kind
 
 
 def test_a_data_abort_in_u_boot_is_a_crash_and_the_replay_goes_on(tmp_path):
-    lines = replay(U_BOOT, tmp_path, [b"md f0000000", b"true"], status=1)
+    lines = replay_on_u_boot(tmp_path, [b"md f0000000", b"true"], status=1)
     assert [line["outcome"] for line in lines] == ["crash", "complete"]
 
 
@@ -137,9 +142,9 @@ def test_a_program_that_never_ends_is_a_hang(tmp_path):
 def test_a_campaign_on_a_program_finds_its_valid_input_and_its_crash(tmp_path):
     parser_board(tmp_path)
     campaign = tmp_path / "campaign"
-    feeler("fuzz", f"exec:{tmp_path}/parser", "--dialect", "exit-code", "-o", campaign, "--alphabet", "a-p!",
-           "--max-len", 4, "--seed", 1, "--runs", 400, status=1)
-    assert b"ok" in read_inputs(campaign / "queue")
+    call = f"exec:{tmp_path}/parser", "--dialect", "exit-code", "-o", campaign
+    feeler("fuzz", *call, "--alphabet", "a-p!", "--max-len", 4, "--seed", 1, "--findings", 1, status=1)
+    fuzz_until(lambda _: b"ok" in read_inputs(campaign / "queue"), *call, runs=50, status=1)
     assert read_inputs(campaign / "crashes") == [b"o!"]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from scapy.contrib.automotive.doip import DoIP
 
 from ecu_peers import VIN, answer, on_pty
-from harness import BUILD, feeler, json_lines, pty_pair, read_inputs, running
+from harness import BUILD, feeler, fuzz_until, json_lines, pty_pair, read_inputs, running
 
 ECU = BUILD / "boards/ecu/board.toml"
 
@@ -28,7 +28,7 @@ def test_the_ecu_is_found_and_scanned_and_the_bug_in_its_isotp_is_found(tmp_path
     table = feeler("scan", board, "-o", campaign, "--identifiers", "0xf180-0xf19f").stdout
     assert "22 f1 8c serial number" in table and '"SN0042"' in table and "The scan is complete" in table
 
-    feeler("fuzz", board, "-o", campaign, "--seed", 1, "--findings", 1, "--time", "200s", status=1)
+    feeler("fuzz", board, "-o", campaign, "--seed", 1, "--findings", 1, status=1)
     [finding] = (campaign / "crashes").iterdir()
     session, frames = read_inputs(finding)
     assert session == b"\x10\x03" and frames[:2] == b"\x7f\x01"
@@ -42,9 +42,9 @@ def test_scapys_ecu_is_found_and_scanned(tmp_path):
     with pty_pair(tmp_path) as (ours, theirs), running(*peer, theirs, stdout=subprocess.PIPE) as ecu:
         assert ecu.stdout.readline() == b"ready\n"
         feeler("discover", f"slcan:{ours}?bitrate=500000", "--addresses", "0x7d0-0x7e0",
-               "--listen", "0.1s", "-o", tmp_path / "found")
+               "--listen", "0.1s", "--timeout", "1.5s", "-o", tmp_path / "found")
         [board] = (tmp_path / "found").iterdir()
-        board.write_text(board.read_text() + '[timing]\ntimeout = "1s"\n'
+        board.write_text(board.read_text() + '[timing]\ntimeout = "3s"\n'
                          '[guard]\ndeny_hex = ["01", "02", "05", "06", "09", "19"]\n')
         scan = json.loads(feeler("scan", board, "--identifiers", "0x1230-0x123f", "--json").stdout)
     default, extended = scan["sessions"]
@@ -117,7 +117,8 @@ class Gateway:
 def test_ecus_behind_a_doip_gateway_are_found_and_its_header_is_fuzzed(tmp_path):
     gateway = Gateway()
     with gateway.serving() as url:
-        done = feeler("discover", url, "--addresses", "0xc00-0xc7f,0x1000", "--listen", "1s", cwd=tmp_path)
+        done = feeler("discover", url, "--addresses", "0xc00-0xc7f,0x1000", "--listen", "4s",
+                      "--timeout", "3s", cwd=tmp_path)
         assert sorted(path.name for path in tmp_path.iterdir()) == ["ecu-0c21.toml", "ecu-1000.toml"]
         assert "target=0x0c21 source=0x0e80" in done.stdout and VIN.decode() in done.stderr
         assert gateway.requests == {b"\x3e\x00", b"\x22\xf1\x90"}
@@ -125,8 +126,7 @@ def test_ecus_behind_a_doip_gateway_are_found_and_its_header_is_fuzzed(tmp_path)
         board = tmp_path / "ecu-0c21.toml"
         board.write_text(board.read_text() + '[diagnostics]\nsessions = []\n'
                          '[guard]\nallow = ["doip-faults"]\ndeny_hex = ["19"]\n[timing]\ntimeout = "3s"\n')
-        feeler("fuzz", board, "-o", tmp_path / "campaign", "--seed", 1, "--runs", 320)
-    assert gateway.bad_headers > 0
+        fuzz_until(lambda _: gateway.bad_headers, board, "-o", tmp_path / "campaign", "--seed", 1, runs=320)
     assert {request[0] for request in gateway.requests} <= {*range(1, 11), 0x10, 0x22, 0x23, 0x24, 0x3E}
 
 
@@ -144,23 +144,31 @@ def serve_lamp(line, log):
             text = b""
 
 
+@contextlib.contextmanager
+def lamp(board, log):
+    """Nothing acknowledges a frame, so the log is whole only once the block has ended."""
+    with on_pty(serve_lamp, log) as port:
+        board.write_text(f'dialect = "can"\nlink.url = "slcan:{port}?bitrate=500000"\n'
+                         'guard.allow = ["raw-frames"]\n[frames]\nids = [0x123, "0x3a0-0x7ff"]\n'
+                         'dbc = "lamp.dbc"\nheartbeat = 0x3a0\nheartbeat_timeout = "30s"\n')
+        yield board
+
+
 def test_a_bus_log_is_replayed_and_raw_frames_are_fuzzed_on_the_listed_ids(tmp_path):
     (tmp_path / "drive.log").write_text("(1.00) can0 123#01\n(1.01) can0 200#FF\n"
                                         "(1.02) can0 7E0#021101\n(1.03) can0 3A0#00\n"
                                         "(1.04) can0 123#0203\n")
     (tmp_path / "lamp.dbc").write_text(
         'BO_ 291 Lamp: 3 Body\r\n SG_ Level : 0|8@1+ (1,0) [0|100] "%" Ecu\r\n')
-    board, log = tmp_path / "lamp.toml", []
-    with on_pty(serve_lamp, log) as port:
-        board.write_text(f'dialect = "can"\nlink.url = "slcan:{port}?bitrate=500000"\n'
-                         'guard.allow = ["raw-frames"]\n[frames]\nids = [0x123, "0x3a0-0x7ff"]\n'
-                         'dbc = "lamp.dbc"\nheartbeat = 0x3a0\nheartbeat_timeout = "30s"\n')
+    log = []
+    with lamp(tmp_path / "lamp.toml", log) as board:
         feeler("replay", board, tmp_path / "drive.log")
-        assert log == ["t123101", "t12320203"]
-        feeler("fuzz", board, "-o", tmp_path / "campaign", "--seed", 1, "--runs", 6)
+    assert log == ["t123101", "t12320203"]
+    with lamp(tmp_path / "lamp.toml", log) as board:
+        fuzz_until(lambda _: sum(frame.startswith("t1233") for frame in log) > 3,
+                   board, "-o", tmp_path / "campaign", "--seed", 1, runs=6)
     ids = {int(frame[1:4], 16) for frame in log}
     assert all(id == 0x123 or 0x3A0 < id < 0x7DF or id > 0x7EF for id in ids)
-    assert sum(frame.startswith("t1233") for frame in log) > 3
 
 
 def test_settings_for_frames_that_cannot_work_are_refused(tmp_path):

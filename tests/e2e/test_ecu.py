@@ -23,7 +23,7 @@ def logged_board(folder):
 
 def test_the_ecu_is_mapped_and_its_bug_is_found_with_the_session_it_needs(tmp_path):
     campaign = tmp_path / "campaign"
-    done = feeler("fuzz", ECU, "-o", campaign, "--seed", 1, "--findings", 1, "--time", "240s", status=1)
+    done = feeler("fuzz", ECU, "-o", campaign, "--seed", 1, "--findings", 1, status=1)
     summary = done.stdout
     assert "all allowed services and sub-functions tried" in summary
     default, extended = summary.split("session after 10 03")
@@ -45,7 +45,7 @@ def test_replay_sends_only_what_the_board_file_allows(tmp_path):
     inputs = requests(tmp_path / "in", "22 f195", "14 ffffff", "11 01", "22 f195")
 
     def outcomes(*flags):
-        done = feeler("replay", board, inputs, "--json", *flags)
+        done = feeler("replay", board, inputs, "--json", "--timeout", "3s", *flags)
         return [line["outcome"] for line in json_lines(done.stdout)]
 
     assert outcomes("--dry-run") == [None, "refused", "refused", None]

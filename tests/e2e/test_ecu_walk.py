@@ -35,7 +35,7 @@ def test_the_ecu_and_the_bugs_in_its_download_and_its_isotp_are_found(tmp_path):
 
         # A key that the ECU rejects would end the run with status 2.
         summary = feeler("fuzz", board, "-i", ECU / "flash.log", "-o", campaign, "--seed", 1,
-                         "--findings", 2, "--time", "500s", status=1, timeout=600).stdout
+                         "--findings", 2, status=1).stdout
         assert 0 < int(re.search(r"erase-memory (\d+) of 100", summary)[1]) <= 100
         download, isotp = sorted((campaign / "crashes").iterdir())
         *setup, block = read_inputs(download)

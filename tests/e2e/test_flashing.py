@@ -9,7 +9,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness import BUILD, FEELER, SOURCE, feeler, json_lines, pty_pair, running, wait_for
+from harness import BUILD, FEELER, SOURCE, feeler, fuzz_until, json_lines, pty_pair, running, wait_for
 
 FLASHING = BUILD / "boards/ecu/flashing.toml"
 ERASE = bytes.fromhex("3101ff00")
@@ -98,7 +98,9 @@ class DoipEcu:
 
         with socket.create_server(("127.0.0.1", 0)) as listener:
             port = listener.getsockname()[1]
-            board.write_text(f'link.url = "doip://127.0.0.1:{port}?target=0x1001&ack_timeout=60s"\n{tables}')
+            # A request that timed out would be sent, and counted, twice.
+            board.write_text(f'link.url = "doip://127.0.0.1:{port}?target=0x1001&ack_timeout=60s"\n'
+                             f'timing.timeout = "5s"\nreset.boot_time = "60s"\n{tables}')
             thread = threading.Thread(target=serve)
             thread.start()
             try:
@@ -117,14 +119,13 @@ def guard(erases, key="echo $1"):
 def test_the_guard_and_the_budget_hold_for_each_command_and_across_kills(tmp_path):
     ecu, log = DoipEcu(), hex_file(tmp_path / "log.hex", RECORDING)
     with ecu.behind(tmp_path / "board.toml", guard(erases=8)) as board:
-        fuzz = "fuzz", board, "-o", tmp_path / "campaign"
+        campaign = board, "-o", tmp_path / "campaign"
         for erases, seeds in (2, ["-i", log]), (4, []):
-            with running(FEELER, *fuzz, *seeds, stdout=subprocess.DEVNULL) as process:
+            with running(FEELER, "fuzz", *campaign, *seeds, stdout=subprocess.DEVNULL) as process:
                 wait_for(lambda: ecu.requests.count(ERASE) >= erases, "an erase")
                 process.kill()
-        summary = feeler(*fuzz, "--runs", 100).stdout
-        assert "has used up its budget" in summary and "erase-memory 6 of 8" in summary
-        assert ecu.requests.count(ERASE) <= 6
+        summary = fuzz_until(lambda printed: "has used up its budget" in printed, *campaign, runs=100)
+        assert "erase-memory 6 of 8" in summary and ecu.requests.count(ERASE) <= 6
 
         before = ecu.requests.count(ERASE)
         often = hex_file(tmp_path / "often.hex", [RECORDING[3]] * 10 + ["3e 00"])

@@ -1,5 +1,4 @@
 """Campaigns and minimising, against the real shim in `feeler serve`."""
-import os
 import random
 import re
 import resource
@@ -9,7 +8,7 @@ import subprocess
 import pytest
 
 from adapters import build_target, served
-from harness import FEELER, feeler, json_lines, read_inputs, running, wait_for, write_inputs
+from harness import FEELER, feeler, json_lines, read_inputs, running, screen_until, wait_for, write_inputs
 from kills import kill_and_resume
 
 CRASHES = 'if (size > 3 && !memcmp(data, "<ab", 3)) *(volatile char*)0 = 0;'
@@ -41,7 +40,7 @@ def test_runs_counts_executions_of_the_target(tmp_path, strategy):
     log = tmp_path / "runs"
     body = f'static FILE* log; if (!log) log = fopen("{log}", "a"); fputc(0, log); fflush(log);'
     feeler("fuzz", served(build_target(tmp_path, body)), "-o", tmp_path / "out", "--runs", 3001,
-           "--strategy", strategy)
+           "--strategy", strategy, "--timeout", "60s")
     assert log.stat().st_size == executions(tmp_path / "out") == 3001
 
 
@@ -95,14 +94,7 @@ def test_ctrl_c_saves_the_campaign_and_a_second_feeler_is_refused(sound, tmp_pat
 
 
 def test_a_terminal_gets_a_status_screen(sound, tmp_path):
-    master, slave = os.openpty()
-    screen = b""
-    with running(FEELER, "fuzz", sound, "-o", tmp_path, "--time", "1h", stdout=slave,
-                 env={**os.environ, "TERM": "xterm"}):
-        while screen.count(b"kB/s") < 3:
-            screen += os.read(master, 4096)
-    os.close(master)
-    os.close(slave)
+    screen = screen_until(rb"(kB/s.*){3}", "fuzz", sound, "-o", tmp_path, "--time", "1h")
     for label in ["rate", "valid", "states", "findings", "prefix", "link", " left", "\x1b[J"]:
         assert label.encode() in screen
 

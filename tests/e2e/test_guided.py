@@ -4,7 +4,7 @@ import binascii
 import pytest
 
 from adapters import run
-from harness import BUILD, FEELER, SOURCE, feeler, json_lines, read_inputs, write_inputs
+from harness import BUILD, FEELER, SOURCE, feeler, fuzz_until, json_lines, read_inputs, write_inputs
 
 PASSWORD = BUILD / "boards/password"
 SUBJECTS = SOURCE / "tests/bench/search/subjects"
@@ -24,10 +24,14 @@ def frame(payload):
     return b"\xa5\x5a" + counted + binascii.crc_hqx(counted, 0xFFFF).to_bytes(2, "big")
 
 
+def fuzz_until_queued(wanted, board, out, *flags, runs):
+    fuzz_until(lambda _: wanted in read_inputs(out / "queue"), board, "-o", out, "--seed", 1, *flags,
+               runs=runs)
+
+
 def test_an_eight_byte_strcmp_keyword_is_read_off_the_cycle_count(tmp_path):
-    feeler("fuzz", PASSWORD / "board.toml", "-o", tmp_path / "out", "--runs", 40_000, "--seed", 1,
-           "--alphabet", "printable")
-    assert b"xK7q_pZ2\n" in read_inputs(tmp_path / "out/queue")
+    fuzz_until_queued(b"xK7q_pZ2\n", PASSWORD / "board.toml", tmp_path / "out", "--alphabet", "printable",
+                      runs=40_000)
     feeler("export", tmp_path / "out", "--dict", tmp_path / "dict")
     assert '"xK7q_pZ2"' in (tmp_path / "dict").read_text()
 
@@ -37,9 +41,7 @@ def test_a_keyword_is_taken_from_a_firmware_image(tmp_path, form):
     run("arm-none-eabi-objcopy", "-O", form, PASSWORD / "firmware.elf", tmp_path / "image")
     # Under `serve` there is no cycle count to give the keyword away.
     board = board_for(tmp_path, SOURCE / "boards/password/password.c")
-    feeler("fuzz", board, "-o", tmp_path / "out", "--runs", 30_000, "--seed", 1,
-           "--words-from", tmp_path / "image")
-    assert b"xK7q_pZ2\n" in read_inputs(tmp_path / "out/queue")
+    fuzz_until_queued(b"xK7q_pZ2\n", board, tmp_path / "out", "--words-from", tmp_path / "image", runs=30_000)
 
 
 @pytest.mark.parametrize("declared", [True, False])
@@ -47,19 +49,23 @@ def test_a_checksum_is_declared_or_inferred_from_three_seeds(tmp_path, declared)
     tables = (SUBJECTS.parent / "frames.toml").read_text() if declared else ""
     samples = [frame(b"\x01"), frame(b"\x03\x00\x02"), frame(b"\x55hello")]
     seeds = [] if declared else ["-i", write_inputs(tmp_path / "seeds", samples)]
-    done = feeler("fuzz", board_for(tmp_path, SUBJECTS / "frames.c", tables), "-o", tmp_path / "out",
-                  "--runs", 600_000, "--seed", 1, *seeds)
-    assert ("crc16-ccitt-false" in done.stdout) != declared
-    queue = read_inputs(tmp_path / "out/queue")
-    assert all(data == frame(data[3:-2]) for data in queue)
-    assert len({data[3] for data in queue}) >= 4
+    queue = tmp_path / "out/queue"
+    printed = fuzz_until(lambda _: len({data[3] for data in read_inputs(queue)}) >= 4,
+                         board_for(tmp_path, SUBJECTS / "frames.c", tables), "-o", queue.parent, "--seed", 1,
+                         *seeds, runs=300_000)
+    assert ("crc16-ccitt-false" in printed) != declared
+    assert all(data == frame(data[3:-2]) for data in read_inputs(queue))
 
 
 def test_export_gives_valid_inputs_a_dictionary_and_a_graph(tmp_path):
     board, out = board_for(tmp_path, SUBJECTS / "bugs.c"), tmp_path / "out"
-    feeler("fuzz", board, "-o", out, "--runs", 300_000, "--seed", 1, "--alphabet", "printable")
-    feeler("export", out, "--valid", tmp_path / "valid", "--dict", tmp_path / "dict",
-           "--dot", tmp_path / "dot")
+
+    def exports_the_keyword(_):
+        feeler("export", out, "--valid", tmp_path / "valid", "--dict", tmp_path / "dict",
+               "--dot", tmp_path / "dot")
+        return '"ramp"' in (tmp_path / "dict").read_text()
+
+    fuzz_until(exports_the_keyword, board, "-o", out, "--seed", 1, "--alphabet", "printable", runs=30_000)
 
     valid = read_inputs(tmp_path / "valid")
     assert len(set(valid)) == len(valid)
@@ -67,7 +73,6 @@ def test_export_gives_valid_inputs_a_dictionary_and_a_graph(tmp_path):
     replayed = json_lines(feeler("replay", board, tmp_path / "valid", "--json").stdout)
     assert {line["outcome"] for line in replayed} == {"complete"}
 
-    assert '"ramp"' in (tmp_path / "dict").read_text()
     feeler("fuzz", board, "-o", tmp_path / "again", "--runs", 100, "-x", tmp_path / "dict")
     layout = run("dot", "-Tplain", tmp_path / "dot")
     assert layout.count("\nnode ") > 15 and layout.count("\nedge ") > 15

@@ -1,11 +1,10 @@
 """Cycle counters, and what `check`, `fuzz` and `report` say holds the search back."""
 import json
-import os
 import re
 
 import pytest
 from adapters import SHIM, build_target, served
-from harness import BUILD, FEELER, feeler, running
+from harness import BUILD, feeler, fuzz_until, screen_until
 
 # A length, that many bytes, and four more that are never right.
 NEVER_VALID = """if (size && data[0] != 0xA5) return feeler_incorrect_at(0);
@@ -43,23 +42,20 @@ def test_an_adapter_that_was_never_complete_is_not_called_ready(tmp_path):
 
 
 def test_the_summary_and_the_report_give_each_cause_with_its_remedy(tmp_path):
+    def obstacles():
+        return json.loads(feeler("report", tmp_path / "out", "--json").stdout)["obstacles"]
+
+    def has_each_cause(_):
+        return {"no-valid-input", "length-cap", "no-counter"} <= {each["kind"] for each in obstacles()}
+
     board = served(build_target(tmp_path, NEVER_VALID))
-    printed = feeler("fuzz", board, "-o", tmp_path / "out", "--seed", 1, "--runs", 150_000).stdout
-    obstacles = json.loads(feeler("report", tmp_path / "out", "--json").stdout)["obstacles"]
-    assert {"no-valid-input", "length-cap", "no-counter"} <= {obstacle["kind"] for obstacle in obstacles}
-    for obstacle in obstacles:
+    printed = fuzz_until(has_each_cause, board, "-o", tmp_path / "out", "--seed", 1, runs=150_000)
+    for obstacle in obstacles():
         assert f"{obstacle['description']}\n  remedy:  {obstacle['remedy']}" in printed
     feeler("report", tmp_path / "out")
     assert "no input has been valid yet" in (tmp_path / "out/report.html").read_text()
 
 
 def test_the_status_screen_shows_the_cause_and_its_remedy(tmp_path):
-    master, slave = os.openpty()
-    screen = b""
-    with running(FEELER, "fuzz", served(build_target(tmp_path)), "-o", tmp_path / "out", "--time", "1h",
-                 stdout=slave, env={**os.environ, "TERM": "xterm"}):
-        while not re.search(rb"executions +[1-9].*kB/s", screen, re.S):
-            screen += os.read(master, 4096)
-    os.close(master)
-    os.close(slave)
-    assert re.search(rb"held back +the shim has no cycle counter.*remedy +set .*count_blocks.c", screen, re.S)
+    screen_until(rb"held back +the shim has no cycle counter.*remedy +set .*count_blocks.c",
+                 "fuzz", served(build_target(tmp_path)), "-o", tmp_path / "out", "--time", "1h")

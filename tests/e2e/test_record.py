@@ -1,17 +1,31 @@
 """--record, with tshark as the judge of the captures."""
+import json
+import os
 import resource
 import shlex
+import signal
 import subprocess
+import sys
 
 from adapters import run, served
 from ecu_peers import VIN, on_pty, serve_kline
-from harness import BUILD, FEELER, feeler, json_lines, running, wait_for, write_inputs
+from harness import BUILD, FEELER, PATIENT, feeler, json_lines, running, wait_for, write_inputs
 from test_doip import TESTER, entity
 
 DEMO = served("demo")
 ECU = BUILD / "boards/ecu/board.toml"
 REQUESTS = [b"\x22\xf1\x90", b"\x22" + b"\xf1\x90" * 5, b"\x19\x02\xff"]
 IN, OUT = "0x00000001", "0x00000002"
+
+# feeler kills it after the last reply. So, unlike tee, it writes its copy before it passes the bytes on.
+RELAY = """
+import os, subprocess, sys
+board = subprocess.Popen(sys.argv[1:], stdin=subprocess.PIPE, bufsize=0)
+copy = open("sent", "wb", buffering=0)
+while data := os.read(0, 4096):
+    copy.write(data)
+    board.stdin.write(data)
+"""
 
 
 def packets(capture, *fields, options=()):
@@ -35,9 +49,11 @@ def requests_read_back(board, capture):
 
 
 def test_a_byte_stream_is_recorded_whole_and_with_its_direction(tmp_path):
-    (tmp_path / "relay").write_text(f"tee sent | {shlex.quote(str(FEELER))} serve demo --stdio\n")
+    (tmp_path / "relay.py").write_text(RELAY)
+    url = "exec:" + shlex.join([sys.executable, "-S", "relay.py", str(FEELER), "serve", "demo", "--stdio"])
+    (tmp_path / "board.toml").write_text(f"link.url = {json.dumps(url)}\n{PATIENT}")
     inputs = write_inputs(tmp_path / "in", [b"PING\n", b"LED ON\n"])
-    feeler("replay", "exec:sh relay", inputs, "--record", "link.pcapng", cwd=tmp_path)
+    feeler("replay", "board.toml", inputs, "--record", "link.pcapng", cwd=tmp_path)
     rows = packets(tmp_path / "link.pcapng", "data.data", "rtacser.eventtype")
     assert {(row[0], row[2]) for row in rows} == {(OUT, "0x01"), (IN, "0x02")}
     assert b"LED ON" in stream_of(rows, OUT) and b"demo thermostat" in stream_of(rows, IN)
@@ -46,7 +62,7 @@ def test_a_byte_stream_is_recorded_whole_and_with_its_direction(tmp_path):
 
 def test_can_frames_decode_as_uds_and_replay_reads_them_back(tmp_path):
     capture = tmp_path / "can.pcapng"
-    feeler("replay", ECU, write_inputs(tmp_path / "in", REQUESTS), "--record", capture)
+    feeler("replay", ECU, write_inputs(tmp_path / "in", REQUESTS), "--timeout", "10s", "--record", capture)
     rows = packets(capture, "can.id", "iso15765.message_type", "uds.sid", "frame.interface_name",
                    options=["-d", "can.subdissector,iso15765", "-d", "iso15765.subdissector,uds"])
     assert {(direction, int(can_id), name) for direction, can_id, _, _, name in rows} == {
@@ -85,6 +101,9 @@ def test_the_recording_of_a_killed_campaign_can_be_read(tmp_path):
     with running(FEELER, "fuzz", DEMO, "-o", tmp_path / "out", "--record", capture,
                  stdout=subprocess.DEVNULL) as fuzz:
         wait_for(lambda: capture.exists() and capture.stat().st_size > 20_000, "traffic")
+        # The kernel cuts a write short for SIGKILL, but not for SIGSTOP.
+        fuzz.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, fuzz.pid, os.WSTOPPED)
         fuzz.kill()
     assert len(packets(capture)) > 10
 

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from adapters import SHIM, build_target, run, served
-from harness import BUILD, FEELER, feeler, running, wait_for, write_inputs
+from harness import BUILD, FEELER, feeler, fuzz_until, running, wait_for, write_inputs
 from pages import Page, in_browser, run_printed
 
 CORTEX_M = BUILD / "boards/mps2-an385"
@@ -119,12 +119,14 @@ def test_an_unconfirmed_finding_is_set_apart(tmp_path):
 
 
 def test_an_ecus_report_shows_its_diagnostic_map(tmp_path):
-    feeler("fuzz", BUILD / "boards/ecu/board.toml", "-o", tmp_path, "--runs", 300, status=(0, 1))
-    entries = report_of(tmp_path)["map"]["sessions"][0]["entries"]
-    assert {"22", "3e"} <= {entry["request"].lower() for entry in entries}
+    def entries():
+        return report_of(tmp_path)["map"]["sessions"][0]["entries"]
+
+    fuzz_until(lambda _: {"22", "3e"} <= {entry["request"].lower() for entry in entries()},
+               BUILD / "boards/ecu/board.toml", "-o", tmp_path, runs=300, status=(0, 1))
     feeler("report", tmp_path)
     [table] = Page((tmp_path / "report.html").read_text()).text_of("map")
-    assert all(entry["name"] in table and entry["access"] in table for entry in entries)
+    assert all(entry["name"] in table and entry["access"] in table for entry in entries())
 
 
 def test_hundreds_of_states_are_drawn_apart_and_every_reference_leads_to_one(tmp_path):
@@ -136,9 +138,8 @@ def test_hundreds_of_states_are_drawn_apart_and_every_reference_leads_to_one(tmp
           state = (mix >> 8) % 400;
         }
         if (size) return state % 9 == 1 ? feeler_complete() : feeler_incomplete();"""
-    board = served(build_target(tmp_path, maze))
-    feeler("fuzz", board, "-o", tmp_path / "out", "--runs", 1_000_000, "--seed",
-           1)
+    fuzz_until(lambda _: len(report_of(tmp_path / "out")["graph"]["states"]) > 300,
+               served(build_target(tmp_path, maze)), "-o", tmp_path / "out", "--seed", 1, runs=1_000_000)
     feeler("report", tmp_path / "out")
     page = Page((tmp_path / "out/report.html").read_text())
     elements = [element["attributes"] for element in page.elements]

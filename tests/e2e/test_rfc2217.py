@@ -4,13 +4,7 @@ import os
 import socket
 import termios
 
-from harness import FEELER, feeler, free_port, json_lines, running, wait_for, write_inputs
-
-
-def is_listening(port):
-    """Without connecting, which would take the server's one port for a while."""
-    with open("/proc/net/tcp") as table:
-        return f"0100007F:{port:04X} 00000000:0000 0A" in table.read()
+from harness import FEELER, feeler, free_port, is_listening, json_lines, running, wait_for, write_inputs
 
 
 @contextlib.contextmanager

@@ -122,7 +122,7 @@ def test_without_the_analysis_feeler_says_what_is_missing(tmp_path):
 
 def test_a_bug_that_no_verdict_leads_to_is_found_only_with_the_source(tmp_path):
     feeler("fuzz", VAULT_BOARD, "-o", tmp_path / "alone", "--runs", 100_000, "--seed", 1)
-    feeler("fuzz", VAULT_BOARD, "-o", tmp_path / "helped", "--findings", 1, "--time", "4m", "--seed", 1,
+    feeler("fuzz", VAULT_BOARD, "-o", tmp_path / "helped", "--findings", 1, "--seed", 1,
            "--source", VAULT, "--", "-mcpu=cortex-m3", status=1)
     [crash] = read_inputs(tmp_path / "helped/crashes")
     assert crash.startswith(bytes.fromhex("9e2c71d4")) and crash[12] == 4

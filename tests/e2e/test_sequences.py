@@ -54,8 +54,7 @@ def outcomes(done):
 
 def test_a_bug_is_found_under_qemu_with_no_seeds_and_is_replayed_and_drawn(tmp_path):
     out = tmp_path / "out"
-    feeler("fuzz", BOOTLOADER / "board.toml", "-o", out, "--seed", 1, "--findings", 1, status=1,
-           timeout=600)
+    feeler("fuzz", BOOTLOADER / "board.toml", "-o", out, "--seed", 1, "--findings", 1, status=1)
     finding = sorted((out / "crashes").iterdir())[0]
     last = json_lines(feeler("replay", BOOTLOADER / "board.toml", finding, "--json", status=1).stdout)[-1]
     function = function_at(BOOTLOADER / "firmware.elf", last["fault"]["pc"], "arm-none-eabi-")

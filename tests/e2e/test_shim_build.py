@@ -52,7 +52,8 @@ def test_the_commands_that_init_prints_work_as_they_stand(tmp_path):
 def test_both_adapters_are_strict_c99_and_pass_the_check(project, adapter):
     run("cc", "-std=c99", "-pedantic", *STRICT, "-shared", "-fPIC", "-Ifirmware-shim/include", adapter,
         "-o", "target.so", cwd=project)
-    assert "warning" not in feeler("check", served(project / "target.so"), "--time", "10m").stdout
+    done = feeler("check", served(project / "target.so"), "--time", "10m", "--timeout", "60s")
+    assert "warning" not in done.stdout
 
 
 def test_the_board_file_lacks_only_its_port(project):

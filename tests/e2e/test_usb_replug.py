@@ -2,7 +2,7 @@
 import re
 import socket
 
-from guest import booted
+from guest import booted, is_listening
 from harness import FEELER, wait_for
 from rack_peers import qemu_board
 
@@ -26,7 +26,7 @@ def test_a_replugged_adapter_is_found_again_under_its_new_name():
             return {count for count in counts if count != "0"}
 
         with qemu_board(guest.folder, "board", f"unix:{uart},server=on,wait=off"):
-            wait_for(uart.exists, "the board's UART")
+            wait_for(lambda: is_listening(uart), "the board's UART")
             first_name = guest.plug_usb_serial("RACK7", uart)
             log.touch()
             guest.run(f"{FEELER} fuzz {board} -o /tmp/campaign --max-len 4 >{log} 2>&1 & echo $! >/tmp/pid")
