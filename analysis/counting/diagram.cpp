@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <memory_resource>
 
 namespace feeler::analysis {
 namespace {
@@ -55,7 +56,8 @@ class Diagram {
   }
 
   std::vector<Vertex> vertices_{{UINT32_MAX, 0, 0, 0}, {UINT32_MAX, 1, 1, 1}};
-  std::unordered_map<std::uint64_t, Bit> made_, chosen_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_map<std::uint64_t, Bit> made_{&memory_}, chosen_{&memory_};
 };
 
 /// Builds the circuit of each operation out of diagrams.

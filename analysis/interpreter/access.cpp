@@ -24,13 +24,8 @@ Offset Interpreter::object_of(Value pointer) const {
 
 /// Where the bytes are, or zero for an address that is taken for hardware's.
 Offset Interpreter::locate(Value pointer, std::uint64_t size, bool writing) {
-  if (pointer.origin < read_from) {
-    const Object& object = memory_.object(pointer.origin);
-    const std::uint64_t room = writing ? object.writable : object.size;
-    if (size <= room && pointer.bits - memory_.address_of(pointer.origin) <= room - size)
-      return memory_.offset_of(pointer.bits);
-  }
-  return locate_slowly(pointer, size, writing);
+  return is_inside(pointer, size, writing) ? memory_.offset_of(pointer.bits)
+                                           : locate_slowly(pointer, size, writing);
 }
 
 Offset Interpreter::locate_slowly(Value pointer, std::uint64_t size, bool writing) {
@@ -80,13 +75,7 @@ void Interpreter::check_bounds(Value pointer, Value size) {
 
 Interpreter::Value Interpreter::read(Offset at, unsigned width) {
   const unsigned size = bytes_in(width);
-  Value result;
-  if (program_.target.big_endian) {
-    result.bits = program_.target.decode(memory_.bytes(at), size);
-  } else {
-    std::memcpy(&result.bits, memory_.bytes(at), sizeof result.bits);
-  }
-  result.bits &= mask_of(width);
+  Value result{read_bits(at, width)};
   if (!builds_formulas() || formulas_left_ == 0) return result;
   const Shadow* shadows = memory_.shadows(at);
   if (std::none_of(shadows, shadows + size, std::identity())) {
@@ -151,10 +140,12 @@ void Interpreter::store(Value pointer, unsigned width, Value value) {
 void Interpreter::write(Offset at, unsigned width, Value value) {
   const unsigned size = bytes_in(width);
   std::uint8_t* bytes = memory_.overwrite(at, size);
-  if (size == 8 && !program_.target.big_endian) {
-    std::memcpy(bytes, &value.bits, 8);
-  } else {
+  if (program_.target.big_endian) {
     program_.target.encode(bytes, size, value.bits);
+  } else if (size == sizeof value.bits) {
+    std::memcpy(bytes, &value.bits, sizeof value.bits);
+  } else {
+    for (unsigned byte = 0; byte < size; ++byte) bytes[byte] = value.bits >> 8 * byte;
   }
   if (value.expr == 0) return;
   const Expr expr = formulas_.resize(value.expr, 8 * size);

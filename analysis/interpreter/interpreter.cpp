@@ -33,6 +33,8 @@ Interpreter::Interpreter(const Program& program, Formulas& formulas)
         {constant.bits, 0,
          constant.global == no_id ? 0 : memory_.offset_of(program.globals[constant.global].address)});
   }
+  std::ranges::reverse(constants_);
+  constants_end_ = constants_.data() + constants_.size();
   for (std::size_t i = 0; i < program.globals.size(); ++i) {
     if (!program.globals[i].is_defined)
       environment_.assume(i, {Assumption::Kind::variable, program.globals[i].name, ""});
@@ -106,27 +108,31 @@ void Interpreter::start(FunctionId function, std::vector<Value> arguments, Recor
   arguments_ = std::move(arguments);
   try {
     enter(function, {}, no_id);
-    execute();
+    record == Record::edges ? execute<false>() : execute<true>();
   } catch (const Stop&) {
     frames_.clear();
   }
   for (const EdgeId edge : run_.edges) is_taken_[edge] = 0;
 }
 
-// The hot loop. Each case does the concrete work itself, and leaves formulas to other functions.
+// The hot loop. Each case does the concrete work itself, and leaves formulas to other functions. Most runs
+// record only their edges, and get a copy of the loop that looks for nothing else.
+template <bool is_recording>
 void Interpreter::execute() {
   const Instruction* const program = program_.code.data();
   const std::uint64_t pointer_mask = mask_of(program_.target.pointer_width);
-  for (;;) {
-    const Instruction& code = program[at_];
-    const Value a = value(code.a);
-    const auto finish = [&](Value b, std::uint64_t bits, Offset origin) {
-      Value& result = registers_[code.out] = {bits, 0, origin};
-      if ((a.expr | b.expr) != 0) attach_formula(code, a, b, result);
+  for (CodeId at = at_;;) {
+    at_ = at;
+    const Instruction& code = program[at];
+    const Value& a = value(code.a);
+    const auto finish = [&](const Value& b, std::uint64_t bits, Offset origin) {
+      Value result{bits, 0, origin};
+      if (is_recording && (a.expr | b.expr) != 0) result.expr = formula_for(code, a, b);
+      registers_[code.out] = result;
     };
 #define BINARY(name)                                                                    \
   case Op::name:                                                                        \
-    if (is_comparison(Op::name) && record_ == Record::comparisons)                      \
+    if (is_recording && is_comparison(Op::name) && record_ == Record::comparisons)      \
       note_integers(code.from, a.bits, value(code.b).bits);                             \
     finish(value(code.b), compute(Op::name, code.from, a.bits, value(code.b).bits), 0); \
     break
@@ -166,7 +172,7 @@ void Interpreter::execute() {
         finish({}, (a.bits + code.number) & pointer_mask, a.origin);
         break;
       case Op::index: {
-        const Value b = value(code.b);
+        const Value& b = value(code.b);
         finish(b, (a.bits + signed_value(b.bits, code.from) * code.number) & pointer_mask, a.origin);
         break;
       }
@@ -174,7 +180,7 @@ void Interpreter::execute() {
         registers_[code.out] = choose(a, code.width, value(code.b), value(code.c));
         break;
       case Op::load:
-        registers_[code.out] = load(code, a);
+        registers_[code.out] = is_recording ? load(code, a) : load_plainly(code, a);
         break;
       case Op::store:
         store(a, code.width, value(code.b));
@@ -192,16 +198,20 @@ void Interpreter::execute() {
         break;
       case Op::call:
         call(code);
+        at = at_;
         continue;
       case Op::jump:
-        at_ = follow(code.b);
+        at = follow(code.b);
         continue;
       case Op::branch:
+        at = follow(is_recording ? choose_edge(code, a) : code.b + (a.bits == 0 ? 1 : 0));
+        continue;
       case Op::multiway:
-        at_ = follow(choose_edge(code, a));
+        at = follow(choose_edge(code, a));
         continue;
       case Op::leave:
         if (!leave(code)) return;
+        at = at_;
         break;
       case Op::unreachable:
         stop(Run::Ending::exited);
@@ -210,7 +220,7 @@ void Interpreter::execute() {
       default:
         registers_[code.out] = floating(code, a, value(code.b));
     }
-    ++at_;
+    ++at;
   }
 }
 
@@ -229,26 +239,19 @@ inline EdgeId Interpreter::choose_edge(const Instruction& code, Value subject) {
   return edge;
 }
 
-CodeId Interpreter::follow(EdgeId id) {
-  if (is_taken_[id] == 0) {
-    is_taken_[id] = 1;
-    run_.edges.push_back(id);
-  }
-  if (++run_.steps > step_limit_) stop(Run::Ending::too_long);
-  const Edge& edge = program_.edges[id];
-  const std::span<const Move> moves = program_.moves_of(edge);
-  if (moves.size() == 1) {
-    registers_[moves[0].to] = value(moves[0].from);
-  } else if (!moves.empty()) {
-    if (moved_.size() < moves.size()) moved_.resize(moves.size());
-    for (std::size_t i = 0; i < moves.size(); ++i) moved_[i] = value(moves[i].from);
-    for (std::size_t i = 0; i < moves.size(); ++i) registers_[moves[i].to] = moved_[i];
-  }
-  return edge.start;
+void Interpreter::move_at_once(std::span<const Move> moves) {
+  if (moved_.size() < moves.size()) moved_.resize(moves.size());
+  for (std::size_t i = 0; i < moves.size(); ++i) moved_[i] = value(moves[i].from);
+  for (std::size_t i = 0; i < moves.size(); ++i) registers_[moves[i].to] = moved_[i];
 }
 
-void Interpreter::attach_formula(const Instruction& code, Value a, Value b, Value& result) {
-  if (formulas_left_ == 0) return;
+void Interpreter::note_taken(EdgeId id) {
+  is_taken_[id] = 1;
+  run_.edges.push_back(id);
+}
+
+Expr Interpreter::formula_for(const Instruction& code, Value a, Value b) {
+  if (formulas_left_ == 0) return 0;
   if (--formulas_left_ == 0) {
     note_concrete(Concretion::Kind::formula);
     // No decision can follow, and a run that wants the edges alone is quicker.
@@ -274,7 +277,7 @@ void Interpreter::attach_formula(const Instruction& code, Value a, Value b, Valu
       if (b.expr == 0 && b.origin >= read_from) note_keyword(a, b.origin - read_from, SIZE_MAX);
     }
   }
-  result.expr = worth_keeping(expr);
+  return worth_keeping(expr);
 }
 
 Expr Interpreter::worth_keeping(Expr expr) {

@@ -2,6 +2,8 @@
 // input if it depends on it and the run records decisions.
 #pragma once
 
+#include <cstring>
+
 #include "analysis/interpreter/environment.hpp"
 #include "analysis/interpreter/memory.hpp"
 #include "analysis/interpreter/run.hpp"
@@ -65,10 +67,24 @@ class Interpreter {
   // interpreter.cpp
   void start(FunctionId function, std::vector<Value> arguments, Record record);
   std::vector<Value> entry_arguments(ByteView input, Record record);
+  template <bool is_recording>
   void execute();
-  CodeId follow(EdgeId id);
+  [[gnu::always_inline]] CodeId follow(EdgeId id) {
+    if (is_taken_[id] == 0) note_taken(id);
+    if (++run_.steps > step_limit_) stop(Run::Ending::too_long);
+    const Edge& edge = program_.edges[id];
+    if (edge.move_count == 1) {
+      const Move move = program_.moves[edge.first_move];
+      registers_[move.to] = value(move.from);
+    } else if (edge.move_count != 0) {
+      move_at_once(program_.moves_of(edge));
+    }
+    return edge.start;
+  }
+  void move_at_once(std::span<const Move> moves);
+  void note_taken(EdgeId id);
   EdgeId choose_edge(const Instruction& code, Value subject);
-  void attach_formula(const Instruction& code, Value a, Value b, Value& result);
+  Expr formula_for(const Instruction& code, Value a, Value b);
   void check_division(Value divisor);
   void decide(Decision::Kind kind, Expr subject, std::uint64_t value, EdgeId edge = no_id);
   void note_concrete(Concretion::Kind kind) { note_concretion(kind, {}); }
@@ -87,7 +103,8 @@ class Interpreter {
   void assume(Assumption::Kind kind, std::uint64_t key, std::string_view what);
   CodeId users_place() const;
 
-  Value value(Slot slot) const { return *(slot >= 0 ? registers_ + slot : constants_.data() + ~slot); }
+  /// With no branch, since the CPU could not predict it.
+  const Value& value(Slot slot) const { return (slot >= 0 ? registers_ : constants_end_)[slot]; }
   Expr formula_of(Value value, unsigned width) {
     return value.expr != 0 ? value.expr : formulas_.constant(width, value.bits);
   }
@@ -101,6 +118,27 @@ class Interpreter {
     return {pointer.bits + count, formulas_.with_constant(Op::add, pointer.expr, count), pointer.origin};
   }
   Value pointer_to(Offset start) const { return {start != 0 ? memory_.address_of(start) : 0, 0, start}; }
+
+  /// Whether the bytes lie in the object that the pointer is known to point into.
+  bool is_inside(const Value& pointer, std::uint64_t size, bool writing) const {
+    if (pointer.origin >= read_from) return false;
+    const Object& object = memory_.object(pointer.origin);
+    const std::uint64_t room = writing ? object.writable : object.size;
+    return size <= room && pointer.bits - memory_.address_of(pointer.origin) <= room - size;
+  }
+  std::uint64_t read_bits(Offset at, unsigned width) const {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, memory_.bytes(at), sizeof bits);
+    if (program_.target.big_endian) bits = program_.target.decode(memory_.bytes(at), bytes_in(width));
+    return bits & mask_of(width);
+  }
+  /// The same as load(), in a run that builds no formulas.
+  Value load_plainly(const Instruction& code, const Value& pointer) {
+    if (code.is_volatile || !is_inside(pointer, bytes_in(code.width), false)) return load(code, pointer);
+    if (pointer.origin == input_) environment_.note_progress();
+    const std::uint64_t bits = read_bits(memory_.offset_of(pointer.bits), code.width);
+    return {bits, 0, code.is_pointer ? memory_.find(bits) : 0};
+  }
 
   // access.cpp
   Offset locate(Value pointer, std::uint64_t size, bool writing);
@@ -151,7 +189,8 @@ class Interpreter {
   Formulas& formulas_;
   Memory memory_;
   Environment environment_;
-  std::vector<Value> constants_;
+  std::vector<Value> constants_;  ///< in reverse, so that a slot counts back from their end
+  Value* constants_end_ = nullptr;
   std::vector<Value> register_file_;
 
   Run run_;
