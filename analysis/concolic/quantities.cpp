@@ -192,21 +192,25 @@ class LoopQuantities {
       }
     }
     for (const auto& [edge, starts] : positions) {
-      add_part(key + edge, starts[0], starts.size() > 1 ? starts[1] - starts[0] : 1);
+      add_part(key + edge, starts[0], starts.size() > 1 ? starts[1] - starts[0] : 1, false);
       if (const std::size_t n = starts.size(); n > 2)
-        add_part(~key + edge, starts[n - 2], starts[n - 1] - starts[n - 2]);
+        add_part(~key + edge, starts[n - 2], starts[n - 1] - starts[n - 2], true);
     }
   }
 
-  void add_part(std::uint64_t key, std::size_t start, std::size_t size) {
+  /// A field shrinks by the parts after its first, or by those before its last.
+  void add_part(std::uint64_t key, std::size_t start, std::size_t size, bool is_last) {
     if (start + size > input_.size()) return;
     if (!doubled_.insert(Bytes(input_).insert(start, input_, start, size)).second) return;
-    const auto changed_by = [&input = input_, start, size,
+    const auto changed_by = [&input = input_, start, size, is_last,
                              max_len = bench_.options.max_len](long double change) -> std::optional<Bytes> {
       if (change * size > static_cast<long double>(max_len) - input.size()) return std::nullopt;
-      if (-change * size > input.size() - start) return std::nullopt;
+      if (-change * size > (is_last ? start + size : input.size() - start)) return std::nullopt;
       Bytes changed = input;
-      if (change < 0) return changed.erase(start, static_cast<std::size_t>(-change) * size);
+      if (change < 0) {
+        const std::size_t removed = static_cast<std::size_t>(-change) * size;
+        return changed.erase(is_last ? start + size - removed : start, removed);
+      }
       for (auto n = static_cast<std::size_t>(change); n > 0; --n) changed.insert(start, input, start, size);
       return changed;
     };
