@@ -17,15 +17,29 @@ using Scope = PathCondition::Scope;
 constexpr std::size_t first_padding = 8;
 constexpr unsigned tries_per_edge = 6;
 constexpr unsigned resizes_per_edge = 2;
-/// Extrapolation may have this many of the interpreter's steps, and one in so many beyond them.
-constexpr std::uint64_t extrapolation_allowance = 10'000'000;
-constexpr std::uint64_t extrapolation_share = 20;
+/// A resize counts as one more for each so much of its work.
+constexpr std::uint64_t work_per_resize = 5'000'000;
+/// Extrapolation gets one part in so many of the work, and so does resizing for an edge where it has failed.
+constexpr std::uint64_t side_share = 20;
+/// Extrapolation may have this much more when nothing else waits.
+constexpr std::uint64_t extrapolation_allowance = 50'000'000;
+constexpr std::size_t most_waiting_extrapolations = 4000;
+/// For turns that lead to no new edge, Z3 gets one part in so many of the work, and this much more in the
+/// first round. Each round has eight times more, so a program that is small enough for many gets all that it
+/// needs.
+constexpr std::uint64_t guessing_share = 10;
+constexpr std::uint64_t first_guessing_allowance = 20'000'000;
+/// Looking at the clock costs as much as a decision that needs no turn.
+constexpr std::size_t decisions_per_look = 16;
 constexpr unsigned most_repairs = 3;
 constexpr unsigned longest_streak = 64;
 constexpr unsigned idle_rounds = 2;
 /// A splice counts as one more for each so many steps of its run, since one may set a loop's count to
 /// billions.
 constexpr std::uint64_t steps_per_splice = 20'000;
+
+/// These keep the hashes of one input apart.
+constexpr std::uint64_t offered_salt = 0x9e3779b97f4a7c15, repaired_salt = 0xbf58476d1ce4e5b9;
 
 /// The more families there are, the more ways there are to join them.
 constexpr std::size_t splices_per_family(std::size_t families) {
@@ -79,6 +93,7 @@ class Explorer {
       run_round();
       idle = frontier_.family_count() > before || round == 0 ? 0 : idle + 1;
       padding_ = std::min(8 * padding_, bench_.options.max_len);
+      guessing_allowance_ = std::min(8 * guessing_allowance_, UINT64_MAX / 16);
       tried_.clear();
       extrapolator_.start_again();
       std::ranges::fill(tries_, 0);
@@ -102,16 +117,17 @@ class Explorer {
 
   void run_round() {
     for (std::size_t splices = 0; bench_.has_time();) {
-      const std::uint64_t before = bench_.runs();
       const auto lead = frontier_.take();
+      if (extrapolate(lead ? 0 : extrapolation_allowance) && !lead) continue;
+      const std::uint64_t before = bench_.runs();
       if (!lead && splices > splices_per_family(frontier_.family_count()) * frontier_.family_count()) return;
       if (lead) extend(*lead);
       if (frontier_.has_urgent()) continue;
       for (const std::size_t end = splices + (bench_.runs() - before) / 2 + 1;
            splices < end && bench_.has_time();) {
-        const std::uint64_t steps = bench_.steps();
+        const std::uint64_t work = bench_.work();
         splice();
-        splices += 1 + (bench_.steps() - steps) / steps_per_splice;
+        splices += 1 + (bench_.work() - work) / steps_per_splice;
       }
     }
   }
@@ -135,18 +151,29 @@ class Explorer {
       frontier_.found_family(input, lead.focus, 0);
     Walk walk{lead, input, run, Trail(bench_, input, run)};
     for (const Keyword& keyword : run.keywords) try_keyword(walk, keyword);
-    for (std::size_t i = 0; i < run.decisions.size() && bench_.has_time(); ++i) {
+    for (std::size_t i = 0; i < run.decisions.size(); ++i) {
+      if (i % decisions_per_look == 0 && !bench_.has_time()) return;
       const Decision& decision = run.decisions[i];
       walk.trail.walk_to(i);
       for (const Turn& turn : walk.trail.turns_at(decision)) try_turn(walk, decision, turn);
       if (decision.kind == Decision::Kind::branch) note_taken(walk, decision);
     }
-    if ((lead.is_founder || lead.is_novel) && run.ending != Run::Ending::too_long &&
-        extrapolation_steps_ < extrapolation_allowance + bench_.steps() / extrapolation_share) {
-      const std::uint64_t before = bench_.steps();
-      extrapolator_.vary(input, run);
-      extrapolation_steps_ += bench_.steps() - before;
+    if ((lead.is_founder || lead.is_novel) && run.ending != Run::Ending::too_long) {
+      to_extrapolate_.push_back(input);
+      if (to_extrapolate_.size() > most_waiting_extrapolations) to_extrapolate_.pop_front();
     }
+  }
+
+  /// Takes the input that has waited longest, if extrapolation has had less than its share.
+  bool extrapolate(std::uint64_t allowance) {
+    const std::uint64_t before = bench_.work();
+    if (to_extrapolate_.empty() || extrapolation_work_ > allowance + before / side_share) return false;
+    const Bytes input = std::move(to_extrapolate_.front());
+    to_extrapolate_.pop_front();
+    bench_.limit_memory();
+    extrapolator_.vary(input, bench_.run(input, Record::decisions));
+    extrapolation_work_ += bench_.work() - before;
+    return true;
   }
 
   /// Tells turns apart by their place, their callers and, for one byte, the values that take them.
@@ -198,15 +225,17 @@ class Explorer {
     const bool is_novel = is_possible && !tried_.contains(key);
     const std::uint64_t family_key = is_possible ? family_key_of(walk, decision, key) : 0;
     const bool is_new_here = family_key != 0 && tried_.add(family_key);
-    if (!is_wanted && !is_novel && !is_new_here) return;
+    if ((!is_wanted && !is_novel && !is_new_here) || !bench_.has_time()) return;
     if (is_wanted) ++tries_[turn.edge];
     if (is_novel) tried_.add(key);
 
-    const bool try_hard = (is_wanted || is_novel) && bench_.is_worth_solving(decision.at);
+    const std::uint64_t before = bench_.work();
+    const bool may_guess = is_novel && guessing_work_ < guessing_allowance_ + before / guessing_share;
+    const bool try_hard = (is_wanted || may_guess) && bench_.is_worth_solving(decision.at);
     Solved solved = walk.trail.solve(turn.condition, Scope::whole_path, try_hard);
+    if (!is_wanted) guessing_work_ += bench_.work() - before;
     if (solved.status == Solution::Status::impossible && is_wanted && tries_[turn.edge] <= resizes_per_edge) {
-      const auto goal = [&](Expr subject) { return bench_.condition_for(subject, turn.edge); };
-      if (auto resized = solve_resized(bench_, walk.input, decision, goal))
+      if (auto resized = resize(walk, decision, turn.edge))
         solved = {Solution::Status::solved, std::move(*resized)};
     }
     if (try_hard && is_possible && solved.status == Solution::Status::too_hard)
@@ -230,8 +259,20 @@ class Explorer {
       repair(walk, solved.input, focus, rarity);
   }
 
+  std::optional<Bytes> resize(const Walk& walk, const Decision& decision, EdgeId edge) {
+    const std::uint64_t before = bench_.work();
+    const bool is_repeat = resizes_[edge] >= resizes_per_edge;
+    if (is_repeat && repeated_resize_work_ > before / side_share) return std::nullopt;
+    const auto goal = [&](Expr subject) { return bench_.condition_for(subject, edge); };
+    auto resized = solve_resized(bench_, walk.input, decision, goal);
+    resizes_[edge] += 1 + (bench_.work() - before) / work_per_resize;
+    if (is_repeat) repeated_resize_work_ += bench_.work() - before;
+    return resized;
+  }
+
   /// The changed bytes may have broken an earlier test whose formula was out of reach, such as a checksum.
   void repair(const Walk& walk, Bytes input, std::size_t focus, double rarity) {
+    if (!tried_.add(stable_hash(input, repaired_salt))) return;
     const Program& program = bench_.program;
     std::unordered_map<BlockId, EdgeId> taken;
     for (const EdgeId edge : walk.run.edges) {
@@ -307,9 +348,9 @@ class Explorer {
 
   const Lead& any_founder() { return frontier_.founder_of(random_.below(frontier_.family_count())); }
 
-  /// True if it is a new seed.
+  /// True if it is a new seed. Different turns often lead to one input, which is run once in a round.
   bool offer(const Bytes& input, std::size_t focus, double rarity) {
-    return offer(input, bench_.run(input), focus, rarity);
+    return tried_.add(stable_hash(input, offered_salt)) && offer(input, bench_.run(input), focus, rarity);
   }
   bool offer(const Bytes& input, const Run& run, std::size_t focus, double rarity) {
     if (!bench_.keep_if_new(input, run, focus + 1)) return false;
@@ -321,9 +362,13 @@ class Explorer {
   const Weights& weights_;
   Frontier frontier_;
   Tried tried_;
-  std::vector<std::uint8_t> tries_;  ///< for each edge, in this round
+  std::vector<std::uint8_t> tries_;               ///< for each edge, in this round
+  std::unordered_map<EdgeId, unsigned> resizes_;  ///< in all rounds
+  std::uint64_t repeated_resize_work_ = 0;
   Extrapolator extrapolator_;
-  std::uint64_t extrapolation_steps_ = 0;
+  std::deque<Bytes> to_extrapolate_;
+  std::uint64_t extrapolation_work_ = 0;
+  std::uint64_t guessing_work_ = 0, guessing_allowance_ = first_guessing_allowance;
   std::size_t padding_ = first_padding;
   Random random_{1};
 };

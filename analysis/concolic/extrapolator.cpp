@@ -13,6 +13,8 @@ constexpr unsigned sweeps_per_comparison = 2;
 constexpr unsigned most_secant_steps = 8, most_bisections = 20;
 /// Where the operands do not move evenly, each change up to this one is tried.
 constexpr int longest_sweep = 64;
+/// The work that one quantity may cost. Where Z3 has to find each change, a sweep could take a minute.
+constexpr std::uint64_t work_per_quantity = 5'000'000;
 constexpr long double small_fraction = 0.01L;
 
 }  // namespace
@@ -40,7 +42,7 @@ void Extrapolator::vary(const Bytes& input, const Run& run) {
 std::optional<Extrapolator::Comparisons> Extrapolator::run_changed(const Quantity& quantity,
                                                                    long double change) {
   const auto [known, is_new] = known_.try_emplace(change);
-  if (!is_new || !bench_.has_time()) return known->second;
+  if (!is_new || !bench_.has_time() || bench_.work() > work_limit_) return known->second;
   const std::optional<Bytes> input = quantity.changed_by(change);
   if (!input || input->size() > bench_.options.max_len) return std::nullopt;
   Run run = bench_.run(*input, Record::comparisons);
@@ -50,6 +52,7 @@ std::optional<Extrapolator::Comparisons> Extrapolator::run_changed(const Quantit
 
 void Extrapolator::vary_one(const Quantity& quantity, const Comparisons& before) {
   known_.clear();
+  work_limit_ = bench_.work() + work_per_quantity;
   std::vector<std::uint64_t> waiting;
   for (const auto& [key, comparison] : before) {
     if (!bench_.is_settled(comparison.at) && approaches_[comparison.at] < approaches_per_comparison &&

@@ -40,6 +40,7 @@ class Extrapolator {
   std::unordered_set<std::uint64_t> pairs_;
   std::unordered_map<CodeId, unsigned> approaches_, sweeps_;
   std::map<long double, std::optional<Comparisons>> known_;  ///< for the current quantity, by change
+  std::uint64_t work_limit_ = 0;                             ///< likewise
 };
 
 }  // namespace feeler::analysis

@@ -7,11 +7,16 @@
 namespace feeler::analysis {
 namespace {
 
-constexpr std::size_t formula_memory = 200 << 20;
+constexpr std::size_t formula_memory = 64 << 20;
 /// Z3 may have this much, and a third of the time beyond it.
 constexpr Duration solver_allowance = 20s;
 /// A problem that is too hard counts twice.
 constexpr unsigned failures_per_place = 4;
+/// A run that records more than its edges is about this many times slower.
+constexpr unsigned cost_of_recording = 5;
+/// Roughly how many edges a run takes in the time that Z3 needs to start on a problem, and for a unit of
+/// effort.
+constexpr unsigned cost_of_problem = 4000, cost_of_effort = 10;
 
 }  // namespace
 
@@ -39,7 +44,7 @@ Workbench::Workbench(const Program& subject, WorkbenchOptions given)
 Run Workbench::run(ByteView input, Record record) {
   Run result = interpreter_.run(input, record);
   ++runs_;
-  steps_ += result.steps;
+  work_ += result.steps * (record == Record::edges ? 1 : cost_of_recording);
   has_met_decision_ =
       has_met_decision_ || std::ranges::any_of(result.decisions, [&](const Decision& decision) {
         return formulas[decision.subject].highest != length_variable;
@@ -83,12 +88,23 @@ std::vector<EdgeId> Workbench::new_edges_of(const Run& run) const {
 bool Workbench::keep_if_new(ByteView input, const Run& whole, std::size_t needed) {
   const std::vector<EdgeId> edges = new_edges_of(whole);
   if (edges.empty() && !has_new_fault(whole)) return false;
-  keep(shorten(input, needed, Record::edges, [&](const Run& shorter) {
+  std::optional<Run> last_good;
+  const Bytes seed = shorten(input, needed, Record::edges, [&](const Run& shorter) {
     const bool ends_alike = whole.fault ? shorter.fault && shorter.fault->at == whole.fault->at
                                         : coverage_of(shorter) >= coverage_of(whole);
-    return ends_alike && std::ranges::all_of(
-                             edges, [&](EdgeId edge) { return std::ranges::count(shorter.edges, edge) > 0; });
-  }));
+    const auto is_taken = [&](EdgeId edge) { return std::ranges::count(shorter.edges, edge) > 0; };
+    if (!ends_alike || !std::ranges::all_of(edges, is_taken)) return false;
+    last_good = shorter;
+    return true;
+  });
+  if (last_good) {
+    keep(seed, *last_good);
+  } else if (whole.ending != Run::Ending::too_long) {
+    keep(seed, whole);
+  } else {
+    // It may have been stopped only because it had recorded enough.
+    keep(seed);
+  }
   return true;
 }
 
@@ -107,13 +123,16 @@ Bytes Workbench::shorten(ByteView input, std::size_t needed, Record record,
 }
 
 void Workbench::keep(const Bytes& input) {
+  if (!inputs_.contains(input)) keep(input, run(input));
+}
+
+void Workbench::keep(const Bytes& input, const Run& whole) {
   if (!inputs_.insert(input).second) return;
-  const Run again = run(input);
-  Seed seed{input, 0, has_new_fault(again) ? again.fault : std::nullopt};
+  Seed seed{input, 0, has_new_fault(whole) ? whole.fault : std::nullopt};
   if (seed.fault) faults_.insert(seed.fault->at);
-  for (const EdgeId edge : new_edges_of(again)) {
+  for (const EdgeId edge : new_edges_of(whole)) {
     seed.new_edges += covered_[edge] == Covered::no ? 1 : 0;
-    covered_[edge] = coverage_of(again);
+    covered_[edge] = coverage_of(whole);
     if (program.edges[edge].from != no_id) settle_if_covered(program.edges[edge].from);
   }
   covered_count_ += seed.new_edges;
@@ -128,6 +147,7 @@ Solution Workbench::solve(const Problem& problem, bool try_hard) {
   if (!try_hard || solving_ > solver_allowance + (before - start_) / 3) return quick_.solve(problem);
   Solution solution = thorough_.solve(problem);
   solving_ += std::chrono::steady_clock::now() - before;
+  if (solution.effort != 0) work_ += cost_of_problem + cost_of_effort * solution.effort;
   return solution;
 }
 

@@ -76,14 +76,16 @@ class Workbench {
   const std::vector<Seed>& seeds() const { return seeds_; }
   std::size_t covered_count() const { return covered_count_; }
   std::uint64_t runs() const { return runs_; }
-  /// The edges that all runs have taken, as a measure of their cost.
-  std::uint64_t steps() const { return steps_; }
+  /// The cost of all runs and of Z3, in edges taken by a run that records nothing else. Unlike time, it is
+  /// the same on every machine.
+  std::uint64_t work() const { return work_; }
   std::vector<Assumption> assumptions() const { return interpreter_.assumptions(); }
 
  private:
   /// A fuzzer drops a seed that crashes, so an edge that only such a seed reaches still needs one.
   enum class Covered : std::uint8_t { no, by_failing_run, yes };
 
+  void keep(const Bytes& input, const Run& whole);
   void settle_if_covered(BlockId id);
   static Covered coverage_of(const Run& run);
   std::vector<EdgeId> new_edges_of(const Run& run) const;
@@ -104,7 +106,7 @@ class Workbench {
   std::vector<bool> is_in_loop_;
   std::vector<unsigned> failures_;  ///< for each instruction
   bool has_met_decision_ = false;
-  std::uint64_t runs_ = 0, steps_ = 0;
+  std::uint64_t runs_ = 0, work_ = 0;
 };
 
 }  // namespace feeler::analysis

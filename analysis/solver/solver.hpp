@@ -23,6 +23,7 @@ struct Problem {
 struct Solution {
   enum class Status { solved, impossible, too_hard } status;
   Assignment values;
+  std::uint64_t effort = 0;  ///< in Z3's resource units, if it was asked
 
   explicit operator bool() const { return status == Status::solved; }
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "analysis/solver/solver.hpp"
 
@@ -42,10 +43,21 @@ class Z3Context {
       }
     }
     solver_.pop();
+    const std::uint64_t before = std::exchange(spent_, effort_so_far());
+    solution.effort = spent_ - before;
     return solution;
   }
 
  private:
+  std::uint64_t effort_so_far() const {
+    const z3::stats stats = solver_.statistics();
+    for (unsigned i = 0; i < stats.size(); ++i) {
+      if (stats.key(i) == "rlimit count")
+        return stats.is_uint(i) ? stats.uint_value(i) : static_cast<std::uint64_t>(stats.double_value(i));
+    }
+    return spent_;
+  }
+
   z3::expr byte(Variable variable) {
     return context_.constant(context_.int_symbol(variable), context_.bv_sort(8));
   }
@@ -152,6 +164,7 @@ class Z3Context {
   Formulas& formulas_;
   z3::context context_;
   z3::solver solver_{context_, z3::solver::simple()};
+  std::uint64_t spent_ = 0;
 };
 
 class Z3Solver final : public Solver {
