@@ -1,9 +1,13 @@
 #include "analysis/solver/formulas.hpp"
 
 #include <algorithm>
+#include <optional>
 
 namespace feeler::analysis {
 namespace {
+
+/// Enough for a word with several bit-fields that depend on the input.
+constexpr unsigned deepest_reduction = 12;
 
 std::size_t hash_of(const Node& node) {
   std::uint64_t hash = static_cast<std::uint64_t>(node.op) << 8 | node.width;
@@ -19,6 +23,14 @@ bool same(const Node& x, const Node& y) {
 }
 
 bool commutes(Op op) { return op == Op::add || op == Op::mul || (op >= Op::bit_and && op <= Op::ne); }
+
+/// The bits of x that decide these bits of `x op constant`, if the operation only moves or clears bits.
+std::optional<std::uint64_t> bits_read_by(Op op, unsigned width, std::uint64_t constant, std::uint64_t bits) {
+  if (op == Op::bit_and) return bits & constant;
+  if (op == Op::shl) return compute(Op::lshr, width, bits, constant);
+  if (op == Op::lshr) return compute(Op::shl, width, bits, constant);
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -85,9 +97,31 @@ Expr Formulas::simplify(Op op, Expr a, Expr b) {
   return x == y ? constant(op == Op::sub ? width : 1, compute(op, width, x_offset, y_offset)) : 0;
 }
 
+/// A formula that equals `expr` in these bits. Bit-fields share a word, so without this each would seem to
+/// depend on every byte that has ever been stored in one of them.
+Expr Formulas::reduce_to_bits(Expr expr, std::uint64_t bits, unsigned depth) {
+  const Node node = nodes_[expr];
+  if (node.is_constant()) return (node.value & ~bits) == 0 ? expr : constant(node.width, node.value & bits);
+  if (bits == 0) return constant(node.width, 0);
+  if (!is_binary(node.op) || depth == deepest_reduction) return expr;
+  if (node.op == Op::bit_or) {
+    const Expr a = reduce_to_bits(node.a, bits, depth + 1), b = reduce_to_bits(node.b, bits, depth + 1);
+    return a == node.a && b == node.b ? expr : either(a, b);
+  }
+  if (!nodes_[node.b].is_constant()) return expr;
+  const auto read = bits_read_by(node.op, node.width, nodes_[node.b].value, bits);
+  const Expr a = read ? reduce_to_bits(node.a, *read, depth + 1) : node.a;
+  return a == node.a ? expr : binary(node.op, a, node.b);
+}
+
 Expr Formulas::simplify_with_constant(Op op, Expr a, std::uint64_t b) {
   const Node node = nodes_[a];
   const std::uint64_t ones = mask_of(node.width);
+  // A signed bit-field is read by shifting it to the top, and then down again.
+  const bool drops_low_bits = op == Op::ashr && b < node.width;
+  if (const auto read = bits_read_by(drops_low_bits ? Op::lshr : op, node.width, b, ones)) {
+    if (const Expr reduced = reduce_to_bits(a, *read); reduced != a) return with_constant(op, reduced, b);
+  }
   const bool ends_in_constant = node.b != 0 && nodes_[node.b].is_constant();
   switch (op) {
     case Op::sub:
@@ -104,6 +138,7 @@ Expr Formulas::simplify_with_constant(Op op, Expr a, std::uint64_t b) {
     case Op::mul:
       return b == 0 ? constant(node.width, 0) : b == 1 ? a : 0;
     case Op::bit_and:
+      if (node.op == op && ends_in_constant) return with_constant(op, node.a, nodes_[node.b].value & b);
       return b == 0 ? constant(node.width, 0) : b == ones ? a : 0;
     case Op::bit_or:
       return b == ones ? constant(node.width, ones) : b == 0 ? a : 0;

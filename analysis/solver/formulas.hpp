@@ -77,6 +77,7 @@ class Formulas {
   Expr intern(Node node);
   Expr simplify(Op op, Expr a, Expr b);
   Expr simplify_with_constant(Op op, Expr a, std::uint64_t b);
+  Expr reduce_to_bits(Expr expr, std::uint64_t bits, unsigned depth = 0);
   std::uint64_t apply(const Node& node, std::uint64_t a, std::uint64_t b, std::uint64_t c) const;
 
   std::vector<Node> nodes_;

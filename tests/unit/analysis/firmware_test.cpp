@@ -72,6 +72,18 @@ TEST_CASE("the totals of counted loops are solved") {
                4);
 }
 
+TEST_CASE("a keyword is seen where a parser keeps its state in bit-fields") {
+  const Program program = program_of(R"(int f(const uint8_t* d, size_t n) {
+      struct { unsigned state : 3, index : 5; } p = {0};
+      p.state = d[0] == '$' ? 1 : 2;
+      for (size_t i = 1; i < n && p.state == 1; ++i) if (d[i] != "calibrate"[p.index++]) p.state = 2;
+      return 0; })");
+  Formulas formulas;
+  const Run run = Interpreter(program, formulas).run("$calx", Record::decisions);
+  REQUIRE(run.keywords.size() == 1);
+  CHECK(run.keywords[0].text == "ibrate");
+}
+
 TEST_CASE("values that pass through inline assembly unchanged are solved") {
   const auto [flags, move] = GENERATE(std::pair(cortex_m, "mov %0, %1"),
                                       std::pair(CommandLine{"--target=x86_64-linux-gnu"}, "movl %1, %0"));

@@ -141,6 +141,40 @@ TEST_CASE("simplified formulas compute what was asked for") {
   }
 }
 
+TEST_CASE("a bit-field depends only on the byte that was last stored in it") {
+  constexpr unsigned fields = 4, size = 7;
+  constexpr std::uint64_t mask = mask_of(size);
+  Random random(1);
+  Formulas formulas;
+  for (int word_number = 0; word_number < 50; ++word_number) {
+    Expr word = formulas.constant(32, 0);
+    Assignment values;
+    std::array<std::uint64_t, fields> held{};
+    std::array<std::vector<Variable>, fields> sources;
+    for (Variable next = 0; next < 40; ++next) {
+      values.push_back(random.below(256));
+      const unsigned field = random.below(fields);
+      held[field] = values.back() & mask;
+      sources[field].assign(random.below(2), next);
+      const Expr value = sources[field].empty() ? formulas.constant(32, values.back())
+                                                : formulas.resize(formulas.variable(next), 32);
+      word = formulas.either(
+          formulas.with_constant(Op::bit_and, word, ~(mask << size * field)),
+          formulas.with_constant(Op::shl, formulas.with_constant(Op::bit_and, value, mask), size * field));
+
+      const unsigned read = random.below(fields);
+      const Expr as_unsigned =
+          formulas.with_constant(Op::bit_and, formulas.with_constant(Op::lshr, word, size * read), mask);
+      const Expr as_signed = formulas.with_constant(
+          Op::ashr, formulas.with_constant(Op::shl, word, 32 - size * (read + 1)), 32 - size);
+      REQUIRE(formulas.evaluate(as_unsigned, values) == held[read]);
+      REQUIRE(formulas.evaluate(as_signed, values) == convert(Op::sext, size, 32, held[read]));
+      REQUIRE(formulas.variables_of(as_unsigned) == sources[read]);
+      REQUIRE(formulas.variables_of(as_signed) == sources[read]);
+    }
+  }
+}
+
 TEST_CASE("Z3 finds a model exactly where there is one") {
   Random random(2);
   Formulas formulas;
