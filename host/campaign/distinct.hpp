@@ -21,9 +21,11 @@ class DistinctCounter {
 
  private:
   bool is_sampled(std::uint64_t hash) const { return (hash & ((std::uint64_t{1} << level_) - 1)) == 0; }
+  bool keep(std::uint64_t hash);
 
   unsigned level_ = 0;
   std::unordered_set<std::uint64_t> sample_;
+  Bytes listed_;  ///< the sample as it is saved, since walking the set at every checkpoint is slow
   std::vector<std::uint64_t> recent_ = std::vector<std::uint64_t>(1 << 18);
 };
 
