@@ -123,7 +123,7 @@ void check_stateful(const BoardDraft& draft) {
                       "cannot be true, since the exit-code dialect starts the program anew for each input",
                       "use `feeler serve --stateful`, or the console dialect");
   }
-  if (dialect == "console" && !device.reset && (!device.power_cycle || device.resets_itself)) {
+  if (device.carries_state && !device.reset && (!device.power_cycle || device.resets_itself)) {
     draft.root.reject("stateful", "needs a way back to the console's first state", "add a [reset] table");
   }
 }
@@ -188,9 +188,10 @@ Board read_board(RealClock& clock, const std::string& spec, const Settings& root
   };
   board.device.find_cause = [emulator = draft.emulator] { emulator->check_alive(2s); };
   board.device.stateful = root.boolean("stateful");
+  board.device.carries_state = board.dialect.carries_state;
   board.device.make_dialect = board.dialect.read(draft);
   read_reset(draft);
-  board.framing = read_framing(root);
+  board.device.framing = read_framing(root);
   read_recovery(draft);
   check_stateful(draft);
   board.device.firmware = root.text("firmware");

@@ -4,7 +4,6 @@
 
 #include "base/files.hpp"
 #include "base/real_clock.hpp"
-#include "host/core/framing.hpp"
 #include "host/device/device.hpp"
 #include "host/formats/corpus/corpus.hpp"
 
@@ -27,6 +26,8 @@ struct DialectKind {
   bool strict_verdicts = false;
   /// Printed with such a flaw.
   std::string verdict_help;
+  /// See DeviceConfig::carries_state.
+  bool carries_state = false;
 };
 
 /// From the command line. These outrank the board file.
@@ -49,7 +50,6 @@ struct Board {
   LogAddresses log_addresses;
   /// What the guard allows and denies, for a dry run.
   std::vector<std::string> guard_lines;
-  std::optional<Framing> framing;
   std::shared_ptr<DebugProbe> probe;  ///< null unless the link is a debug probe
   DeviceConfig device;
   std::shared_ptr<const Bus> bus;  ///< null unless the link is one to ECUs

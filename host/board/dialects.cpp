@@ -22,7 +22,7 @@ const std::vector<DialectKind>& dialects() {
       {"uds", read_uds},
       {"kwp", read_kwp},
       {"can", read_frames_dialect},
-      {"console", read_console, /*has_adapter=*/true},
+      {.name = "console", .read = read_console, .has_adapter = true, .carries_state = true},
       {"exit-code", read_exit_code, /*has_adapter=*/true, /*strict_verdicts=*/true,
        "A program gives its verdict by its status: 0 complete, 255 incomplete, 1 incorrect."},
   };

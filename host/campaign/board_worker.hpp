@@ -35,6 +35,7 @@ class BoardWorker {
   const DeviceConfig& config() const { return device_.config(); }
   State state() const { return state_; }
   bool is_up() const { return state_ == State::working || state_ == State::resting; }
+  bool may_be_sweeping() const { return state_ == State::working && device_.info().sweeps; }
   /// Whether a command of the board file is running, which must not be cut short.
   bool is_running_command() const { return device_.is_running_command(); }
   /// What it runs, from the moment that it has answered. Null before, and in quarantine.

@@ -32,7 +32,22 @@ void Campaign::add_board(DeviceConfig config) {
   given.insert(config.wear.record->given.begin(), config.wear.record->given.end());
   if (!given.empty()) store_.put(key::given_steps, {given.begin(), given.end()});
   config.wear.record = guard_record_;
+  expect_return(config);
   rack_.add_board(pool_.add(std::move(config)));
+}
+
+/// A board that worked until the last run ended may still be booting, or be busy with that run's inputs.
+void Campaign::expect_return(DeviceConfig& config) const {
+  const auto was_working = [&](const BoardRecord& board) {
+    return board.host.empty() && board.name == config.name && board.trouble.empty();
+  };
+  const bool was_busy = std::ranges::count(store_.get(key::busy_boards), config.name) != 0;
+  if (!was_busy && std::ranges::none_of(roster_, was_working)) return;
+  config.return_time = config.boot_time + (was_busy ? config.longest_busy_time() : 0s);
+  config.on_absence = [this, name = config.name, time = config.return_time](const LinkError& error) {
+    note(fmt::format("waiting up to {} for {}, which worked in the last run: {}", format_duration(time),
+                     printable_name(name), error.what()));
+  };
 }
 
 void Campaign::run() {
@@ -203,7 +218,16 @@ void Campaign::set_boards_of(const std::string& host, const Roster& boards) {
 }
 
 void Campaign::checkpoint() {
-  if (strategy() == nullptr) return;
+  std::vector<Bytes> busy;
+  for (const BoardWorker& worker : rack_.workers()) {
+    if (worker.may_be_sweeping()) busy.push_back(worker.name());
+  }
+  if (strategy() == nullptr) {
+    // A board is calibrated with sweeps before its search starts.
+    if (!busy.empty()) store_.put(key::busy_boards, busy);
+    return;
+  }
+  store_.set(key::busy_boards, busy);
   const bool was_full = store_.is_full_of_valid();
   for (const FirmwareSearch& firmware : rack_.firmwares()) {
     if (!firmware.strategy) continue;

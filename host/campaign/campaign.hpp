@@ -54,6 +54,7 @@ class Campaign {
   void checkpoint();
 
  private:
+  void expect_return(DeviceConfig& config) const;
   void supervise();
   bool is_at_rest();
   std::vector<SkipRuleTotals> skip_rule_totals() const;

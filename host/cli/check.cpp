@@ -184,7 +184,7 @@ class Check {
   bool examine(Runner& runner) {
     const bool strict = board_.dialect.strict_verdicts;
     plan_.has_adapter = board_.dialect.has_adapter;
-    plan_.framing = board_.framing;
+    plan_.framing = board_.device.framing;
     const Time began = clock_.now();
     plan_.is_enough = [this, until = began + time_ * 3 / 4](std::uint64_t executions) {
       return faults_ >= faults_for_survey || executions >= most_executions ||

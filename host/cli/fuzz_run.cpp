@@ -94,7 +94,7 @@ void print_totals(const Campaign& campaign, const CampaignStatus& status, const 
     fmt::print("{}\n", describe_counts(sent, boards.front().device.wear.budgets));
   }
   if (const std::string framing = campaign.strategy()->learned().framing;
-      !framing.empty() && !boards.front().framing) {
+      !framing.empty() && !boards.front().device.framing) {
     fmt::print("inferred from valid inputs: {}\n", framing);
   }
   const Roster roster = read_roster(store);
@@ -130,7 +130,7 @@ std::string machine_name() {
 ExitStatus run_fuzz(RealClock& clock, FuzzRun run) {
   CampaignStore store(run.folder);
   remember_boards(store, run.boards);
-  if (!run.boards.empty()) run.options.search.framing = run.boards.front().framing;
+  if (!run.boards.empty()) run.options.search.framing = run.boards.front().device.framing;
   StatusScreen screen(stdout);
   run.options.on_note = [&](const std::string& note) { screen.say(note); };
   FindingTeller teller(run, store);

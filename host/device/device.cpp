@@ -13,12 +13,12 @@ namespace feeler {
 namespace {
 
 constexpr std::size_t kept_log = 4096;
+constexpr Duration longest_pause_in_contact = 250ms;
 /// Half of what a shim runs in one poll, unless it is told otherwise.
 constexpr std::size_t first_short_batch = 8;
 /// A silent board that cannot be reset may be working through slow inputs. It gets this long for each
-/// candidate in flight, and at most this many times its boot time.
+/// candidate in flight.
 constexpr Duration time_for_slow_input = 250ms;
-constexpr long boots_for_slow_inputs = 12;
 
 void add_to(LinkStats& total, const LinkStats& part) {
   total.sent += part.sent;
@@ -48,12 +48,27 @@ Device::Device(Clock& clock, DeviceConfig config) : clock_(clock), config_(std::
 void Device::connect() {
   std::exception_ptr failure;
   try {
-    return with_recovery([&] { make_contact(); }, nullptr);
+    return with_recovery([&] { await_contact(); }, nullptr);
   } catch (const LinkError&) {
     failure = std::current_exception();
   }
   if (config_.find_cause) config_.find_cause();
   std::rethrow_exception(failure);
+}
+
+void Device::await_contact() {
+  const Time end = clock_.now() + std::exchange(config_.return_time, {});
+  for (bool is_first = true;; is_first = false) {
+    try {
+      return make_contact();
+    } catch (const BusyError&) {
+      throw;
+    } catch (const LinkError& error) {
+      if (clock_.now() >= end) throw;
+      if (is_first) config_.on_absence(error);
+    }
+    clock_.sleep_for(longest_pause_in_contact);
+  }
 }
 
 void Device::make_contact() {
@@ -65,7 +80,7 @@ void Device::make_contact() {
   if (!info && config_.reset) {
     // An earlier run may have left the board hung.
     run_reset();
-    return reopen(clock_.now() + config_.contact_time, nullptr);
+    return reopen(clock_.now() + config_.boot_time, nullptr);
   }
   if (!info) throw diagnosed(dialect_->explain_silence(), *link_);
   adopt(std::move(*info));
@@ -146,7 +161,7 @@ SetupResult Device::start_over(Entry& entry) {
   const Time began = clock_.now();
   // Triage takes the query apart, and must not start over for each part.
   entry.sent.from_start = false;
-  if (!info_.diagnostics && config_.reset) {
+  if (config_.carries_state && config_.reset) {
     // The reset would hide a late death from the last inputs.
     clock_.sleep_for(config_.settle);
     if (const auto incident = dialect_->probe()) return {.fault = incident->fault};
@@ -179,7 +194,9 @@ std::variant<Answer, Interruption> Device::receive() {
   Entry& entry = entries_.front();
   last_batch_ = {entry.indexes.size()};
   if (entry.indexes.empty()) {
-    clock_.sleep_for(10us);  // if every query is refused, nothing else lets time pass
+    // If every query is refused, nothing else lets time pass.
+    if (std::ranges::all_of(entries_, [](const Entry& each) { return each.indexes.empty(); }))
+      clock_.sleep_for(10us);
   } else {
     Answer part{.query = entry.sent, .results = std::vector<Result>(entry.indexes.size())};
     std::optional<Incident> incident;
@@ -198,6 +215,7 @@ std::variant<Answer, Interruption> Device::receive() {
     if (broken_) return recover(note_broken_link());
     if (incident) return recover(*incident);
     history_.add(std::move(entry.sent));
+    last_break_.clear();
   }
   Answer answer = std::move(entry.answer);
   entries_.pop_front();
@@ -274,8 +292,7 @@ Interruption Device::recover(Incident incident) {
   try {
     const ScopedValue allowance(busy_allowance_, time_to_finish(interruption));
     // A console may print a crash and carry on, still in the state that the case had reached.
-    const bool may_keep_state =
-        info_.stateful && !info_.sweeps && !info_.diagnostics && incident.fault.self_reported();
+    const bool may_keep_state = info_.stateful && config_.carries_state && incident.fault.self_reported();
     bring_up(is_halted || may_keep_state || cause == Fault::Cause::silence || cause == Fault::Cause::canary,
              &interruption.incident);
   } catch (const LinkError& error) {
@@ -289,13 +306,10 @@ Interruption Device::recover(Incident incident) {
 }
 
 Duration Device::time_to_finish(const Interruption& interruption) const {
-  if (config_.reset || !info_.sweeps || habits_.hangs ||
-      interruption.incident.fault.cause != Fault::Cause::silence)
-    return 0s;
+  if (!info_.sweeps || habits_.hangs || interruption.incident.fault.cause != Fault::Cause::silence) return 0s;
   long candidates = 0;
   for (const Query& query : interruption.in_flight) candidates += static_cast<long>(query.candidates.size());
-  return std::min(std::max(candidates - 1, 0L) * time_for_slow_input,
-                  boots_for_slow_inputs * config_.boot_time);
+  return std::min(std::max(candidates - 1, 0L) * time_for_slow_input, config_.longest_busy_time());
 }
 
 /// Makes the attempt, and if that fails, cycles the power and reflashes until the device answers.
@@ -352,11 +366,12 @@ void Device::restart(bool with_reset, Incident* incident) {
   }
 }
 
-/// An adapter can go dead until it is opened again, so a link that is open gets only part of the wait. With a
-/// reset, that comes between the two attempts instead, since opening some ports restarts the board.
+/// A port or a gateway can go dead until it is opened again, which a link cannot do from within. So one that
+/// is open gets only part of the wait. With a reset, that comes between the two attempts instead, since
+/// opening some ports restarts the board.
 void Device::reopen(Time deadline, Incident* incident) {
   Time until = link_ && !config_.reset ? std::min(deadline, clock_.now() + config_.boot_time / 2) : deadline;
-  for (Duration pause = 10ms;; pause = std::min<Duration>(2 * pause, 250ms)) {
+  for (Duration pause = 10ms;; pause = std::min(2 * pause, longest_pause_in_contact)) {
     try {
       open_link();
       auto info = dialect_->open(*link_, std::exchange(until, deadline), incident);

@@ -6,6 +6,7 @@
 
 #include <variant>
 
+#include "host/core/framing.hpp"
 #include "host/device/dialect.hpp"
 #include "host/device/history.hpp"
 
@@ -44,6 +45,10 @@ struct DeviceConfig {
   std::optional<std::string> firmware;
   /// Whether to search sequences of messages. By default an ECU is stateful, and a shim that says so.
   std::optional<bool> stateful;
+  /// Each input goes on from the state that the last one left, and only a reset leads back to the start.
+  bool carries_state = false;
+  /// The length field and the checksum that the user has declared.
+  std::optional<Framing> framing;
   /// The guard. An input that it does not allow is refused, and never reaches the dialect.
   Gate::Rule allows;
   WearGuard wear;
@@ -58,6 +63,13 @@ struct DeviceConfig {
   Duration retry = 30s;             ///< a campaign's first wait before it tries a lost board again
   /// How long a campaign goes on with no board. The default depends on whether it is a rack.
   std::optional<Duration> give_up_after;
+  /// For a board that is known to work: the first contact is tried again for this long, after a call to
+  /// `on_absence`.
+  Duration return_time{};
+  std::function<void(const LinkError&)> on_absence = [](const LinkError&) {};
+
+  /// How long a silent board that cannot be reset may be working through slow inputs.
+  Duration longest_busy_time() const { return reset ? 0s : 12 * boot_time; }
 };
 
 struct Interruption {
@@ -106,7 +118,7 @@ class Device {
   DeviceStats stats() const;
   /// The end of what the device has printed.
   const std::string& log() const { return log_; }
-  /// Why the link last broke, if it has.
+  /// Why the link last broke, if it has since the last answer.
   const std::string& last_break() const { return last_break_; }
 
   /// Called before a power cycle or a reflash, with its name. It may throw BusyError to forbid it.
@@ -181,6 +193,7 @@ class Device {
   Interruption recover(Incident incident);
   Duration time_to_finish(const Interruption& interruption) const;
   Incident note_broken_link();
+  void await_contact();
   void make_contact();
   void bring_up(bool with_reset, Incident* incident);
   void restart(bool with_reset, Incident* incident);

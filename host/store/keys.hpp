@@ -25,6 +25,8 @@ inline const List dictionary{"dictionary"};
 // The boards of the last run, for reports.
 inline const List boards{"boards"}, elf{"elf"};
 inline const Text dialect{"dialect"}, roster{"roster"};
+/// The names of those that may have been left in the middle of a sweep.
+inline const List busy_boards{"busy-boards"};
 /// The arguments that name the first board in a command, and those for a board with this firmware.
 inline const List board_words{"board-words"};
 inline List board_words_of(ByteView identity) { return {"board-words-" + to_hex(identity)}; }

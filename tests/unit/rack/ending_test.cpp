@@ -1,6 +1,7 @@
 // How a campaign ends, and what it has on the disk when it does.
 #include "tests/support/catch.hpp"
 #include "tests/unit/rack/lab.hpp"
+#include "transports/wrapper.hpp"
 
 namespace feeler::test {
 namespace {
@@ -100,6 +101,73 @@ TEST_CASE("a campaign that runs nothing says why within a minute") {
             [&] { CHECK_THAT(lab.notes, contains("no new input has run for") && contains("a: no answer")); });
   lab.run_for(130s);
   CHECK(lab.events.back().done());
+}
+
+TEST_CASE("the first contact waits a whole boot after it has reset the board") {
+  SimulatedClock clock;
+  Lab lab(clock);
+  LabBoard& board = lab.boards.emplace_back(clock, "a", Rig{.boot_time = 4s});
+  board.config.boot_time = 10s;
+  board.simulated.reboot();
+  lab.run_for(1s);
+  CHECK(lab.status_of(0).executions > 0);
+}
+
+TEST_CASE("a resumed campaign waits for a board that has worked, within a bound, and says so") {
+  SimulatedClock clock;
+  Lab lab(clock);
+  LabBoard& board = lab.add("a");
+  board.config.boot_time = 10s;
+  lab.run_for(1s);
+  board.simulated.disconnect(5s);
+  lab.run_for(1s);
+  CHECK_THAT(lab.notes, contains("waiting up to 10 s for a") && contains("unplugged"));
+
+  board.simulated.disconnect(1h);
+  const Time began = clock.now();
+  CHECK_THROWS_WITH(lab.run_for(1s), contains("unplugged"));
+  CHECK(clock.now() - began < 11s);
+}
+
+TEST_CASE("a resumed campaign waits for a board that cannot be reset to finish the last run's sweep") {
+  SimulatedClock clock;
+  Lab lab(clock);
+  LabBoard& board = lab.add("a");
+  board.config.reset = {};
+  board.config.boot_time = 10s;
+  lab.after(1s, [&] {
+    board.simulated.stall(1min);
+    lab.campaign->stop();
+  });
+  lab.run_for(1h);
+  lab.run_for(1s);
+  CHECK(lab.status_of(0).executions > 0);
+  CHECK_THAT(lab.notes, contains("waiting up to 2m10s for a"));
+}
+
+TEST_CASE("a port that goes dead until it is opened again does not lose a board that cannot be reset") {
+  struct Port final : Wrapper<Stream, Stream> {
+    Port(std::unique_ptr<Link> link, const bool& dead)
+        : Wrapper(std::unique_ptr<Stream>(dynamic_cast<Stream*>(link.release()))), is_dead(dead) {}
+    void write(ByteView bytes) override {
+      if (!is_dead) inner().write(bytes);
+    }
+    Bytes read(Time deadline) override { return inner().read(deadline); }
+    const bool& is_dead;
+  };
+  bool is_dead = false;
+  SimulatedClock clock;
+  Lab lab(clock);
+  LabBoard& board = lab.add("a");
+  board.config.reset = {};
+  board.config.open_link = [&is_dead, open = board.config.open_link] {
+    is_dead = false;
+    return std::make_unique<Port>(open(), is_dead);
+  };
+  lab.after(1s, [&] { is_dead = true; });
+  lab.run_for(20s);
+  CHECK_FALSE(is_dead);
+  CHECK(lab.findings().empty());
 }
 
 }  // namespace

@@ -108,7 +108,7 @@ struct GuardedShell {
                                .blocked = {Pattern("^denied")},
                                .crash = {Pattern("FAULT at (\\w+)")}};
     DeviceConfig board{.name = "shell", .reset = {[](Link*) {}, Reset::Effect::breaks_link}};
-    board.stateful = true;
+    board.stateful = board.carries_state = true;
     board.allows = [config](ByteView line) { return config.allows(line) && !line.starts_with("wipe"); };
     board.make_dialect = [config](const DialectServices& services) {
       return make_console_dialect(services, config);
