@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/core/diagnostics.hpp"
 #include "host/triage/signature.hpp"
 
 namespace feeler {
@@ -10,12 +11,14 @@ namespace {
 /// Whether two inputs are one binary command with another value in one byte of its parameters. The
 /// first bytes, and any text, may select the command.
 bool differ_in_a_value(const Sequence& a, const Sequence& b) {
-  constexpr std::size_t command_size = 3;
+  constexpr std::size_t command_size = 3, first_frame_size_at = 2;
   if (a.size() != 1 || b.size() != 1 || a[0].size() != b[0].size()) return false;
   const std::size_t at = common_prefix_size(a[0], b[0]);
-  if (at < command_size || at == a[0].size()) return false;
+  if (at == a[0].size() || a[0].substr(at + 1) != b[0].substr(at + 1)) return false;
+  // An injection has no command, and starts with the size of a frame.
+  if (at == first_frame_size_at && is_injection(a[0])) return true;
   const auto is_text = [&](const Input& input) { return input[at] >= ' ' && input[at] <= '~'; };
-  return !is_text(a[0]) && !is_text(b[0]) && a[0].substr(at + 1) == b[0].substr(at + 1);
+  return at >= command_size && !is_text(a[0]) && !is_text(b[0]);
 }
 
 }  // namespace

@@ -124,6 +124,17 @@ TEST_CASE_METHOD(InjectionBench, "a campaign finds the bug in an ECU's ISO-TP") 
   CHECK(injection::script_of(findings[0].reproducer.input(), injections.can)->frames.size() == 2);
 }
 
+TEST_CASE_METHOD(InjectionBench, "the many injections that hit one bug are one finding") {
+  mend_diagnostics(add({.has_frame_bug = true}), clock);
+  CampaignStore store(folder.path());
+  Campaign campaign(clock, store, {.search = {.seed = 1}, .limits = {.runs = 8000}});
+  campaign.add_board(diagnostic_board());
+  campaign.run();
+  const auto findings = store.findings();
+  REQUIRE(findings.size() == 1);
+  CHECK(findings[0].finding.hits > 3);
+}
+
 TEST_CASE_METHOD(InjectionBench, "an ECU that is deaf for a second after a broken frame gives no finding") {
   CanEcu& ecu = add({.deaf_after_broken_frame = 1s});
   mend_diagnostics(ecu, clock);
