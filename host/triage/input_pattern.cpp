@@ -49,9 +49,10 @@ ByteRanges ranges_in(ByteView input) {
 }
 
 bool InputPattern::matches(ByteView input) const {
-  if (any_of.any() && (any_of & ranges_in(input)).none()) return false;
   if (input.size() < least_size || input.size() > most_size) return false;
   if (!input.starts_with(prefix) || !input.ends_with(suffix)) return false;
+  const auto is_in_range = [&](unsigned char byte) { return any_of[byte >> 4U]; };
+  if (any_of.any() && std::ranges::none_of(input, is_in_range)) return false;
   input.remove_suffix(suffix.size());
   std::size_t at = prefix.size();
   for (const char byte : scattered) {

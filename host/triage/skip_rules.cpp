@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 namespace feeler {
 namespace {
 
-constexpr std::size_t most_rules = 256, most_hits = 512, most_harmless = 2048;
+constexpr std::size_t most_rules = 256, most_hits = 512, most_harmless = 2048, most_replaced = 16;
 /// A new hit is compared with this many of the latest rules, and as many of the latest hits.
 constexpr std::size_t most_compared = 12;
 /// A rule that asks for no byte at all needs this many hits, and this many harmless inputs that it spares.
@@ -79,9 +80,17 @@ std::vector<InputPattern> SkipRules::generalisations_of(const Hit& hit) const {
 /// Stops counting once there are more than `most`.
 std::size_t SkipRules::count_harmless(const SkipRule& rule, std::size_t most) const {
   std::size_t count = 0;
-  for (const auto* kept : {&telling_, &sample_}) {
-    for (const Case& harmless : *kept) {
-      if (rule.covers(harmless) && ++count > most) return count;
+  for (const Case& harmless : telling_) {
+    if (rule.covers(harmless) && ++count > most) return count;
+  }
+  // One slow input can hide in the time of a batch, so hits outvote the samples, which were not timed alone.
+  std::size_t outvoted = rule.is_slow() && rule.pattern.has_bytes() ? rule.hits - 1 : 0;
+  for (const Case& harmless : sample_) {
+    if (!rule.covers(harmless)) continue;
+    if (outvoted > 0) {
+      --outvoted;
+    } else if (++count > most) {
+      break;
     }
   }
   return count;
@@ -99,7 +108,11 @@ void SkipRules::learn_hit(const std::string& cause, const Case& hit, Duration co
   };
   SkipRule* strict = nullptr;
   for (SkipRule& rule : rules_) {
-    if (rule.cause != cause || !rule.covers(hit)) continue;
+    if (rule.cause != cause || rule.setup != hit.setup) continue;
+    if (!rule.covers(hit)) {
+      rule.covers_every_hit = false;
+      continue;
+    }
     ++rule.hits;
     if (!rule.is_loose()) strict = &rule;
   }
@@ -137,7 +150,7 @@ void SkipRules::learn_hit(const std::string& cause, const Case& hit, Duration co
 
 /// The rules that it makes needless hand it their figures.
 void SkipRules::adopt(SkipRule rule) {
-  std::erase_if(rules_, [&](const SkipRule& old) {
+  rules_.remove_if([&](SkipRule& old) {
     if (old.is_broad() || old.cause != rule.cause || old.setup != rule.setup ||
         (rule.is_loose() && !old.is_loose()))
       return false;
@@ -153,19 +166,29 @@ void SkipRules::adopt(SkipRule rule) {
     rule.skipped += old.skipped;
     rule.time += old.time;
     rule.longest = std::max(rule.longest, old.longest);
+    if (old.is_loose()) return true;
+    std::ranges::move(std::exchange(old.replaced, {}), std::back_inserter(rule.replaced));
+    if (old.hits > 1)
+      rule.replaced.push_back({old.cause, old.setup, old.pattern, old.hits, 0, 0, 0s, old.longest});
     return true;
   });
-  if (rules_.size() >= most_rules)
+  std::ranges::stable_sort(rule.replaced, std::greater(), &SkipRule::hits);
+  rule.replaced.resize(std::min(rule.replaced.size(), most_replaced));
+  if (is_full())
     rules_.erase(
         std::ranges::min_element(rules_, {}, [](const SkipRule& old) { return old.skipped + old.hits; }));
   rules_.push_back(std::move(rule));
 }
 
 void SkipRules::learn_harmless(const Case& harmless, bool is_telling) {
+  const bool was_timed = is_telling;
   for (SkipRule& rule : rules_) {
-    if (!rule.covers(harmless)) continue;
+    if ((rule.is_slow() && !was_timed) || !rule.covers(harmless)) continue;
     is_telling = true;
     ++rule.harmless;
+    for (SkipRule& narrower : std::exchange(rule.replaced, {})) {
+      if (!narrower.covers(harmless) && !is_full()) rules_.push_back(std::move(narrower));
+    }
   }
   std::erase_if(rules_, [](const SkipRule& rule) {
     return !rule.is_broad() && rule.harmless > most_harmless_per_hit * rule.hits;
@@ -175,31 +198,39 @@ void SkipRules::learn_harmless(const Case& harmless, bool is_telling) {
 
 void SkipRules::broaden(const std::string& cause, const Setup& setup) {
   std::vector<ByteRanges> hits, harmless;
+  InputPattern pattern{.least_size = SIZE_MAX};
   for (const Hit& hit : hits_) {
-    if (hit.cause == cause && hit.content.setup == setup) hits.push_back(ranges_in(hit.content.input()));
+    if (hit.cause != cause || hit.content.setup != setup) continue;
+    const Input& input = hit.content.input();
+    pattern.prefix = input.substr(0, hits.empty() ? input.size() : common_prefix_size(pattern.prefix, input));
+    pattern.least_size = std::min(pattern.least_size, input.size());
+    hits.push_back(ranges_in(input));
   }
   if (hits.size() < hits_for_broad_rule) return;
-  for (const Case& sample : sample_) harmless.push_back(ranges_in(sample.input()));
-  const ByteRanges ranges = ranges_that_tell(hits, harmless);
-  const auto spared =
-      std::ranges::count_if(harmless, [&](ByteRanges held) { return (held & ranges).none(); });
-  if (ranges.none() || spared == 0 ||
-      static_cast<std::size_t>(spared) * most_harmless_per_spared < harmless.size())
-    return;
+  for (const Case& sample : sample_) {
+    if (pattern.matches(sample.input())) harmless.push_back(ranges_in(sample.input()));
+  }
+  pattern.any_of = ranges_that_tell(hits, harmless);
+  const auto spared = static_cast<std::size_t>(
+      std::ranges::count_if(sample_, [&](const Case& sample) { return !pattern.matches(sample.input()); }));
+  if (pattern.any_of.none() || spared == 0 || spared * most_harmless_per_spared < sample_.size()) return;
   auto rule = std::ranges::find_if(rules_, [&](const SkipRule& old) {
     return old.is_broad() && old.cause == cause && old.setup == setup;
   });
   // First, since it is the quickest to match and the likeliest to.
   if (rule == rules_.end())
     rule = rules_.insert(rules_.begin(), {.cause = cause, .setup = setup, .harmless = 1});
-  rule->pattern = {.least_size = 1, .any_of = ranges};
+  rule->pattern = std::move(pattern);
   rule->hits = hits.size();
+  rule->covers_every_hit = true;
 }
 
 void SkipRules::forget(const std::string& cause) {
   std::erase_if(rules_, [&](const SkipRule& rule) { return rule.cause == cause; });
   std::erase_if(hits_, [&](const Hit& hit) { return hit.cause == cause; });
 }
+
+bool SkipRules::is_full() const { return rules_.size() >= most_rules; }
 
 const SkipRule* SkipRules::predict(const Case& some) const {
   const auto found = std::ranges::find_if(

@@ -4,7 +4,7 @@
 // The costly inputs of one cause are generalised to what they share, as far as the inputs that were
 // harmless allow. A rule that covers no harmless input is *strict*. One that covers a few is *loose*, and
 // is applied only while costly inputs take more than their share of the time. Where hits keep coming that
-// no such rule foresees, one *broad* rule names the ranges of byte values that they all hold.
+// no such rule foresees, one *broad* rule names how they all start, and ranges of byte values that they hold.
 #pragma once
 
 #include <deque>
@@ -24,8 +24,11 @@ struct SkipRule {
   InputPattern pattern;
   std::uint64_t hits = 0, harmless = 0;  ///< inputs that it covers, and that have run
   std::uint64_t skipped = 0;
-  Duration time{};     ///< that its hits have taken
-  Duration longest{};  ///< of one hit
+  Duration time{};                ///< that its hits have taken
+  Duration longest{};             ///< of one hit
+  bool covers_every_hit = false;  ///< of its cause and set-up. Known only of a broad rule
+  /// The best of the narrower rules that it has replaced. They come back if it turns out to be loose.
+  std::vector<SkipRule> replaced{};
 
   bool is_slow() const { return cause == slow; }
   bool is_loose() const { return harmless != 0; }
@@ -59,6 +62,7 @@ class SkipRules {
   std::vector<InputPattern> generalisations_of(const Hit& hit) const;
   std::size_t count_harmless(const SkipRule& rule, std::size_t most) const;
   std::size_t count_hits(const SkipRule& rule) const;
+  bool is_full() const;
   void adopt(SkipRule rule);
 
   std::list<SkipRule> rules_;

@@ -40,11 +40,16 @@ class Skipper {
 
   /// A candidate of this query has hit a known fault.
   void note_fault(std::uint64_t query_id, const std::string& signature, const Case& hit, Duration cost);
+  /// The same for the input that a known leak ended on. It is like any other, and so it counts as a hit only
+  /// while resets take more than their share.
+  void note_leak(std::uint64_t query_id, const std::string& signature, const Case& last, Duration cost);
+  /// Skips about half of the candidates that have no result yet.
+  void thin_out(Answer& answer);
   void note_slow(const Case& hit, Duration time);
   void note_harmless(const Case& harmless) { rules_.learn_harmless(harmless, true); }
   /// The rest of a query has been answered, in no more than the usual time.
   void note_answer(const Answer& answer);
-  /// Time that went to slow inputs which no rule foresaw.
+  /// Time that went to slow inputs, or to those that a rule took for slow.
   void charge_slow(Duration time) { slow_.spend(time); }
   /// This query has been answered, or given up.
   void finish(std::uint64_t query_id);
@@ -61,13 +66,16 @@ class Skipper {
 
   bool has_too_many_faults() { return faults_.left() < 0s; }
   bool has_too_many_slow();
+  bool takes_slow(ByteView input, Duration left);
   std::vector<SkipRule*> rules_for(const Query& query);
 
   SkipRules& rules_;
   bool skips_;
   Random random_{1};
-  /// `surprises_` pays for those of the faults that no strict rule foresaw.
+  /// `surprises_` pays for those of the faults that were not sent to test a rule.
   TimeBudget faults_, surprises_, checks_, slow_;
+  /// The values that the slow inputs of each command have had at each place, by a hash.
+  std::vector<bool> slow_values_ = std::vector<bool>(1U << 18U);
   std::optional<Sampling> sampling_;
   /// An input that is running although a rule expects it to hit a fault.
   std::optional<Check> check_;

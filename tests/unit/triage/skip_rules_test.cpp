@@ -49,5 +49,23 @@ TEST_CASE("a crash that no pattern foresees takes only a share of the time") {
   CHECK(top.board.executions() > 10'000);
 }
 
+TEST_CASE("a rule that turns out too wide gives back those that it replaced") {
+  SkipRules rules;
+  for (const char* input : {"SET a1", "SET a2", "SET b3"}) rules.learn_hit("set", {{}, input}, 1s);
+  REQUIRE(rules.predict({{}, "SET c4"}) != nullptr);
+  rules.learn_harmless({{}, "SET c4"}, true);
+  CHECK(rules.predict({{}, "SET c5"}) == nullptr);
+  CHECK(rules.predict({{}, "SET a5"}) != nullptr);
+}
+
+TEST_CASE("slow inputs outvote one that hid in a batch, but not one that was timed alone") {
+  const bool was_timed = GENERATE(true, false);
+  SkipRules rules;
+  rules.learn_harmless({{}, "Wm"}, was_timed);
+  for (const char* input : {"Wa", "Wb", "Wc"})
+    rules.learn_hit(std::string(SkipRule::slow), {{}, input}, 15ms);
+  CHECK((rules.predict({{}, "Wz"}) == nullptr) == was_timed);
+}
+
 }  // namespace
 }  // namespace feeler::test
