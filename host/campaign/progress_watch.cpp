@@ -2,13 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/printable.hpp"
 #include "base/words.hpp"
 
 namespace feeler {
 namespace {
 
-/// The first note comes after this long, and each further one after twice as long as the last.
+/// The first note comes after this long, and each further one after twice as long as the last. Triage
+/// comes to an end, and so while it works the notes do not thin out.
 constexpr Duration first_patience = 30s;
 /// A link is blamed once it has repeated this many requests, and one for every so many bytes sent.
 constexpr std::uint64_t least_repeats = 100, bytes_per_repeat = 100;
@@ -55,7 +58,9 @@ std::optional<std::string> ProgressWatch::look(const CampaignStatus& status, Tim
     at_last_progress_ = status.totals;
   }
   if (now - *last_progress_ < patience_) return std::nullopt;
-  patience_ *= 2;
+  const bool is_in_triage = std::ranges::any_of(
+      status.boards, [](const BoardStatus& board) { return board.is_up && !board.activity.empty(); });
+  patience_ += is_in_triage ? first_patience : patience_;
   return fmt::format("no new input has run for {}: {}",
                      format_duration(std::chrono::floor<std::chrono::seconds>(now - *last_progress_)),
                      why_idle(status, at_last_progress_));

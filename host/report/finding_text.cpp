@@ -101,7 +101,8 @@ std::string describe_witnesses(const Finding& finding) {
 
 std::string describe_nature(const Finding& finding) {
   if (finding.is_unexamined) return "seen, and not examined yet; resume the campaign to finish that";
-  if (finding.needs_fix_up) return "the fault is in the shim's fix_up hook";
+  // Until a fault has been traced, its inputs are kept as they were sent, wherever it lies.
+  if (finding.needs_fix_up && finding.confirmed) return "the fault is in the shim's fix_up hook";
   if (finding.is_leak()) return "a leak: the device goes down once this input has run often enough";
   if (finding.confirmed && finding.reproduced < finding.attempts)
     return "intermittent: a replay may need --repeat";

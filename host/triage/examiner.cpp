@@ -10,6 +10,9 @@ namespace {
 
 /// A released shim runs this many candidates in one poll, unless it is told otherwise.
 constexpr std::size_t usual_poll = 16;
+constexpr unsigned stuck_after = 3;
+constexpr unsigned most_rounds = 20;
+constexpr Duration time_for_rounds = 5s;
 /// A longer reproducer is not written to the disk again while it is minimised.
 constexpr std::size_t most_inputs_in_hand = 1024;
 /// A smashed stack may end at another address in every trial.
@@ -26,26 +29,26 @@ struct Activity {
   const RunnerOptions& options;
 };
 
-/// Whether a board that is merely busy could look like this.
-bool may_be_busy(const Fault& fault) {
-  return fault.outcome() == Outcome::hang || fault.cause == Fault::Cause::reboot;
-}
-
-/// The candidates that may have been running, of the oldest query that was not answered in full. With a
-/// record, those of the last poll, latest first.
-std::optional<std::pair<Query, std::vector<std::size_t>>> unanswered_of(const Interruption& interruption) {
-  std::vector<std::size_t> indexes;
+/// The candidates that may have kept the device from answering. First those of the last poll, latest first,
+/// if there is a record. Then those of the oldest query that was not answered in full: a poll can span
+/// queries.
+std::vector<std::pair<Query, std::vector<std::size_t>>> unanswered_of(const Interruption& interruption) {
+  std::vector<std::pair<Query, std::vector<std::size_t>>> groups;
   if (const auto& place = interruption.incident.place) {
+    auto& indexes = groups.emplace_back(interruption.in_flight.at(place->query), 0).second;
     for (std::size_t i = place->candidate + 1; i-- > 0 && indexes.size() < usual_poll;) indexes.push_back(i);
-    return std::pair(interruption.in_flight.at(place->query), indexes);
+    if (place->query == 0) return groups;
   }
   for (const Answer& answer : interruption.unfinished) {
+    std::vector<std::size_t> indexes;
     for (std::size_t i = 0; i < answer.results.size(); ++i) {
       if (answer.results[i].outcome == Outcome::pending) indexes.push_back(i);
     }
-    if (!indexes.empty()) return std::pair(answer.query, indexes);
+    if (indexes.empty()) continue;
+    groups.emplace_back(answer.query, std::move(indexes));
+    break;
   }
-  return std::nullopt;
+  return groups;
 }
 
 }  // namespace
@@ -68,9 +71,9 @@ Examiner::Examiner(Device& device, KnownFaults& known, const RunnerOptions& opti
 Finding Examiner::as_seen(const Interruption& interruption) const {
   const auto suspect = suspect_of(interruption);
   const auto unanswered = unanswered_of(interruption);
-  const Steps steps = suspect      ? Steps{*suspect}
-                      : unanswered ? Steps{unanswered->first.subset(unanswered->second)}
-                                   : interruption.in_flight;
+  const Steps steps = suspect               ? Steps{*suspect}
+                      : !unanswered.empty() ? Steps{unanswered[0].first.subset(unanswered[0].second)}
+                                            : interruption.in_flight;
   Finding finding{
       .fault = interruption.incident.fault, .log = interruption.log, .board = device_.config().name};
   finding.firmware = device_.info().identity;
@@ -96,7 +99,7 @@ void Examiner::note_trial_failure(const Interruption& interruption) {
     options_.on_also_seen(seen);
 }
 
-Examiner::Conclusion Examiner::examine(const Interruption& interruption, bool is_repeat, bool was_alone) {
+Examiner::Conclusion Examiner::examine(const Interruption& interruption, unsigned in_a_row, bool was_alone) {
   const Incident& incident = interruption.incident;
   const bool is_broken_link = incident.link_only && incident.fault.cause != Fault::Cause::silence;
   std::optional<Conclusion> conclusion = is_broken_link ? Conclusion{} : blame_known(interruption);
@@ -106,7 +109,11 @@ Examiner::Conclusion Examiner::examine(const Interruption& interruption, bool is
     const ScopedValue examining(is_examining_, true);
     const Activity activity(options_, "looking for the cause of: " + incident.fault.describe());
     try {
-      conclusion = look_into(interruption, incident.link_only && !is_repeat, was_alone);
+      conclusion = look_into(interruption, incident.link_only && in_a_row == 1, was_alone);
+      // Whatever the trials have shown, smaller batches are worth a try before the board is given up.
+      const bool is_stuck = in_a_row >= stuck_after && !conclusion->blamed && !conclusion->has_learned;
+      if (is_stuck && may_come_from_batch(incident.fault, device_.info()) && device_.shrink_batches())
+        conclusion = blame_batch();
     } catch (const TriageStopped&) {
       return {};
     } catch (const LinkError&) {
@@ -166,7 +173,9 @@ std::optional<Examiner::Conclusion> Examiner::blame_known(const Interruption& in
   if (!options_.avoid || interruption.incident.link_only) return std::nullopt;
   const auto suspect = suspect_of(interruption);
   Finding* known = suspect ? known_.match(fault, suspect->case_at(0)) : nullptr;
-  if (known == nullptr || !known_.is_prompt(*known)) return std::nullopt;
+  // No single input would reproduce a leak, so its address has to do.
+  if (known == nullptr || !(known->is_leak() ? has_stable_address(fault, {}) : known_.is_prompt(*known)))
+    return std::nullopt;
   // Only an address tells a known hang from a batch that was too long.
   if (known->signature != signature_of(fault, {suspect->input(0)}) && fault.cause == Fault::Cause::watchdog &&
       known_.skip_rules().predict(suspect->case_at(0)) == nullptr) {
@@ -176,52 +185,65 @@ std::optional<Examiner::Conclusion> Examiner::blame_known(const Interruption& in
   return blame({*known, false, Culprit{suspect->id, suspect->input(0)}}, suspect->setup, interruption);
 }
 
-/// A shim is silent while it runs a request, and its main loop feeds no watchdog during a poll. So
-/// before anything counts as a hang, the inputs that were in flight run one at a time.
+/// A batch names no input, or one that only came last. So those that were in flight first run one at a time.
 Examiner::Conclusion Examiner::look_into(const Interruption& interruption, bool may_be_stall,
                                          bool was_alone) {
   std::optional<Query> suspect = suspect_of(interruption);
-  const auto unanswered = unanswered_of(interruption);
-  const bool is_busy_possible = may_be_busy(interruption.incident.fault);
-  bool may_be_batch = false;
-  if (device_.info().sweeps && unanswered && !was_alone && (is_busy_possible || !suspect)) {
+  const bool may_be_busy = may_come_from_batch(interruption.incident.fault, device_.info());
+  if (device_.info().sweeps && !was_alone && (may_be_busy || !suspect)) {
     Trials trials(device_, limits_);
     SlowInputSearch search(trials, pace_, skipper_);
-    if (search.run_each(unanswered->first, unanswered->second) && is_busy_possible && !search.failure()) {
-      device_.count_fault("batches that were too slow");
-      skipper_.charge_slow(device_.clock().now() - interruption.began);
-      return {.has_learned = true};
+    const auto groups = unanswered_of(interruption);
+    const auto holds_slow_input = [&](const auto& group) {
+      return search.run_each(group.first, group.second);
+    };
+    bool has_slow_input = std::ranges::any_of(groups, holds_slow_input);
+    // Where nothing names the input, more rounds show a fault that comes only now and then.
+    const Time end = device_.clock().now() + time_for_rounds;
+    for (unsigned left = suspect || may_be_stall ? 0 : most_rounds;
+         left > 0 && !has_slow_input && !search.failure() && device_.clock().now() < end; --left) {
+      has_slow_input = std::ranges::any_of(groups, holds_slow_input);
     }
-    // A stall in the link is simply asked again.
-    if (may_be_stall && !search.failure()) return {};
-    if (search.failure()) suspect = search.failure()->step;
-    may_be_batch =
-        !search.failure() && is_busy_possible && interruption.incident.fault.cause != Fault::Cause::silence;
-  } else if (may_be_stall) {
-    return {};
+    if (search.failure()) {
+      suspect = search.failure()->step;
+      may_be_stall = false;
+    } else if (has_slow_input && may_be_busy) {
+      skipper_.charge_slow(device_.clock().now() - interruption.began);
+      return blame_batch();
+    }
   }
-  return investigate(interruption, suspect, may_be_batch);
+  // A stall in the link is simply asked again.
+  return may_be_stall ? Conclusion{} : investigate(interruption, suspect);
 }
 
-Examiner::Conclusion Examiner::investigate(const Interruption& interruption, std::optional<Query> suspect,
-                                           bool may_be_batch) {
+/// The batch will be another when it is sent again: shorter, or without its slow inputs.
+Examiner::Conclusion Examiner::blame_batch() {
+  device_.count_fault("batches that were too slow");
+  return {.has_learned = true};
+}
+
+/// Whether a fault may be a bug even if nothing confirms it. Silence or a reboot can come from outside, and a
+/// watchdog from a batch.
+bool Examiner::speaks_for_itself(const Fault& fault) const {
+  return fault.self_reported() && !may_come_from_batch(fault, device_.info());
+}
+
+Examiner::Conclusion Examiner::investigate(const Interruption& interruption,
+                                           const std::optional<Query>& suspect) {
   const Fault& fault = interruption.incident.fault;
-  const std::uint64_t since_boot = interruption.history.executions();
+  const std::uint64_t since_boot = executions_before(interruption);
   Investigation investigation(device_, interruption.incident, limits_);
-  if (may_be_batch && investigation.fails_in_batches(interruption.in_flight) && device_.shrink_batches()) {
-    device_.count_fault("batches that were too slow");
-    return {.has_learned = true};
-  }
   if (suspect && investigation.adopt({*suspect})) return conclude(investigation, interruption);
   if (Finding* leak = options_.avoid ? known_.match_leak(fault, since_boot) : nullptr) {
     ++leak->hits;
-    options_.on_fault({*leak, false, std::nullopt});
-    return {.has_learned = true};
+    if (!suspect) return blame({*leak, false, std::nullopt}, {}, interruption);
+    return blame({*leak, false, Culprit{suspect->id, suspect->input(0)}}, suspect->setup, interruption);
   }
   // Looking for a leak is slow. A reboot from outside seldom comes twice after about as many inputs.
   const bool may_be_leak = fault.self_reported() || (4 * since_boot > 3 * last_unexplained_after_ &&
                                                      3 * since_boot < 4 * last_unexplained_after_);
   if (investigation.search_history(interruption, may_be_leak)) return conclude(investigation, interruption);
+  if (investigation.blames_batch() && device_.shrink_batches()) return blame_batch();
   last_unexplained_after_ = since_boot;
   report_unreproduced(interruption);
   return {};
@@ -239,14 +261,9 @@ Examiner::Conclusion Examiner::conclude(Investigation& investigation, const Inte
   // Reboots from outside may have happened to fall on an input that only looks like a known one.
   if (finding == nullptr || (!located.fault.self_reported() && located.signature != finding->signature)) {
     investigation.confirm();
-    if (!located.confirmed && !located.fault.self_reported()) {
+    if (!located.confirmed && !speaks_for_itself(located.fault)) {
       report_unreproduced(interruption);
       return {};
-    }
-    // Its inputs tripped the watchdog in a batch, and do not when they run one at a time.
-    if (!located.confirmed && located.fault.cause == Fault::Cause::watchdog && device_.info().sweeps) {
-      device_.count_fault("batches that were too slow");
-      return {Blamed{investigation.culprit(), Outcome::unknown}};
     }
   }
   if (finding != nullptr) {
@@ -266,22 +283,24 @@ Examiner::Conclusion Examiner::conclude(Investigation& investigation, const Inte
 Examiner::Conclusion Examiner::blame(const FaultReport& report, const Setup& setup,
                                      const Interruption& interruption) {
   options_.on_fault(report);
-  // The input that a leak ends on is like any other, and the search gets its real verdict.
-  if (!report.culprit || (report.finding.is_leak() && options_.avoid)) return {.has_learned = true};
+  const bool is_leak = report.finding.is_leak() && options_.avoid;
+  if (!report.culprit) return {.has_learned = true, .was_leak = is_leak};
   const Culprit& culprit = *report.culprit;
   // The examination of a new fault is not what the next hit will cost.
   const Duration cost = (report.is_new ? interruption.recovered : device_.clock().now()) - interruption.began;
+  if (is_leak) {
+    // The search gets the real verdict of the input that a leak ends on.
+    skipper_.note_leak(culprit.query_id, report.finding.signature, {setup, culprit.input}, cost);
+    return {.has_learned = true, .was_leak = true};
+  }
   skipper_.note_fault(culprit.query_id, report.finding.signature, {setup, culprit.input}, cost);
   if (report.finding.fault.cause == Fault::Cause::silence) device_.expect_hangs();
   return {Blamed{culprit, report.finding.fault.outcome()}};
 }
 
-/// A fault that the device reported may still be a bug, and is kept apart from the findings. A watchdog is
-/// not, where inputs that are each quick enough can add up to it.
 void Examiner::report_unreproduced(const Interruption& interruption) {
   Finding finding = as_seen(interruption);
-  if (!finding.fault.self_reported() ||
-      (finding.fault.cause == Fault::Cause::watchdog && device_.info().sweeps)) {
+  if (!speaks_for_itself(finding.fault)) {
     ++unexplained_;
     return;
   }

@@ -48,6 +48,8 @@ class Examiner {
     std::optional<Blamed> blamed;
     /// The same inputs will fare better when they are sent again.
     bool has_learned = false;
+    /// A known leak has run out. It will again if the same inputs are enough for that.
+    bool was_leak = false;
   };
 
   /// All of them outlive it.
@@ -57,9 +59,9 @@ class Examiner {
   Examiner(const Examiner&) = delete;
   Examiner& operator=(const Examiner&) = delete;
 
-  /// These throw LinkError if the device is lost. `is_repeat`: nothing has been answered since the last
-  /// interruption. `was_alone`: the suspect ran with nothing else in flight.
-  Conclusion examine(const Interruption& interruption, bool is_repeat, bool was_alone);
+  /// These throw LinkError if the device is lost. `in_a_row`: the interruptions, this one included, with no
+  /// answer between them. `was_alone`: the suspect ran with nothing else in flight.
+  Conclusion examine(const Interruption& interruption, unsigned in_a_row, bool was_alone);
   void resume(const Finding& seen);
   /// Returns whether an input explains why this answer took so long.
   bool find_slow_input(const Answer& slow, Duration time);
@@ -74,7 +76,9 @@ class Examiner {
   void note_trial_failure(const Interruption& interruption);
   std::optional<Conclusion> blame_known(const Interruption& interruption);
   Conclusion look_into(const Interruption& interruption, bool may_be_stall, bool was_alone);
-  Conclusion investigate(const Interruption& interruption, std::optional<Query> suspect, bool may_be_batch);
+  Conclusion investigate(const Interruption& interruption, const std::optional<Query>& suspect);
+  Conclusion blame_batch();
+  bool speaks_for_itself(const Fault& fault) const;
   Conclusion conclude(Investigation& investigation, const Interruption& interruption);
   Conclusion blame(const FaultReport& report, const Setup& setup, const Interruption& interruption);
   void report_unreproduced(const Interruption& interruption);

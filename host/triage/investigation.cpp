@@ -24,6 +24,11 @@ constexpr std::size_t least_history_for_leak = 64;
 constexpr std::size_t least_trials = 48;
 /// Hangs of up to this many inputs are confirmed one input at a time.
 constexpr std::size_t most_unpipelined = 256;
+/// A batch is blamed once it has failed this often, and its inputs have passed one at a time in every round.
+/// One that is only just too long for the watchdog fails in some rounds only.
+constexpr unsigned failures_to_blame_batch = 3, most_rounds_for_batch = 8;
+/// No watchdog waits for more inputs than this, and running them one at a time would take minutes.
+constexpr std::size_t longest_blamed_batch = 4096;
 
 Steps repeated(const Query& step, std::size_t count) {
   Steps steps = steps_of(Case::of_sequence(Sequence(count, step.input(0)), step.setup), step.raw);
@@ -42,7 +47,24 @@ Steps recent_steps(const Interruption& interruption) {
   return steps;
 }
 
+/// The parts of the declared framing that this input gets right. A wrong length may be what the fault needs.
+Framing framing_kept_by(const Input& input, Framing declared) {
+  if (!declared.unwrap(input)) declared.checksum.reset();
+  if (declared.wrap(declared.unwrap(input).value_or(input)) != input) declared.length.reset();
+  return declared;
+}
+
 }  // namespace
+
+bool may_come_from_batch(const Fault& fault, const DeviceInfo& device) {
+  return device.sweeps && may_be_hang(fault);
+}
+
+std::uint64_t executions_before(const Interruption& interruption) {
+  std::uint64_t count = interruption.history.executions();
+  for (const Query& query : interruption.in_flight) count += query.candidates.size();
+  return count;
+}
 
 std::optional<Query> suspect_of(const Interruption& interruption) {
   const auto& in_flight = interruption.in_flight;
@@ -104,7 +126,24 @@ Investigation::Evidence Investigation::try_as_cause(Steps steps) {
   // A watchdog that nothing feeds would "reproduce" on any history that is long enough.
   const bool at_once = last_->prompt && steps.size() == 1;
   if (!at_once && fails_by_itself(last_->after + settle_)) return Evidence::not_the_inputs;
-  narrow(steps);
+  start_budget(least_trials);
+  const auto holds = [&](const Steps& fewer) { return reproduces(fewer, Reset::always); };
+  shrink(steps, 1, holds, [&] { return has_budget(); });
+  blames_batch_ = needs_batch(steps);
+  if (blames_batch_) return Evidence::not_the_inputs;
+  narrow_candidates(steps);
+  const Sequence inputs = inputs_of(steps);
+  if (inputs.size() >= least_history_for_leak && !is_repetition(inputs)) {
+    // Many inputs that are all needed most likely each take a little of something.
+    auto seen = last_;
+    const Query last = steps.back().subset({steps.back().candidates.size() - 1});
+    const Evidence evidence = try_as_leak(last, std::min(2 * inputs.size(), longest_leak));
+    if (evidence != Evidence::none) return evidence;
+    last_ = std::move(seen);
+    // What cannot be narrowed comes by chance, and confirming it would take hours.
+    if (inputs.size() > most_unpipelined && !last_->incident.fault.self_reported())
+      return Evidence::not_the_inputs;
+  }
   settle_on(steps);
   return Evidence::cause;
 }
@@ -138,9 +177,13 @@ Investigation::Evidence Investigation::try_as_intermittent(const Query& step) {
 /// A leak ends at whichever input next needs what has run out, and that input most likely leaks too.
 Investigation::Evidence Investigation::try_as_leak(const Query& step, std::size_t most) {
   last_ = trials_.run_fresh(repeated(step, most), settle_);
-  if (!last_ || !counts(*last_) || last_->incident.fault.cause != incident_.fault.cause)
+  if (!last_ || !counts(*last_)) return Evidence::none;
+  const Fault& seen = last_->incident.fault;
+  if (seen.cause != incident_.fault.cause && (seen.self_reported() || incident_.fault.self_reported()))
     return Evidence::none;
   const Steps steps = repeated(step, last_->ran);
+  // A slow input that is repeated makes a batch that the search would never send.
+  if (needs_batch(steps)) return Evidence::none;
   if (!is_repetition(inputs_of(steps))) return try_as_cause(steps);
   if (!last_->incident.fault.self_reported()) {
     if (!reproduces(steps, Reset::always)) return Evidence::none;
@@ -160,23 +203,23 @@ bool Investigation::adopt(const Steps& steps) {
   return evidence == Evidence::cause;
 }
 
-bool Investigation::fails_in_batches(const Steps& steps) {
-  for (unsigned attempt = 0; attempt < 2; ++attempt) {
-    last_ = trials_.run_fresh(steps, settle_);
-    if (!last_ || last_->incident.link_only || last_->incident.fault.cause != incident_.fault.cause)
-      return false;
-  }
-  if (fails_by_itself(2 * last_->after + settle_)) return false;
-  // The same inputs, one at a time: a fault that needs several of them shows here too.
+/// Whether these steps, which have just failed, do no harm when their inputs run one at a time.
+bool Investigation::needs_batch(const Steps& steps) {
+  if (!may_come_from_batch(last_->incident.fault, trials_.device().info())) return false;
   Steps singles;
   for (const Query& step : steps) {
-    for (std::size_t i = 0; i < step.candidates.size() && singles.size() < last_->ran; ++i)
-      singles.push_back(step.subset({i}));
+    for (std::size_t i = 0; i < step.candidates.size(); ++i) singles.push_back(step.subset({i}));
+    if (singles.size() > longest_blamed_batch) return false;
   }
-  trials_.set_one_at_a_time(true);
-  const bool fails_singly = trials_.run_fresh(singles, settle_).has_value();
-  trials_.set_one_at_a_time(false);
-  return !fails_singly;
+  unsigned failures = 0;
+  for (unsigned round = 0; round < most_rounds_for_batch; ++round) {
+    trials_.set_one_at_a_time(true);
+    const bool fails_singly = singles.size() == 1 || trials_.run_fresh(singles, settle_);
+    trials_.set_one_at_a_time(false);
+    if (fails_singly) return false;
+    if (reproduces(steps, Reset::always) && ++failures == failures_to_blame_batch) return true;
+  }
+  return false;
 }
 
 bool Investigation::search_history(const Interruption& interruption, bool may_be_leak) {
@@ -193,10 +236,12 @@ bool Investigation::search_history(const Interruption& interruption, bool may_be
     histories.push_back(interruption.history.accepted());
     for (Query& step : last(interruption.in_flight.size() + 1)) histories.back().push_back(std::move(step));
   }
-  const std::uint64_t since_boot = interruption.history.executions();
+  const std::uint64_t since_boot = executions_before(interruption);
   Evidence evidence = Evidence::none;
   for (std::size_t i = 0; i < histories.size() && evidence == Evidence::none && !limits_.hurry(); ++i) {
     evidence = try_as_cause(std::move(histories[i]));
+    // Older steps got through when they first ran, the slow ones alone.
+    blames_batch_ = blames_batch_ && i == 0;
     if (evidence != Evidence::none || i != 0 || !may_be_leak || since_boot < least_history_for_leak) continue;
     // With no record of what was running, an accepted input is the likeliest to have taken something.
     const auto& accepted = interruption.history.accepted();
@@ -207,10 +252,7 @@ bool Investigation::search_history(const Interruption& interruption, bool may_be
   return evidence == Evidence::cause;
 }
 
-void Investigation::narrow(Steps& steps) {
-  start_budget(least_trials);
-  const auto in_budget = [&] { return has_budget(); };
-  shrink(steps, 1, [&](const Steps& fewer) { return reproduces(fewer, Reset::always); }, in_budget);
+void Investigation::narrow_candidates(Steps& steps) {
   for (std::size_t i = steps.size(); i-- > 0;) {
     std::vector<std::size_t> kept(steps[i].candidates.size());
     std::iota(kept.begin(), kept.end(), 0);
@@ -219,7 +261,7 @@ void Investigation::narrow(Steps& steps) {
       trial[i] = steps[i].subset(fewer);
       return reproduces(trial, Reset::always);
     };
-    shrink(kept, 1, holds, in_budget);
+    shrink(kept, 1, holds, [&] { return has_budget(); });
     steps[i] = steps[i].subset(kept);
   }
 }
@@ -299,32 +341,52 @@ void Investigation::minimise() {
   auto& [setup, inputs] = finding_.reproducer;
   const bool raw = !finding_.needs_fix_up,
              is_stateful = trials_.device().info().stateful || trials_.device().info().keeps_setup;
-  // On a console nothing comes between two inputs, so they too are steps of one sequence.
-  const bool is_console = !trials_.device().info().sweeps && !trials_.device().info().diagnostics;
-  if (is_stateful && raw && !setup.empty() && (inputs.size() == 1 || is_console)) minimise_sequence();
+  const DeviceConfig& config = trials_.device().config();
+  // Where nothing comes between two inputs, they too are steps of one sequence.
+  if (is_stateful && raw && !setup.empty() && (inputs.size() == 1 || config.carries_state))
+    minimise_sequence();
   const Reset reset = inputs.size() == 1 ? Reset::lazily : Reset::always;
   if (!setup.empty() && repeats_ == 1 && reproduces(steps_of(Case::of_sequence(inputs), raw), Reset::always))
     setup.clear();
 
   for (std::size_t i = inputs.size(); i-- > 0 && has_budget();) {
     if (is_stateful && has_carry(inputs[i])) continue;
-    const auto holds = [&, i](const Input& smaller) {
-      // A device that sets checksums itself sets them again in each smaller input.
-      const auto fixed = raw ? trials_.fixed(smaller) : smaller;
-      const Input& before = finding_.reproducer.inputs[i];
-      if (!fixed || *fixed == before || fixed->size() > before.size()) return false;
-      Case trial = finding_.reproducer;
-      trial.inputs[i] = *fixed;
-      if (!reproduces(steps_of(trial, raw), reset)) return false;
-      finding_.reproducer.inputs[i] = *fixed;
-      return true;
-    };
-    const Minimiser minimiser{holds, [this] { return has_budget(); }};
-    Input smallest = inputs[i];
-    minimiser.shorten(smallest);
-    minimiser.simplify(smallest);
-    if (!has_stable_address(finding_.fault, inputs)) minimiser.normalise(smallest);
+    const Framing framing = config.framing ? framing_kept_by(inputs[i], *config.framing) : Framing();
+    if (!framing.empty()) minimise_input(i, reset, framing);
+    // The fault may come before the device looks at the framing.
+    minimise_input(i, reset, {});
   }
+}
+
+/// Works on the input's body, and gives each trial a right length and checksum.
+void Investigation::minimise_input(std::size_t index, Reset reset, const Framing& framing) {
+  const bool raw = !finding_.needs_fix_up;
+  Input& input = finding_.reproducer.inputs[index];
+  const auto try_instead = [&](const Input& body) -> std::optional<Input> {
+    // A device that sets checksums itself sets them again in each smaller input.
+    auto fixed = raw ? trials_.fixed(framing.wrap(body)) : framing.wrap(body);
+    if (!fixed || *fixed == input || fixed->size() > input.size()) return std::nullopt;
+    Case trial = finding_.reproducer;
+    trial.inputs[index] = *fixed;
+    return reproduces(steps_of(trial, raw), reset) ? fixed : std::nullopt;
+  };
+  Input smallest = framing.unwrap(input).value_or(input);
+  // With no address to go by, another first byte is another fault if it needs fewer of the bytes after it.
+  const auto is_another_fault = [&](const Input& body) {
+    return !has_stable_address(finding_.fault, finding_.reproducer.inputs) && body.size() > 1 &&
+           body.size() == smallest.size() && body[0] != smallest[0] &&
+           try_instead(body.substr(0, body.size() - 1));
+  };
+  const auto holds = [&](const Input& body) {
+    const auto fixed = try_instead(body);
+    if (!fixed || is_another_fault(body)) return false;
+    input = *fixed;
+    return true;
+  };
+  const Minimiser minimiser{holds, [this] { return has_budget(); }};
+  minimiser.shorten(smallest);
+  minimiser.simplify(smallest);
+  if (!has_stable_address(finding_.fault, finding_.reproducer.inputs)) minimiser.normalise(smallest);
 }
 
 /// Each trial takes as long as the leak does, so the input is only shortened.
@@ -359,8 +421,6 @@ void Investigation::count_reproductions() {
   const unsigned needed = finding_.fault.self_reported() ? 1 : 3;
   const Steps steps = steps_of(finding_);
   finding_.reproduced = finding_.attempts = 0;
-  const Clock& clock = trials_.device().clock();
-  const Time began = clock.now();
   // A watchdog that only a batch of slow inputs trips is no bug of the device's.
   trials_.set_one_at_a_time(!has_stable_address(finding_.fault, {}) && steps.size() <= most_unpipelined &&
                             !finding_.is_leak() && finding_.fault.cause != Fault::Cause::canary);
@@ -383,7 +443,8 @@ void Investigation::count_reproductions() {
   if (!finding_.confirmed || finding_.fault.self_reported()) return;
   // Outside reboots "reproduce" on any long sequence, so one is held against a longer rest.
   const bool is_long = finding_.reproducer.inputs.size() > 2 || finding_.reproduced < finding_.attempts;
-  finding_.confirmed = !fails_by_itself(settle_ + (is_long ? 2 * (clock.now() - began) : 0s));
+  const Duration exposure = (last_->after + settle_) * finding_.attempts;
+  finding_.confirmed = !fails_by_itself(settle_ + (is_long ? 2 * exposure : 0s));
 }
 
 void Investigation::start_budget(std::size_t sure_trials) {

@@ -23,8 +23,8 @@ class Investigation {
   /// Looks for the fewest of the recent inputs that cause the fault, or for one that does when it is
   /// repeated, if it `may_be_leak`. False if none do, or if the device goes down without them too.
   bool search_history(const Interruption& interruption, bool may_be_leak);
-  /// Whether these batches bring the device down each time, and it stays up without them.
-  bool fails_in_batches(const Steps& steps);
+  /// After either has failed: whether that is because the inputs bring the device down only in a batch.
+  bool blames_batch() const { return blames_batch_; }
 
   bool has_cause() const { return located_; }
   /// The rest needs a cause.
@@ -48,8 +48,10 @@ class Investigation {
   Evidence try_as_intermittent(const Query& step);
   Evidence try_as_leak(const Query& step, std::size_t most);
   bool fails_by_itself(Duration within);
-  void narrow(Steps& steps);
+  bool needs_batch(const Steps& steps);
+  void narrow_candidates(Steps& steps);
   void settle_on(const Steps& steps);
+  void minimise_input(std::size_t index, Reset reset, const Framing& framing);
   void minimise_sequence();
   void minimise_leak();
   void count_reproductions();
@@ -63,6 +65,7 @@ class Investigation {
   Setup original_setup_;
   Culprit culprit_;
   bool located_ = false;
+  bool blames_batch_ = false;
   bool prompt_ = false;
   /// A trial repeats its input up to this many times, since the fault comes only now and then.
   unsigned repeats_ = 1;
@@ -73,6 +76,11 @@ class Investigation {
   std::size_t budget_trials_ = 0, sure_trials_ = 0;
 };
 
+/// A shim is silent while it runs a request, and its main loop feeds no watchdog during a poll. So inputs
+/// that are each quick enough can add up to what looks like a hang.
+bool may_come_from_batch(const Fault& fault, const DeviceInfo& device);
+/// How many inputs the device may have started since it booted.
+std::uint64_t executions_before(const Interruption& interruption);
 /// The candidate that the device says it was running, or the only one that it can have been.
 std::optional<Query> suspect_of(const Interruption& interruption);
 

@@ -80,8 +80,11 @@ void Runner::learn_from(const Answer& answer) {
   if (alone_) {
     const Case ran = answer.query.case_at(alone_->index);
     if (count == 0) return;
-    return pace_.is_slow_input(ran, time) && planned_ ? skipper_.note_slow(ran, time)
-                                                      : skipper_.note_harmless(ran);
+    if (planned_) skipper_.charge_slow(time);
+    if (!pace_.is_slow_input(ran, time)) return skipper_.note_harmless(ran);
+    // One timing is evidence only of what a rule has foreseen.
+    if (planned_) skipper_.note_slow(ran, time);
+    return;
   }
   if (!pace_.is_slow_batch(answer.query, count, time)) {
     if (options_.avoid) skipper_.note_answer(answer);
@@ -166,9 +169,14 @@ void Runner::handle(Interruption& interruption) {
                           "that --timeout is long enough"
                         : "");
   }
-  const Examiner::Conclusion conclusion = examiner_.examine(interruption, fruitless_ > 1, was_alone);
+  const Examiner::Conclusion conclusion = examiner_.examine(interruption, fruitless_, was_alone);
   if (conclusion.has_learned || conclusion.blamed) fruitless_ = 0;
   if (conclusion.blamed) retire(*conclusion.blamed);
+  // A query that a board cannot get through from its boot, as with a quick leak, would be sent for ever.
+  if (conclusion.was_leak && !waiting_.empty()) {
+    Answer& first = waiting_.front();
+    if (std::exchange(first_at_leak_, first.query.id) == first.query.id) skipper_.thin_out(first);
+  }
   gives_up_ = !waiting_.empty() && (options_.is_ending() || options_.limits.must_stop());
 }
 

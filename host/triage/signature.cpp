@@ -38,6 +38,10 @@ bool has_stable_address(const Fault& fault, const Sequence& inputs) {
   return std::ranges::none_of(inputs, [&](const Input& input) { return input_holds(input, *fault.pc); });
 }
 
+bool may_be_hang(const Fault& fault) {
+  return fault.outcome() == Outcome::hang || fault.cause == Fault::Cause::reboot;
+}
+
 bool resembles(const Fault& wanted, const Sequence& wanted_inputs, const Fault& seen,
                const Sequence& inputs) {
   if (has_stable_address(wanted, wanted_inputs)) {
@@ -49,9 +53,6 @@ bool resembles(const Fault& wanted, const Sequence& wanted_inputs, const Fault& 
   }
   if (wanted.cause == Fault::Cause::memory_changed) return seen == wanted;
   // Whether a hang ends in our timeout or in the board's watchdog is a race.
-  const auto may_be_hang = [](const Fault& fault) {
-    return fault.outcome() == Outcome::hang || fault.cause == Fault::Cause::reboot;
-  };
   if (may_be_hang(wanted)) return may_be_hang(seen);
   return seen.cause == wanted.cause && !has_stable_address(seen, inputs);
 }

@@ -9,6 +9,9 @@ namespace feeler {
 /// smashed pointer, where the input chose it, nor in a hang, where it moves around the loop.
 bool has_stable_address(const Fault& fault, const Sequence& inputs);
 
+/// Whether a board that is merely busy could look like this.
+bool may_be_hang(const Fault& fault);
+
 /// Whether `seen` could be `wanted` again, when the inputs may have been changed in between.
 bool resembles(const Fault& wanted, const Sequence& wanted_inputs, const Fault& seen, const Sequence& inputs);
 

@@ -152,6 +152,7 @@ class AwkwardRun {
       campaign->run();
     } catch (const Error& error) {
       result_.error = error.what();
+      expect(error.status() == ExitStatus::link, "the exit status is not 3: " + result_.error);
     }
     if (stopped_at) result_.time_to_stop = clock_.now() - *stopped_at - device_.rig.boot_time;
     result_.totals = campaign->status().totals;

@@ -69,5 +69,11 @@ TEST_CASE("a UART that keeps only part of each burst is named, with its remedy")
   CHECK_THAT(result.error + result.notes, contains("byte_gap"));
 }
 
+TEST_CASE("a fault that did not repeat is replayed through the fix_up hook, but not laid at its door") {
+  const std::string text =
+      describe_finding({.reproducer = Case::of_sequence({"x"}), .needs_fix_up = true}, {});
+  CHECK_THAT(text, !contains("in the shim's fix_up hook"));
+}
+
 }  // namespace
 }  // namespace feeler::test

@@ -245,3 +245,88 @@ TEST_CASE("a known fault is not hit again and again, and does not hide its neigh
   CHECK(overruns < 80);
   CHECK(wrongly < avoided / 10);
 }
+
+TEST_CASE("minimising does not turn a fault with no address into another one") {
+  BenchTop top({.record = false}, target_of([](SimulatedBoard& board, ByteView input) {
+                 if (input.starts_with("A") || input == "\xd1\x01\xa9") board.crash(1);
+                 return feeler_incomplete();
+               }));
+  top.run({Query::single("A"), Query::single("\xd1\x01\xa9")});
+  REQUIRE(top.confirmed().size() == 2);
+  CHECK(top.confirmed()[1].reproducer.inputs == Sequence{"\xd1\x01\xa9"});
+}
+
+TEST_CASE("minimising keeps the declared length and checksum right, unless the fault needs a wrong length") {
+  const Framing declared{.checksum = Checksum{}, .length = LengthField{}}, unmeasured{.checksum = Checksum{}};
+  const bool needs_right_length = GENERATE(true, false);
+  SimulatedClock clock;
+  SimulatedBoard board(clock, {}, target_of([&](SimulatedBoard& self, ByteView input) {
+                         const auto body = declared.unwrap(input);
+                         if (!body || body->empty()) return feeler_incorrect();
+                         const bool fits =
+                             needs_right_length ? declared.wrap(*body) == input : input[0] == 'z';
+                         if (fits && has(*body, "X")) self.crash(1);
+                         return feeler_complete();
+                       }));
+  DeviceConfig config = board.device_config();
+  config.framing = declared;
+  Device device(clock, config);
+  device.connect();
+  const Framing& framing = needs_right_length ? declared : unmeasured;
+  Investigation investigation(device, {}, {});
+  REQUIRE(investigation.adopt({Query::single(framing.wrap("zabcdXefgh"))}));
+  investigation.minimise();
+  CHECK(investigation.finding().reproducer.input() == framing.wrap("zX"));
+}
+
+TEST_CASE("sweeps that each exhaust a known leak still come to an end") {
+  unsigned leaked = 0;
+  const auto parser = [&](SimulatedBoard& board, ByteView input) {
+    // The leak is mended in the end, so that a failure is not an endless test.
+    if (input.starts_with("L") && ++leaked >= 100 && board.boots() < 1000) board.crash(0x44);
+    return input.starts_with("L") ? feeler_complete() : feeler_incorrect();
+  };
+  BenchTop top({.record = GENERATE(true, false), .resettable = GENERATE(true, false)},
+               target_of(parser, [&] { leaked = 0; }), {.avoid = true});
+  top.run(buried({sweep("La"), sweep("Lb"), sweep("Lc")}, 1));
+  CHECK(only_finding(top).is_leak());
+  CHECK(top.board.boots() < 500);
+}
+
+TEST_CASE("a slow input that trips the watchdog only when triage repeats it is no leak") {
+  const Clock* clock = nullptr;
+  BenchTop top({.record = false}, target_of([&](SimulatedBoard& board, ByteView input) {
+                 if (input == "W") board.spend(20ms);
+                 if (board.now() - clock->now() > 30ms) board.crash(1, FEELER_FAULT_WATCHDOG);
+                 return input == "W" ? feeler_complete() : feeler_incorrect();
+               }));
+  clock = &top.clock;
+  // Reboots from outside, after as many inputs each time, look like a leak.
+  for (int round = 0; round < 3; ++round) {
+    top.device.reset();
+    top.run({Query::single("W"), sweep("calm"), sweep("calm"), sweep("calm")});
+    top.board.reboot();
+    top.run({Query::single("calm")});
+  }
+  CHECK(top.known.all().empty());
+  CHECK(top.runner.unexplained() == 3);
+}
+
+TEST_CASE("a batch that is only just too long for the watchdog is made smaller, and is no finding") {
+  // A poll of 16 inputs always trips it. Triage cuts the batch short there, and then it may not.
+  const double chance_in_trial = GENERATE(0.5, 0.1, 0.0);
+  Random random(1);
+  bool is_in_triage = false;
+  const Clock* clock = nullptr;
+  BenchTop top({.per_execution = 100us, .per_input_byte = 0us},
+               target_of([&](SimulatedBoard& board, ByteView) {
+                 if (board.now() - clock->now() > 1500us && (!is_in_triage || random.chance(chance_in_trial)))
+                   board.crash(1, FEELER_FAULT_WATCHDOG);
+                 return feeler_incomplete();
+               }),
+               {.on_activity = [&](std::string_view activity) { is_in_triage = !activity.empty(); }});
+  clock = &top.clock;
+  CHECK(inputs_with(top.run(buried({})), Outcome::hang).empty());
+  CHECK(top.known.all().empty());
+  CHECK(top.device.stats().link.faults.contains("batches that were too slow"));
+}
