@@ -2,6 +2,8 @@
 //   Time Stamp,ID,Extended,Dir,Bus,LEN,D1,D2,D3,D4,D5,D6,D7,D8                  SavvyCAN
 //   timestamp,arbitration_id,extended,remote,error,dlc,data                     python-can
 //   Chn Identifier Flg   DLC  D0...1...2...3...4...5...6..D7       Time  Dir    Kvaser CanKing
+//   Time,Channel,id,Flags,DLC,Data0,...,Counter,AbsTime                         Kvaser Memorator, as CSV
+//   Time Chan   Identifier Flags        DLC  Data                  Counter      and as text
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -42,6 +44,13 @@ Role role_of(const Heading& heading) {
   return heading.name == "dlc" ? Role::length_code : Role::other;
 }
 
+/// Kvaser's converter says above the table how a column is written, as in "Format of id field: DEC".
+Role role_declared_by(const Heading& title) {
+  return title.name == "formatofidfield"     ? Role::id
+         : title.name == "formatofdatafield" ? Role::data
+                                             : Role::other;
+}
+
 /// One row's cells, by their roles. Each byte of the data is a cell, or else all of it is one.
 struct TableRow {
   std::array<std::string, static_cast<std::size_t>(Role::other) + 1> cells;
@@ -79,8 +88,9 @@ class Layout {
     for (const char separator : cell_separators) {
       const Cells headings = cells_of(line, separator);
       Layout layout(headings, separator);
-      // Where tabs stand for blanks, an empty Flg has no cell of its own.
-      const bool is_by_blanks = separator == '\t' && lower_case_of(line).find("flg") != line.npos;
+      // Where tabs stand for the blanks of Kvaser's text logs, the flags have no cell or several.
+      const auto holds = [&](std::string_view text) { return lower_case_of(line).find(text) != line.npos; };
+      const bool is_by_blanks = separator == '\t' && (holds("flg") || holds("flags\t\t"));
       if (layout.has(Role::id) && layout.has(Role::data) && !is_by_blanks) return layout;
     }
     // BusMaster writes "<Time><CAN ID>".
@@ -100,10 +110,16 @@ class Layout {
   /// Nothing for a line that is no frame.
   std::optional<TableRow> row_of(std::string_view line) const {
     const std::string lower = lower_case_of(line);
-    if (is_filler(line) || lower.starts_with("logging")) return std::nullopt;
+    if (is_filler(line) || lower.starts_with("logging") || lower.starts_with("datetime:"))
+      return std::nullopt;
     if (separator_ != ' ') return row_of_cells(cells_of(line, separator_));
     if (lower.find("error") != lower.npos || lower.find("trigger") != lower.npos) return std::nullopt;
     return row_of_words(words_of(line));
+  }
+
+  void declare(Role role, std::string_view unit) {
+    if (role == Role::id) ids_.declare(unit);
+    if (role == Role::data) bytes_.declare(unit);
   }
 
   void observe(const TableRow& row) {
@@ -116,18 +132,20 @@ class Layout {
       std::ranges::for_each(row.data, [&](const std::string& cell) { bytes_.observe(cell); });
   }
 
-  /// Nothing for a remote frame or an error frame. Throws BrokenRecord.
+  /// Nothing for a remote frame, an error frame, or a request to send a frame that has its own row later.
+  /// Throws BrokenRecord.
   std::optional<LoggedFrame> frame_of(const TableRow& row) const {
-    constexpr unsigned remote_flag = 1, extended_flag = 4, error_flag = 0x20;  // those of Kvaser's CANlib
+    // Those of Kvaser's CANlib, which writes them in decimal even where the ids are in hex.
+    constexpr unsigned remote_flag = 1, extended_flag = 4, error_flag = 0x20, request_flag = 0x80;
     const int id_base = has_decimal_ids_ ? 10 : 16;
-    const unsigned flags = ids_.value_of(row[Role::flags], id_base).value_or(0);
+    const unsigned flags = Radix(0).value_of(row[Role::flags], 10).value_or(0);
     const auto says = [&](std::initializer_list<std::string_view> marks) {
       const auto is_mark = [&](std::string_view word) { return Heading(word).is_among(marks); };
       return is_mark(row[Role::type]) ||
              (flags == 0 && std::ranges::any_of(words_of(row[Role::flags]), is_mark));
     };
-    if (!row[Role::no_data].empty() || (flags & (remote_flag | error_flag)) != 0 ||
-        says({"r", "sr", "xr", "rtr", "remote", "error"}))
+    if (!row[Role::no_data].empty() || (flags & (remote_flag | error_flag | request_flag)) != 0 ||
+        says({"r", "sr", "xr", "rtr", "remote", "error", "txrq"}))
       return std::nullopt;
 
     std::string_view id = row[Role::id];
@@ -163,8 +181,7 @@ class Layout {
     for (const Heading& heading : headings) {
       Role role = role_of(heading);
       if (role != Role::data && role != Role::no_data && has(role)) role = Role::other;
-      if (role == Role::id) ids_.declare(heading.unit);
-      if (role == Role::data) bytes_.declare(heading.unit);
+      declare(role, heading.unit);
       if (role == Role::time) time_unit_ = time_unit_of(heading, is_savvy ? Duration(1us) : Duration(1s));
       if (role == Role::data) has_byte_columns_ = is_byte_heading(heading) || separator == ' ';
       if (separator != ' ' || role != Role::data || !has(Role::data)) roles_.push_back(role);
@@ -219,7 +236,7 @@ class Layout {
       if (role == Role::flags) {
         for (; word != words.end() && !number_in(*word, 10); ++word) row[role].append(*word) += ' ';
       } else if (role == Role::data) {
-        const std::size_t size = length_of(row).value_or(0);
+        const std::size_t size = size_among_words(row, words.end() - word);
         const auto is_byte = [](std::string_view text) { return text.find_first_of(".,:") == text.npos; };
         for (; word != words.end() && row.data.size() < size && is_byte(*word); ++word)
           row.data.emplace_back(*word);
@@ -228,6 +245,23 @@ class Layout {
       }
     }
     return row;
+  }
+
+  /// How many of the words that are left are data. A DLC above 8 may be a length or a code, of CAN FD or not.
+  std::size_t size_among_words(const TableRow& row, std::size_t left) const {
+    const std::size_t length = length_of(row).value_or(0);
+    if (!may_be_code(length)) return length;
+    const std::size_t later_columns = roles_.end() - std::ranges::find(roles_, Role::data) - 1;
+    for (const std::size_t size : {size_of_length_code(length), classic_frame_size}) {
+      if (left == size + later_columns) return size;
+    }
+    return length;
+  }
+
+  /// Some programs write CAN FD's code under DLC, and some its length.
+  bool may_be_code(std::size_t length) const {
+    constexpr std::size_t largest_code = 15;
+    return !has(Role::length) && length > classic_frame_size && length <= largest_code;
   }
 
   std::optional<std::size_t> length_of(const TableRow& row) const {
@@ -260,13 +294,10 @@ class Layout {
   }
 
   Bytes data_of_row(const TableRow& row) const {
-    constexpr std::size_t largest_code = 15;
     const auto length = length_of(row);
     Bytes data = bytes_of_cells(row.data, length);
-    // Some programs write CAN FD's code under DLC, and some its length.
-    const bool may_be_code = !has(Role::length) && length > classic_frame_size && length <= largest_code;
-    const bool fits_code =
-        may_be_code && (data.size() == size_of_length_code(*length) || data.size() == classic_frame_size);
+    const bool fits_code = length && may_be_code(*length) &&
+                           (data.size() == size_of_length_code(*length) || data.size() == classic_frame_size);
     if (length && !fits_code && data.size() < *length)
       throw BrokenRecord{
           fmt::format("the frame should have {}, and has {}", count_of(*length, "data byte"), data.size())};
@@ -288,16 +319,20 @@ class Layout {
 std::pair<std::optional<Layout>, std::size_t> survey_table(const std::vector<std::string>& lines) {
   std::optional<Layout> layout;
   std::vector<TableRow> rows;
+  std::vector<Heading> titles;
   for (const std::string& line : lines) {
     try {
       if (!layout) {
         layout = Layout::of(line);
+        titles.emplace_back(line);
       } else if (auto row = layout->row_of(line)) {
         layout->observe(rows.emplace_back(std::move(*row)));
       }
     } catch (const BrokenRecord&) {  // NOLINT(bugprone-empty-catch): it is reported when its line is read
     }
   }
+  if (!layout) return {};
+  for (const Heading& title : titles) layout->declare(role_declared_by(title), title.unit);
   const std::size_t frames = std::ranges::count_if(rows, [&](const TableRow& row) {
     try {
       return layout->frame_of(row).has_value();
@@ -318,7 +353,8 @@ class CanTable final : public LogReader {
     while (const auto line = lines_.next()) {
       headings_ = *line;
       if (Layout::of(*line)) break;
-      if (!is_filler(*line)) file.warn("left out as a title: " + quote(*line));
+      if (!is_filler(*line) && role_declared_by(Heading(*line)) == Role::other)
+        file.warn("left out as a title: " + quote(*line));
     }
   }
 

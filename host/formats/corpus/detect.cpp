@@ -128,7 +128,13 @@ Detection detect_format(ByteView head, std::string_view extension) {
     if (UartRows::is_first_line(line)) return {CorpusFormat::uart};
     if (is_python_can_line(line)) return {CorpusFormat::python_can};
     if (is_trc_line(line)) return {CorpusFormat::trc};
-    if (is_asc_line(line)) return {CorpusFormat::asc};
+    if (is_asc_line(line)) {
+      // Some rows of Kvaser's text log are like lines of ASC, but they follow headings.
+      const std::vector<std::string> above(lines.begin(), std::ranges::find(lines, line));
+      const auto is_remark = [](const std::string& text) { return text.starts_with("//"); };
+      const bool is_row = has_can_table(above) && std::ranges::none_of(above, is_remark);
+      return {is_row ? CorpusFormat::can_table : CorpusFormat::asc};
+    }
     if (is_candump_line(line) && !is_commented_hex(line)) return {CorpusFormat::candump};
   }
   if (has_can_table(lines)) return {CorpusFormat::can_table};

@@ -59,6 +59,13 @@ bool is_named_as_log(const Path& path) {
   return is_word(path.extension().native(), ".gz") || std::ranges::count(extensions, extension_of(path)) > 0;
 }
 
+/// The same, where the name could also be that of an input for a parser of text, but the board has none.
+bool is_named_as_export(const Path& path, const LogAddresses& board) {
+  const std::string extension = extension_of(path);
+  return (extension == ".csv" || extension == ".tsv" || extension == ".txt") &&
+         (board.can_id || board.doip_target || board.takes_raw || board.is_console);
+}
+
 class File final : public EntrySource {
  public:
   File(Path path, ByteReader stream, const CorpusOptions& options)
@@ -125,7 +132,11 @@ class File final : public EntrySource {
     const Bytes start = head();
     if (start.empty() && is_named_as_log(path_))
       file_.refuse("the file is empty or damaged", "export or copy it again");
-    const Detection detection = detect_format(start, extension_of(path_));
+    const bool is_blank = first_lines(start).empty();
+    const Detection detection =
+        is_blank && is_named_as_export(path_, file_.options().addresses)
+            ? Detection{.unreadable = "the file is empty", .remedy = "export or copy it again"}
+            : detect_format(start, extension_of(path_));
     const bool is_hex = detection.format == CorpusFormat::hex;
     if ((is_hex || detection.format == CorpusFormat::raw) &&
         looks_like_transcript(start, file_.options().addresses, is_hex))
@@ -141,7 +152,7 @@ class File final : public EntrySource {
                    "name its format with --format, where raw sends the file as it is");
     }
     if (detection.format == CorpusFormat::raw) {
-      file_.note(std::string("read as one raw input") +
+      file_.note(std::string("read as one raw input") + (start.empty() ? ", which is empty" : "") +
                  (detection.could_be_hex ? "; if it is hex text, say --format hex" : ""));
     }
     return *std::ranges::find(formats, detection.format, &FormatRow::format);

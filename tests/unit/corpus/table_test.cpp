@@ -63,6 +63,31 @@ TEST_CASE("columns are found by their headings, in any order") {
   }
 }
 
+TEST_CASE("Kvaser's flags are decimal, and the lines above its table say what the other numbers are") {
+  const std::string table = "Time;Channel;id;Flags;DLC;Data0;Data1;Data2;Counter\n";
+  // A request to send, the frame as it was sent, an error frame, and a frame of CAN FD.
+  CHECK(read_content(table + "1;1;7e0;130;3;02;3e;00;1\n2;1;7e0;66;3;02;3e;00;2\n3;1;;34;;;;;3\n"
+                             "4;1;7e0;65538;3;02;3e;80;4\n")
+            .inputs == Sequence{hex("3E 00"), hex("3E 80")});
+  const auto read_in = [&](const std::string& radix, std::uint32_t id) {
+    return read_content("Format of data field;" + radix + "\nFormat of id field;" + radix + "\n" + table +
+                            "1;1;768;2;3;2;16;3;1\n",
+                        {.addresses = {.can_id = CanId::of(id)}});
+  };
+  CHECK(read_in("DEC", 0x300).inputs == Sequence{hex("10 03")});
+  CHECK(read_in("HEX", 0x768).inputs == Sequence{hex("16 03")});
+}
+
+TEST_CASE("an export that came out empty is refused, but an empty input for a parser is sent") {
+  for (const char* content : {"", "\xef\xbb\xbf\r\n"}) {
+    CHECK_THROWS_WITH(read_content(content, for_ecu(), "drive.csv"), contains("is empty"));
+    CHECK_THROWS_WITH(read_content(content, {.addresses = {.is_console = true}}, "putty.txt"),
+                      contains("is empty"));
+    CHECK(read_content(content, {}, "input.csv").inputs == Sequence{content});
+  }
+  CHECK_THAT(read_content("", {}, "input.csv").notes, contains("which is empty"));
+}
+
 TEST_CASE("a table's doubtful or damaged cell is refused with its line") {
   CHECK_THROWS_WITH(read_content("id,dlc,d0,d1,d2\n0x7e0,3,2,10,3\n"),
                     contains("log:2") && contains("hex or decimal"));

@@ -16,10 +16,10 @@ std::string sample(const char* name) {
 
 std::vector<std::string> sample_logs() {
   std::vector<std::string> logs;
-  for (const char* name :
-       {"candump.log", "candump-screen.log", "candump-gaps.log", "hex.asc", "decimal.asc", "v1.0.trc",
-        "v1.1.trc", "v1.2.trc", "v1.3.trc", "v2.0.trc", "v2.1.trc", "savvycan.csv", "kvaser.csv",
-        "canking.txt", "canking-decimal.txt", "python-can.txt", "saleae.uart", "saleae-table.uart"})
+  for (const char* name : {"candump.log", "candump-screen.log", "candump-gaps.log", "hex.asc", "decimal.asc",
+                           "v1.0.trc", "v1.1.trc", "v1.2.trc", "v1.3.trc", "v2.0.trc", "v2.1.trc",
+                           "savvycan.csv", "kvaser.csv", "canking.txt", "canking-decimal.txt",
+                           "memorator.txt", "python-can.txt", "saleae.uart", "saleae-table.uart"})
     logs.push_back(sample(name));
   return logs;
 }
