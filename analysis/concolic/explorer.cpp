@@ -7,6 +7,7 @@
 #include "analysis/concolic/extrapolator.hpp"
 #include "analysis/concolic/frontier.hpp"
 #include "analysis/concolic/resize.hpp"
+#include "analysis/concolic/splicer.hpp"
 
 namespace feeler::analysis {
 namespace {
@@ -17,6 +18,7 @@ using Scope = PathCondition::Scope;
 constexpr std::size_t first_padding = 8;
 constexpr unsigned tries_per_edge = 6;
 constexpr unsigned resizes_per_edge = 2;
+constexpr unsigned forced_leads_per_edge = 2;
 /// A resize counts as one more for each so much of its work.
 constexpr std::uint64_t work_per_resize = 5'000'000;
 /// Extrapolation gets one part in so many of the work, and so does resizing for an edge where it has failed.
@@ -37,6 +39,8 @@ constexpr unsigned idle_rounds = 2;
 /// A splice counts as one more for each so many steps of its run, since one may set a loop's count to
 /// billions.
 constexpr std::uint64_t steps_per_splice = 20'000;
+/// There are this many times more splices while they have found a seed more recently than the families have.
+constexpr std::size_t splicing_boost = 8;
 
 /// These keep the hashes of one input apart.
 constexpr std::uint64_t offered_salt = 0x9e3779b97f4a7c15, repaired_salt = 0xbf58476d1ce4e5b9;
@@ -50,6 +54,20 @@ std::uint64_t mix(std::uint64_t a, std::uint64_t b) { return Random(a * 0x100000
 
 std::size_t size_of_word(ByteView text) {
   return std::ranges::find_if(text, [](unsigned char c) { return std::isalnum(c) == 0; }) - text.begin();
+}
+
+/// The input with the keyword in place of a word of UTF-16. Empty unless a NUL stands beside the compared
+/// byte.
+Bytes with_wide_word(const Bytes& input, const Keyword& keyword) {
+  const std::size_t start = keyword.position;
+  const auto is_nul = [&](std::size_t at) { return at < input.size() && input[at] == 0; };
+  if (!is_nul(start + 1) && !is_nul(start - 1)) return {};
+  std::size_t last = start;
+  while (is_nul(last + 1) && size_of_word(ByteView(input).substr(last + 2, 1)) == 1) last += 2;
+  Bytes wide;
+  for (const char c : keyword.text) wide += {c, '\0'};
+  wide.pop_back();
+  return Bytes(input).replace(start, last + 1 - start, wide);
 }
 
 /// A set of hashes in fixed memory, at the price of a few false members.
@@ -119,17 +137,28 @@ class Explorer {
     for (std::size_t splices = 0; bench_.has_time();) {
       const auto lead = frontier_.take();
       if (extrapolate(lead ? 0 : extrapolation_allowance) && !lead) continue;
-      const std::uint64_t before = bench_.runs();
       if (!lead && splices > splices_per_family(frontier_.family_count()) * frontier_.family_count()) return;
-      if (lead) extend(*lead);
+      const std::uint64_t before = bench_.runs();
+      const bool is_urgent = lead && (lead->is_founder || lead->is_novel);
+      if (is_urgent) extend(*lead);
+      if (lead && !is_urgent) spend(dry_extending_, [&] { extend(*lead); });
       if (frontier_.has_urgent()) continue;
-      for (const std::size_t end = splices + (bench_.runs() - before) / 2 + 1;
-           splices < end && bench_.has_time();) {
-        const std::uint64_t work = bench_.work();
-        splice();
-        splices += 1 + (bench_.work() - work) / steps_per_splice;
-      }
+      const std::size_t boost = dry_splicing_ < dry_extending_ ? splicing_boost : 1;
+      for (const std::size_t end = splices + boost * ((bench_.runs() - before) / 2 + 1);
+           splices < end && bench_.has_time();)
+        splices += 1 + spend(dry_splicing_, [&] { splice(); }) / steps_per_splice;
     }
+  }
+
+  /// Returns the work that the search took. `dry` is its work since it last found a seed.
+  template <class Search>
+  std::uint64_t spend(std::uint64_t& dry, const Search& search) {
+    const std::size_t families = frontier_.family_count();
+    const std::uint64_t before = bench_.work();
+    search();
+    const std::uint64_t work = bench_.work() - before;
+    dry = frontier_.family_count() > families ? 0 : dry + work;
+    return work;
   }
 
   void extend(const Lead& lead) {
@@ -149,6 +178,8 @@ class Explorer {
     const Run run = bench_.run(input, Record::decisions);
     if (bench_.keep_if_new(input, run, lead.input.size()) && input != lead.input)
       frontier_.found_family(input, lead.focus, 0);
+    if (lead.is_founder) splicer_.learn(lead.family, run, bench_.formulas);
+    if (lead.is_founder && lead.is_novel && input == lead.input) make_room_where_stopped(lead, run);
     Walk walk{lead, input, run, Trail(bench_, input, run)};
     for (const Keyword& keyword : run.keywords) try_keyword(walk, keyword);
     for (std::size_t i = 0; i < run.decisions.size(); ++i) {
@@ -187,13 +218,15 @@ class Explorer {
   }
 
   /// Zero unless the decision is about a byte in focus. A loop that matches a key with repeated bytes
-  /// makes the same turn many times over, so the length of the match so far is part of it.
+  /// makes the same turn many times over, so the length of the match so far is part of it. A forced lead
+  /// tries again what its family has tried.
   std::uint64_t family_key_of(Walk& walk, const Decision& decision, std::uint64_t key) {
     if (bench_.formulas[decision.subject].highest <= walk.lead.focus ||
         decision.kind == Decision::Kind::check)
       return 0;
     const auto streak = walk.streaks.find(decision.at);
-    return mix(mix(key, walk.lead.family), streak == walk.streaks.end() ? 0 : streak->second);
+    const std::uint64_t owner = walk.lead.is_forced ? stable_hash(walk.lead.input) : walk.lead.family;
+    return mix(mix(key, owner), streak == walk.streaks.end() ? 0 : streak->second);
   }
 
   void note_taken(Walk& walk, const Decision& decision) {
@@ -244,16 +277,21 @@ class Explorer {
       bench_.note_impossible(decision.at);
     if (!solved && is_possible)
       solved = walk.trail.solve(turn.condition, Scope::single_bytes, is_wanted && try_hard);
-    if (!solved && is_wanted) solved = walk.trail.solve(turn.condition, Scope::goal_alone, false);
+    const bool is_forced = !solved && is_wanted;
+    if (is_forced) solved = walk.trail.solve(turn.condition, Scope::goal_alone, false);
     if (!solved) return;
 
     const std::size_t position = bench_.formulas[decision.subject].highest;
     const std::size_t focus =
         position != length_variable ? position - 1 : std::min(walk.input.size(), solved.input.size());
     const double rarity = turn.edge != no_id ? -std::log2(weights_.probability[turn.edge]) : 0;
-    if (!offer(solved.input, focus, rarity) && (is_novel || is_new_here) &&
-        decision.kind != Decision::Kind::check) {
-      frontier_.add({solved.input, focus, walk.lead.family, false, is_novel});
+    if (!offer(solved.input, focus, rarity) && decision.kind != Decision::Kind::check) {
+      if (is_novel || is_new_here) {
+        frontier_.add({solved.input, focus, walk.lead.family, false, is_novel});
+      } else if (is_forced && tries_[turn.edge] <= forced_leads_per_edge) {
+        frontier_.add(
+            {.input = solved.input, .focus = focus + 1, .family = walk.lead.family, .is_forced = true});
+      }
     }
     if ((is_wanted && !bench_.is_covered(turn.edge)) || decision.kind == Decision::Kind::check)
       repair(walk, solved.input, focus, rarity);
@@ -314,6 +352,9 @@ class Explorer {
       if (!offer(input, focus, 8.0 * keyword.text.size()) && replaced == word)
         frontier_.add({input, focus, walk.lead.family, false, is_novel});
     }
+    if (const Bytes wide = with_wide_word(walk.input, keyword);
+        !wide.empty() && wide.size() <= bench_.options.max_len)
+      offer(wide, focus + keyword.text.size() - 1, 8.0 * keyword.text.size());
     // What is compared may be a copy of the input's end, to which the program has added a sign.
     const std::size_t stem = size_of_word(keyword.text);
     if (is_novel && stem != 0 && stem < keyword.text.size() && focus <= bench_.options.max_len)
@@ -321,41 +362,46 @@ class Explorer {
             0);
   }
 
-  /// Joins what one seed has opened to what another goes on with. No single branch asks for that.
   void splice() {
-    const Lead& first = any_founder();
-    const std::size_t cut =
-        std::min(first.input.size(), random_.chance(0.5) ? first.focus + random_.below(3)
-                                                         : random_.below(first.input.size() + 1));
-    Bytes middle, rest;
-    // A parser's state may take several tokens to reach, none of which shows anything new.
-    for (std::size_t pieces = random_.chance(0.5) ? 1 : 2 + random_.below(3); pieces > 0; --pieces) {
-      const Lead& other = any_founder();
-      const std::size_t end = std::min(other.input.size(), other.focus + 1 + random_.below(3));
-      const std::size_t start = random_.below(end + 1);
-      middle += other.input.substr(start, end - start);
-      rest = other.input.substr(end);
-    }
-    if (random_.chance(0.5)) rest = first.input.substr(cut);
-    Bytes input = first.input.substr(0, cut) + middle;
-    const std::size_t focus = input.size();
-    // Nor does filling a table, until it is full.
-    const bool repeats = !middle.empty() && random_.chance(0.03);
-    while (repeats && input.size() + middle.size() + rest.size() <= bench_.options.max_len) input += middle;
-    input += rest;
-    if (input.size() <= bench_.options.max_len) offer(input, focus - std::min<std::size_t>(focus, 2), 0);
+    const Lead joined = splicer_.splice();
+    if (joined.input.size() <= bench_.options.max_len) offer(joined.input, joined.focus, 0);
   }
-
-  const Lead& any_founder() { return frontier_.founder_of(random_.below(frontier_.family_count())); }
 
   /// True if it is a new seed. Different turns often lead to one input, which is run once in a round.
   bool offer(const Bytes& input, std::size_t focus, double rarity) {
     return tried_.add(stable_hash(input, offered_salt)) && offer(input, bench_.run(input), focus, rarity);
   }
   bool offer(const Bytes& input, const Run& run, std::size_t focus, double rarity) {
+    std::vector<EdgeId> new_edges;
+    std::ranges::copy_if(run.edges, std::back_inserter(new_edges),
+                         [&](EdgeId edge) { return !bench_.is_covered(edge); });
     if (!bench_.keep_if_new(input, run, focus + 1)) return false;
     frontier_.found_family(input, focus, rarity);
+    if (!new_edges.empty() && input.size() > focus + 2 && bench_.seeds().back().input.size() > focus + 2)
+      make_room(input, focus, rarity, new_edges);
     return true;
+  }
+
+  /// A seed that needs the bytes after its focus may be inside a token whose end is looked for first. Padding
+  /// at the end gives the token no room to grow, so a second family gets its padding at the focus.
+  void make_room(Bytes input, std::size_t focus, double rarity, std::span<const EdgeId> edges) {
+    if (input.size() + first_padding > bench_.options.max_len) return;
+    const Run run = bench_.run(input.insert(focus + 1, first_padding, filler));
+    const auto is_taken = [&](EdgeId edge) { return std::ranges::count(run.edges, edge) > 0; };
+    if (!std::ranges::all_of(edges, is_taken)) return;
+    bench_.keep_if_new(input, run, focus + 1);
+    frontier_.found_family(std::move(input), focus, rarity);
+  }
+
+  /// The same for a founder that is back for another round, and so has no focus, if its run has read ahead.
+  void make_room_where_stopped(const Lead& lead, const Run& run) {
+    std::size_t last = 0, furthest = 0;
+    for (const Decision& decision : run.decisions) {
+      const Variable variable = bench_.formulas[decision.subject].highest;
+      if (variable != length_variable) furthest = std::max(furthest, last = variable);
+    }
+    if (last + 1 >= furthest || lead.input.size() + first_padding > bench_.options.max_len) return;
+    frontier_.add({Bytes(lead.input).insert(last, first_padding, filler), last, lead.family, false, true});
   }
 
   Workbench& bench_;
@@ -369,8 +415,10 @@ class Explorer {
   std::deque<Bytes> to_extrapolate_;
   std::uint64_t extrapolation_work_ = 0;
   std::uint64_t guessing_work_ = 0, guessing_allowance_ = first_guessing_allowance;
+  std::uint64_t dry_extending_ = 0, dry_splicing_ = 0;
   std::size_t padding_ = first_padding;
   Random random_{1};
+  Splicer splicer_{frontier_, random_, bench_.options.max_len};
 };
 
 }  // namespace

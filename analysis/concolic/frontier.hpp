@@ -19,7 +19,8 @@ struct Lead {
   std::size_t focus = 0;  ///< the bytes before this were settled by its ancestors
   std::uint32_t family = 0;
   bool is_founder = false;
-  bool is_novel = false;  ///< no input of any family took its last turn under the same calls
+  bool is_novel = false;   ///< no input of any family took its last turn under the same calls
+  bool is_forced = false;  ///< its last turn went against the path, so the bytes after it may no longer fit
 };
 
 class Frontier {

@@ -1,6 +1,7 @@
 // The stages that run the program: the interpreter and the concolic searches.
 #include <fmt/core.h>
 
+#include "analysis/concolic/splicer.hpp"
 #include "tests/unit/analysis/support.hpp"
 
 namespace feeler::analysis {
@@ -17,9 +18,10 @@ std::string faults_of(const Program& program, const Analysis& analysis) {
 }
 
 /// The program returns 1 to `count` from its rare branches.
-void check_reaches(const std::string& text, unsigned count, const CommandLine& flags = {}) {
+void check_reaches(const std::string& text, unsigned count, const CommandLine& flags = {},
+                   const AnalysisOptions& options = {}) {
   const Program program = program_of(text, flags);
-  const Analysis analysis = analyse(program, {});
+  const Analysis analysis = analyse(program, options);
   const std::set<std::uint64_t> results = results_of(program, analysis);
   for (unsigned wanted = 1; wanted <= count; ++wanted) {
     CAPTURE(wanted, flags);
@@ -223,6 +225,51 @@ TEST_CASE("the search reads whole tokens on its way to a parser's next state") {
       if (token() == 'w' && is("define") && token() == '"' && token() == '"' && token() == 'w' && is("otherwise") && token() == ';') return 1;
       return 0; })",
                 1);
+}
+
+// These two ask for one rare path, so that the work is left to the last stage, as it is in a large program.
+TEST_CASE("a token grows although its end is looked for before its content") {
+  check_reaches(R"(static const uint8_t *at, *end;
+    static int next(void) { if (at == end) return 0; return *at++; }
+    int f(const uint8_t* d, size_t n) { if (n < 8) return 0; at = end = d;
+      while (end < d + n - 4 && *end != '>') ++end;
+      if (end[0] != '>' || end[1] != '!' || end[2] != '-' || end[3] != '~') return 0;
+      if (next() == 'k' && next() == '=' && next() == '(' && next() == '[' && next() == '{' && next() == '#' &&
+          next() == '}' && next() == ']' && next() == ')' && next() == ',' && next() == '.' && next() == ';') return 1;
+      return 0; })",
+                1, cortex_m, {.path_count = 1});
+}
+
+TEST_CASE("a keyword is spelled in UTF-16 where the text is") {
+  check_reaches(R"(static int is(const uint8_t* p, const uint8_t* end, const char* name) {
+      for (; *name; p += 2) if (p == end || p[1] != 0 || p[0] != *name++) return 0;
+      return p == end; }
+    int f(const uint8_t* d, size_t n) { size_t end = 0;
+      while (end + 1 < n && d[end + 1] == 0 && d[end] != ';') end += 2;
+      if (end + 1 >= n || d[end + 1] != 0) return 0;
+      if (is(d, d + end, "calibration")) return 1; return 0; })",
+                1, cortex_m, {.path_count = 1});
+}
+
+TEST_CASE("most splices join seeds where the same code reads the next byte") {
+  const Program program = program_of(R"(int f(const uint8_t* d, size_t n) { int sum = 0;
+      for (size_t i = 0; i + 2 < n; i += 3) { if (d[i] > 'Z') ++sum; if (d[i + 1] > '9') ++sum; if (d[i + 2] > ';') ++sum; }
+      return sum; })");
+  Formulas formulas;
+  Interpreter interpreter(program, formulas);
+  Frontier frontier;
+  Random random(1);
+  Splicer splicer(frontier, random, 256);
+  for (const Bytes input : {"A1;B2;C3;D4;", "E5;F6;G7;H8;"}) {
+    frontier.found_family(input, 6, 0);
+    splicer.learn(frontier.family_count() - 1, interpreter.run(input, Record::decisions), formulas);
+  }
+  int in_step = 0;
+  for (int i = 0; i < 1000; ++i) {
+    const Lead joined = splicer.splice();
+    in_step += interpreter.run(joined.input.substr(0, joined.focus + 2)).result == 0 ? 1 : 0;
+  }
+  CHECK(in_step > 700);
 }
 
 TEST_CASE("no seed is longer than asked, and none comes twice") {
