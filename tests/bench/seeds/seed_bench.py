@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any, Callable
 
-from seed_subjects import BUILD, NAMES, WORK, Subject, native, subject
+from seed_subjects import BUILD, NAMES, WORK, Subject, native, sanitized, subject
 
 EXECUTIONS = 1_000_000
 SECONDS = {name: 180 if name in ("expat", "libxml2") else 60 for name in NAMES}
@@ -97,6 +97,13 @@ def baseline(target: Subject, cmplog: bool, trials: int) -> int:
     return fuzz(target, trivial, WORK / target.name / f"trivial-{kind}", cmplog, trials)
 
 
+def is_defined(target: Subject, file: Path) -> bool:
+    """After a shift beyond a word or a write beyond an array, two processors need not agree."""
+    done = subprocess.run([sanitized(target), file], capture_output=True, text=True, errors="replace",
+                          env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
+    return not re.search("runtime error:|ERROR: AddressSanitizer", done.stderr)
+
+
 def compare(target: Subject, folder: Path) -> Any:
     """Interpreted against native results, on our seeds, AFL++'s finds if it has run, and damaged copies."""
     def measure() -> Any:
@@ -115,7 +122,10 @@ def compare(target: Subject, folder: Path) -> Any:
         ours = subprocess.check_output(analysis_command(target, ["--run", str(folder / "inputs")]), text=True)
         theirs = subprocess.check_output([native(target), *names], cwd=folder / "inputs", text=True)
         pairs = zip(ours.splitlines(), theirs.splitlines(), strict=True)
-        return {"inputs": len(names), "differences": [pair for pair in pairs if pair[0] != pair[1]]}
+        unequal = [(name, pair) for name, pair in zip(names, pairs) if pair[0] != pair[1]]
+        differences = [pair for name, pair in unequal if is_defined(target, folder / "inputs" / name)]
+        return {"inputs": len(names), "differences": differences,
+                "undefined": len(unequal) - len(differences)}
     return remembered(folder, measure)
 
 
@@ -185,7 +195,8 @@ def print_tables(rows: dict[str, dict[str, Any]]) -> None:
         "CPU time": lambda row: f"{row['full']['cpu']:.0f} s",
         "memory": lambda row: f"{row['full']['megabytes']} MB",
         "inputs compared": lambda row: row["compare"]["inputs"],
-        "differences": lambda row: len(row["compare"]["differences"])})
+        "differences": lambda row: len(row["compare"]["differences"]),
+        "differences after undefined behaviour": lambda row: row["compare"]["undefined"]})
     print_table(rows, {kind: paths(kind) for kind in KINDS})
 
 

@@ -128,3 +128,13 @@ def native(subject: Subject, cmplog: bool = False) -> Path:
     program.parent.mkdir(parents=True, exist_ok=True)
     subprocess.run(["afl-clang-fast", *objects, "-lm", "-o", program], check=True, env=environment)
     return program
+
+
+def sanitized(subject: Subject) -> Path:
+    """A native build that fails where C leaves the result undefined."""
+    program = WORK / subject.name / "native-sanitized"
+    if not program.exists():
+        subprocess.run(["clang-19", "-w", "-fsanitize=address,bounds,shift", "-fno-sanitize-recover=all",
+                        *subject.flags, *subject.native_flags, HERE / "subjects" / "driver.c", *subject.files,
+                        "-lm", "-o", program], check=True)
+    return program
