@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 from functools import cache
@@ -19,6 +20,7 @@ COMPILER = ["clang-19", "-w", "-fPIC", "-O1", "-ffunction-sections", "-fdata-sec
 SANITIZERS = ["-fsanitize=address,array-bounds", "-fno-sanitize-recover=all"]
 # With the rest hidden, the linker drops the parts of a library that its adapter cannot reach.
 EXPORTS = "{ global: feeler_*; subject_*; local: *; };\n"
+ADDED_BLOCK = re.compile(r'(_crit_edge\w*"?:.*\n +call void @)__sanitizer_cov_trace_pc_guard')
 
 
 def version_of(name: str) -> str:
@@ -65,6 +67,18 @@ class Builder:
             subprocess.run([*self.compiler, *flags, "-c", file, "-o", result], check=True)
         return results
 
+    def _objects_with_edges(self, files: list[Path], *flags: str) -> list[str]:
+        """To mark an edge, the compiler may give it a block of its own. A device does not run those, and
+        counting them would make both ways past an `if` equally long."""
+        flags += ("-fsanitize-coverage=trace-pc-guard,no-prune", "-S", "-emit-llvm", "-fno-discard-value-names")
+        results = self._objects("edges", files, *flags)
+        for result in results:
+            code = ADDED_BLOCK.sub(r"\1subject_take_edge", Path(result).read_text())
+            command = ["clang-19", "-w", "-O1", "-fPIC", "-ffunction-sections", "-fdata-sections", "-c", "-xir"]
+            subprocess.run([*command, "-Xclang", "-disable-llvm-passes", "-", "-o", result], check=True,
+                           text=True, input=code + "declare void @subject_take_edge(ptr)\n")
+        return results
+
     def _link(self, result: str, *inputs: str | Path) -> None:
         linker = ["-fuse-ld=lld", "-Wl,--gc-sections", "-lm", "-o", f"{self.out}/{result}"]
         subprocess.run([*self.compiler, *inputs, *linker], check=True)
@@ -91,8 +105,8 @@ class Builder:
         calls = [f"-fno-builtin-{name}" for name in ("memcmp", "strcmp", "strncmp", "memchr") if libc]
         self._library(
             "counted.so",
-            *self._objects("counted", self.scored, "-fsanitize-coverage=trace-pc-guard,no-prune", *calls),
-            *self._objects("counted", self.unscored + libc, "-fsanitize-coverage=trace-pc,no-prune", *calls),
+            *self._objects_with_edges(self.scored, *calls),
+            *self._objects("counted", self.unscored + libc, "-fsanitize-coverage=bb,trace-pc,no-prune", *calls),
             *self._objects("own", [ADAPTERS / "counting.c"], "-fno-sanitize=all", "-O2"),
         )
 

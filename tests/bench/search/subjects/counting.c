@@ -6,6 +6,11 @@
 static uint32_t blocks;
 static size_t edges;
 
+void subject_take_edge(uint32_t* guard) {
+  edges += !*guard;
+  *guard = 1;
+}
+
 /* NOLINTBEGIN(bugprone-reserved-identifier): the compiler chose the names */
 void __sanitizer_cov_trace_pc_guard_init(const uint32_t* begin, const uint32_t* end) {
   (void)begin, (void)end;
@@ -13,9 +18,7 @@ void __sanitizer_cov_trace_pc_guard_init(const uint32_t* begin, const uint32_t* 
 
 void __sanitizer_cov_trace_pc_guard(uint32_t* guard) {
   ++blocks;
-  if (*guard) return;
-  *guard = 1;
-  ++edges;
+  subject_take_edge(guard);
 }
 
 void __sanitizer_cov_trace_pc(void) { ++blocks; }
