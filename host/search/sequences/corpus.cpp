@@ -10,6 +10,7 @@ namespace {
 /// Past these, details are taken to echo the message or to count.
 constexpr std::size_t most_details_of_a_type = 48, most_details = 1024;
 constexpr unsigned most_types_alike = 48, most_limits_of_a_type = 32;
+constexpr std::ptrdiff_t most_endings = 3;
 constexpr unsigned cycle_bits = 7;
 constexpr std::size_t shortest_word = 3, longest_word = 16;
 
@@ -58,6 +59,15 @@ Corpus::Keys Corpus::keys_of(const Bytes& type, const Result& result) const {
           is_timed ? mixed(verdict, std::uint64_t{leading_bits(*result.cycles, bits)} << 8 | bits) : verdict};
 }
 
+bool Corpus::is_one_of_many_endings(const Bytes& type, std::uint64_t verdict) const {
+  for (std::size_t size = shortest_word; size < type.size(); ++size) {
+    const Bytes stem = type.substr(0, size);
+    if (seen.contains(stable_hash(stem, verdict)))
+      return std::distance(types.upper_bound(stem), types.lower_bound(stem + '\xff')) >= most_endings;
+  }
+  return false;
+}
+
 Novelty Corpus::judge(ByteView message, const Result& result) const {
   if (!is_verdict(result.outcome) || entries.size() >= most_entries) return Novelty::none;
   const Bytes type = type_name(message);
@@ -67,7 +77,9 @@ Novelty Corpus::judge(ByteView message, const Result& result) const {
     const auto known = types.find(type);
     const auto alike = types_with_.find(keys.verdict);
     const bool is_junk =
-        result.outcome == Outcome::incorrect && (known == types.end() || !known->second.is_known);
+        (known == types.end() || !known->second.is_known) &&
+        (result.outcome == Outcome::incorrect ||
+         (result.outcome != Outcome::complete && is_one_of_many_endings(type, keys.verdict)));
     if (!is_junk && (alike == types_with_.end() || alike->second < most_types_alike)) return Novelty::verdict;
   }
   // Half of the room is kept for what matters more.

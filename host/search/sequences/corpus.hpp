@@ -69,6 +69,8 @@ class Corpus {
   struct Keys {
     std::uint64_t verdict, typed, timed;
   };
+  /// A parser that compares only the start of a word answers all of its endings alike.
+  bool is_one_of_many_endings(const Bytes& type, std::uint64_t verdict) const;
   Keys keys_of(const Bytes& type, const Result& result) const;
 
   const DeviceInfo& device_;

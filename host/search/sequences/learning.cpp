@@ -8,7 +8,7 @@ namespace feeler::sequences {
 namespace {
 
 constexpr double worth_of_a_state = 3;
-constexpr std::size_t messages_in_a_visit = 24;
+constexpr std::size_t messages_in_a_visit = 24, most_retried_alone = 6;
 /// Past this many steps, a seed goes on from the shortest way into the state that it has reached.
 constexpr std::size_t longest_seed_way = 24;
 
@@ -103,6 +103,26 @@ Job<std::optional<StateId>> learn_transition(Search& search, Account account, Se
   co_return to;
 }
 
+/// Where messages run in a row, a refused one may undo the set-up and hide a state, as a wrong password
+/// does. So each of a few that have only ever been blocked is sent alone after an accepted step.
+Job<> retry_blocked(Search& search, Account account, Case step) {
+  Sequence blocked;
+  bool is_accepted = false;
+  for (const std::size_t example : search.corpus.examples) {
+    const Entry& entry = search.corpus.entries[example];
+    is_accepted = is_accepted || (entry.message == step.input() && entry.outcome == Outcome::complete);
+    if (entry.outcome == Outcome::blocked && !search.corpus.type_of(entry.message).is_accepted)
+      blocked.push_back(entry.message);
+  }
+  std::ranges::stable_sort(blocked, {}, &Input::size);
+  blocked.resize(is_accepted ? std::min(blocked.size(), most_retried_alone) : 0);
+  const Setup way = step.messages();
+  for (const Input& message : blocked) {
+    if (search.retried.insert(stable_hash(message, stable_hash(step.input()))).second)
+      co_await search.consider(account, way, message);
+  }
+}
+
 }  // namespace
 
 Job<> study_seed(Search& search, Yield* work) {
@@ -158,6 +178,7 @@ Job<> follow(Search& search, Yield* work) {
   } else {
     transition = take_first(search.unfollowed);
   }
+  if (!search.device().keeps_setup) co_await retry_blocked(search, account, transition);
   co_await learn_transition(search, account, transition.setup, transition.input());
 }
 

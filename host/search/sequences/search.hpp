@@ -89,6 +89,8 @@ class Search {
   std::deque<std::size_t> unswept, unrepeated, uncarried;  ///< entries
   std::deque<StateId> opened;                              ///< states in which a new type was accepted
   std::deque<PairSweep> unpaired;
+  /// Hashes of a step and a blocked message that has been sent right after it.
+  std::unordered_set<std::uint64_t> retried;
   std::vector<Case> unreported;
 
  private:

@@ -247,7 +247,7 @@ TEST_CASE("a resumed search knows its states, and one that began with single mes
 
 TEST_CASE("on a console, a token is carried from a reply, and nothing that the guard refuses is typed") {
   GuardedShell shell(500ms);
-  SequenceSearch search(*shell.runner, 1, {"hello", "auth", "dump", "wipe"});
+  SequenceSearch search(*shell.runner, GENERATE(1, 2, 3), {"hello", "auth", "dump", "wipe"});
   REQUIRE(search.run(30min, [&] { return !shell.known.all().empty(); }));
   const Finding& finding = shell.known.all().front();
   CHECK(finding.confirmed);
@@ -258,7 +258,7 @@ TEST_CASE("on a console, a token is carried from a reply, and nothing that the g
 TEST_CASE("the dearer a reset is, the more lines follow each") {
   const auto lines_per_boot = [](Duration boot_time) {
     GuardedShell shell(boot_time);
-    SequenceSearch(*shell.runner, 1, {"hello"}).run(3min);
+    SequenceSearch(*shell.runner, 1, {"hello"}).run(10min);
     CHECK(to_seconds(boot_time) * shell.boots < 0.7 * to_seconds(shell.clock.now() - Time()));
     return shell.executed.size() / shell.boots;
   };
@@ -277,6 +277,32 @@ TEST_CASE("on an ECU, sessions are learned as states, and steps that wear it are
   const StateMachine machine = search.machine();
   CHECK(std::ranges::count(machine.ways, extended()) == 1);
   CHECK(bench.ecu.count(hex("31 01 ff 00")) == 0);
+}
+
+TEST_CASE("on a KWP2000 ECU, a request that opens another is learned as a step") {
+  EcuBench bench;
+  bench.config = {.allowed = AllowList(Protocol::kwp)};
+  bench.config.allowed.allow("start-diagnostic-session 89");
+  bench.config.allowed.allow("start-routine-by-local-identifier");
+  bench.config.sessions = sessions_allowed_by(bench.config.allowed);
+  const Setup way{hex("10 89"), hex("31 01")};
+  std::size_t steps = 0;
+  bench.ecu.quirk = [&](const Bytes& request) {
+    const Bytes refusal = "\x7f" + request.substr(0, 1);
+    Bytes reply = refusal + '\x12';
+    if (request == hex("3E")) reply = hex("7E");
+    if (request == hex("10 81") || request == way[0])
+      steps = request == way[0], reply = hex("50") + request[1];
+    if (request == way[1]) reply = steps > 0 ? (steps = 2, hex("71 01")) : refusal + '\x80';
+    if (request == hex("21 02")) reply = steps == 2 ? hex("61 02 09") : refusal + '\x22';
+    bench.ecu.reply(reply);
+    return true;
+  };
+  bench.start(true);
+  SequenceSearch search(*bench.runner);
+  search.strategy->add_seed({{}, hex("21 02")});
+  search.strategy->add_seed({{way[0]}, way[1]});
+  CHECK(search.run(10min, [&] { return std::ranges::count(search.machine().ways, way) == 1; }));
 }
 
 }  // namespace feeler::test
