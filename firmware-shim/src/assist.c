@@ -14,6 +14,7 @@
 #define BAD ((size_t)-1)
 
 enum { SIZE_BITS = 3, OFFSET_BITS = 4 }; /* that tell one result from another */
+enum { COUNT_AT = 3 };                   /* in a frame of filtered results */
 
 typedef struct {
   const uint8_t *at, *end;
@@ -182,28 +183,51 @@ static int is_new(const feeler_shim_config* config, uint32_t hash) {
   return before != tag;
 }
 
-unsigned feeler_assist_filter(feeler_shim* shim, unsigned wanted, const feeler_verdict* verdict,
-                              uint32_t cycles, size_t size) {
-  const feeler_shim_config* config = shim->config;
-  const uint8_t* fields =
-      config->memory + (size_t)shim->serve_slot * (shim->slot_size + 1U) + 2 + shim->assist_at;
+static int is_news(const feeler_shim_config* config, unsigned wanted, const feeler_verdict* verdict,
+                   uint32_t cycles, unsigned precision, size_t size) {
   uint32_t hash = verdict->kind + 1U;
   int news;
-  if (!shim->assist_at || !(fields[0] & FEELER_ASSIST_FILTER)) return wanted;
-
   if (wanted & FEELER_RUN_DETAILS && verdict->flags & FEELER_HAS_DETAIL) hash += (verdict->detail + 1UL) << 3;
   news = is_new(config, verdict->flags & FEELER_HAS_OFFSET
                             ? mix_leading(hash * 0xC2B2AE35UL, verdict->offset, OFFSET_BITS)
                             : mix_leading(hash * 0x27D4EB2FUL, (uint32_t)size, SIZE_BITS));
-  if (wanted & FEELER_RUN_CYCLES) {
-    /* With the size's magnitude, so that the host hears of a much shorter input with a known count. */
-    hash = mix_leading(hash * 0x165667B1UL, (uint32_t)size >> 3, 1);
-    news |= is_new(config, mix_leading(hash, cycles, fields[1] & 31U));
-  }
-  if (!news) return 0;
-  /* So that the core sends the extras even if they equal the last ones. */
-  shim->extras[1] = shim->extras[2] = ~(uint32_t)0;
-  return wanted;
+  if (!(wanted & FEELER_RUN_CYCLES)) return news;
+  /* With the size's magnitude, so that the host hears of a much shorter input with a known count. */
+  hash = mix_leading(hash * 0x165667B1UL, (uint32_t)size >> 3, 1);
+  return news | is_new(config, mix_leading(hash, cycles, precision));
+}
+
+static void put_number(feeler_shim* shim, uint32_t value) {
+  for (; value > 0x7FU; value >>= 7) shim->out[shim->out_size++] = (uint8_t)(value | 0x80U);
+  shim->out[shim->out_size++] = (uint8_t)value;
+}
+
+/* The core has no use for `run_at` and `extras` in a filtered request, and clears them for each frame. They
+ * hold the place of the open group, and the number of verdicts in it. */
+int feeler_assist_filter(feeler_shim* shim, unsigned wanted, const feeler_verdict* verdict, uint32_t cycles,
+                         size_t size) {
+  static const uint8_t weights[FEELER_GROUP_SIZE] = {1, 3, 9, 27, 81};
+  const feeler_shim_config* config = shim->config;
+  const uint8_t* fields =
+      config->memory + (size_t)shim->serve_slot * (shim->slot_size + 1U) + 2 + shim->assist_at;
+  const unsigned kind = verdict->kind & 3U, is_blocked = kind == FEELER_BLOCKED;
+  const unsigned place = (unsigned)shim->extras[0];
+  if (!shim->assist_at || !(fields[0] & FEELER_ASSIST_FILTER)) return 0;
+
+  if (!shim->run_at) shim->out[shim->out_size++] = 0;
+  ++shim->out[COUNT_AT];
+  if (place == 0) shim->out[shim->run_at = shim->out_size++] = 0;
+  shim->extras[0] = place + 1 == FEELER_GROUP_SIZE ? 0 : place + 1;
+  if (!is_blocked) shim->out[shim->run_at] = (uint8_t)(shim->out[shim->run_at] + kind * weights[place]);
+  if (!is_blocked && !is_news(config, wanted, verdict, cycles, fields[1] & 31U, size)) return 1;
+
+  shim->out[shim->out_size++] = (uint8_t)(FEELER_NEWS_TAG + is_blocked * FEELER_GROUP_SIZE + place);
+  if (wanted & FEELER_RUN_OFFSETS && kind == FEELER_INCORRECT)
+    put_number(shim, verdict->flags & FEELER_HAS_OFFSET ? verdict->offset + 1UL : 0);
+  if (wanted & FEELER_RUN_DETAILS)
+    put_number(shim, verdict->flags & FEELER_HAS_DETAIL ? verdict->detail + 1UL : 0);
+  if (wanted & FEELER_RUN_CYCLES) put_number(shim, cycles);
+  return 1;
 }
 
 #endif

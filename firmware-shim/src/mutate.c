@@ -179,15 +179,26 @@ static void resize_field(mutant* m, size_t at) {
   }
 }
 
-/* Writes a number of 2 or 4 bytes, in either order. */
+/* Writes a number of 2 or 4 bytes, in either order. Neighbouring fields are often checked together, so a
+ * few of them may get it at once. */
 static void set_number(mutant* m, size_t at) {
   const size_t width = one_in(m, 3) ? 4 : 2, choice = below(m, 4);
-  const int big_endian = !one_in(m, 3);
-  uint32_t value = choice < 2 ? boundary(m, 8 * width) : (uint32_t)span(m, choice == 2 ? 4 : 9) - 1U;
+  const size_t flip = one_in(m, 3) ? 0 : width - 1;
+  const uint32_t value = choice < 2 ? boundary(m, 8 * width) : (uint32_t)span(m, choice == 2 ? 4 : 9) - 1U;
+  const size_t size = width * (one_in(m, 2) ? 1 : 1 + span(m, 2));
   size_t i;
-  for (i = 0; i < width; ++i, value >>= 8) {
-    const size_t to = at + (big_endian ? width - 1 - i : i);
-    if (to < m->size) m->data[to] = (uint8_t)value;
+  for (i = 0; i < size && at + i < m->size; ++i)
+    m->data[at + i] = (uint8_t)(value >> 8 * ((i ^ flip) & (width - 1)));
+}
+
+/* Turns bytes into numbers of 16 bits, as registers and UTF-16 text are. */
+static void widen(mutant* m, size_t at, size_t count) {
+  const size_t big_endian = below(m, 2);
+  count = least(least(count, m->size - at), m->plan->capacity - m->size);
+  shift(m, at + count, 0, count);
+  while (count--) {
+    m->data[at + 2 * count + big_endian] = m->data[at + count];
+    m->data[at + 2 * count + !big_endian] = 0;
   }
 }
 
@@ -209,7 +220,7 @@ static void change_byte(mutant* m, size_t choice) {
 }
 
 static void change(mutant* m) {
-  const size_t choice = below(m, 28);
+  const size_t choice = below(m, 29);
   size_t at, count, source;
   if (choice < 13 && m->size > m->plan->fixed) {
     change_byte(m, choice);
@@ -229,6 +240,9 @@ static void change(mutant* m) {
     splice(m, at, span(m, 3), count, DONOR_BYTES, at);
   } else if (choice < 26) { /* cross over */
     splice(m, at, m->size, m->plan->capacity + 1U, DONOR_BYTES, at);
+  } else if (choice < 27) {
+    if (one_in(m, 2)) at = m->plan->fixed, count = m->size;
+    widen(m, at, count);
   } else { /* add another message, before or after */
     at = one_in(m, 3) ? m->plan->fixed : m->size;
     count = least(m->plan->donor_size, m->plan->capacity - m->size);
@@ -244,7 +258,9 @@ size_t feeler_mutate(const feeler_mutation* mutation, uint8_t number, uint8_t* d
   m.data = data;
   m.size = size;
   m.random = (uint32_t)(mutation->seed + number * 0x632BE5ABUL);
-  for (count = span(&m, mutation->style & FEELER_MUTATE_DEPTH); count > 0; --count) change(&m);
+  count = span(&m, mutation->style & FEELER_MUTATE_DEPTH);
+  if (number & 7U) count += mutation->style >> FEELER_MUTATE_EXTRA_SHIFT;
+  while (count--) change(&m);
   return m.size;
 }
 

@@ -27,8 +27,8 @@ enum {
   CANARY_SIZE = 4,
   CANARY = 0xF5,
   ALIGNMENT = 8,
-  HEADER_SIZE = 3,     /* of a chunk of results */
-  LONGEST_RESULT = 12, /* a result byte and its three numbers */
+  HEADER_SIZE = 3,                   /* of a chunk of results */
+  LONGEST_RESULT = ASSISTED(13, 12), /* its verdict and its three numbers */
   MAX_SLOTS = 16,
   MAX_IDENTITY = 64
 };
@@ -294,8 +294,8 @@ static int run_copy(feeler_shim* shim, unsigned wanted, size_t size) {
     if (canary[i] != CANARY) return 0;
   }
   if (wanted & FEELER_CORE_NO_RESULT) return 1;
-  add_result(shim, ASSISTED(feeler_assist_filter(shim, wanted, &verdict, cycles, size), wanted), &verdict,
-             cycles);
+  if (!ASSISTED(feeler_assist_filter(shim, wanted, &verdict, cycles, size), 0))
+    add_result(shim, wanted, &verdict, cycles);
   return 1;
 }
 

@@ -7,14 +7,15 @@
 
 namespace feeler {
 
+std::uint8_t Mutation::style() const {
+  return depth | (text ? FEELER_MUTATE_TEXT : 0) | extra << FEELER_MUTATE_EXTRA_SHIFT;
+}
+
 Input Mutation::apply(ByteView base, std::uint8_t number) const {
-  const feeler_mutation plan{seed,
-                             static_cast<std::uint16_t>(fixed),
-                             static_cast<std::uint16_t>(capacity),
-                             static_cast<std::uint8_t>(depth | (text ? FEELER_MUTATE_TEXT : 0)),
-                             length_at.value_or(FEELER_NO_LENGTH),
-                             static_cast<std::uint8_t>(donor.size()),
-                             data_of(donor)};
+  const feeler_mutation plan{
+      seed,          static_cast<std::uint16_t>(fixed),    static_cast<std::uint16_t>(capacity),
+      style(),       length_at.value_or(FEELER_NO_LENGTH), static_cast<std::uint8_t>(donor.size()),
+      data_of(donor)};
   std::array<char, longest_mutant> buffer;
   std::ranges::copy(base, buffer.begin());
   return {buffer.data(),

@@ -18,6 +18,10 @@ struct Mutation {
   bool text = false;
   std::optional<std::uint8_t> length_at;  ///< the low byte of a proven length field
   Bytes donor;
+  unsigned extra = 0;  ///< more changes, for all but every eighth mutant
+
+  /// `depth`, `text` and `extra`, as the mutator takes them.
+  std::uint8_t style() const;
 
   /// Needs fixed <= base.size() <= capacity <= longest_mutant.
   Input apply(ByteView base, std::uint8_t number) const;

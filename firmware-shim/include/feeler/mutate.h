@@ -12,8 +12,9 @@ extern "C" {
 #endif
 
 enum {
-  FEELER_MUTATE_DEPTH = 0x07, /* in `style`: up to two to this power of changes are stacked */
-  FEELER_MUTATE_TEXT = 0x08,  /* in `style`: new bytes are printable, and nothing is a length */
+  FEELER_MUTATE_DEPTH = 0x07,    /* in `style`: up to two to this power of changes are stacked */
+  FEELER_MUTATE_TEXT = 0x08,     /* in `style`: new bytes are printable, and nothing is a length */
+  FEELER_MUTATE_EXTRA_SHIFT = 4, /* in `style`: most mutants get this many more changes */
   FEELER_NO_LENGTH = 0xFF
 };
 

@@ -52,6 +52,9 @@ enum { FEELER_CRC, FEELER_REFLECTED_CRC, FEELER_SUM, FEELER_XOR, FEELER_FLETCHER
 /* A result byte: the verdict's kind, a flag, and the length of the run minus one. */
 enum { FEELER_RESULT_KIND_SHIFT = 6, FEELER_RESULT_EXTRAS = 0x20, FEELER_RESULT_RUN = 0x1F };
 
+/* Filtered results: a byte below the tag holds the verdicts of a group, as digits in base 3. */
+enum { FEELER_GROUP_SIZE = 5, FEELER_NEWS_TAG = 243 };
+
 /* The greeting's flags. */
 enum {
   FEELER_BOOTED = 0x01,

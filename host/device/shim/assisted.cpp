@@ -34,7 +34,7 @@ void put_mutation(HeaderWriter& out, const Mutation& mutation) {
   out.put(mutation.seed, 3);
   out.put(mutation.fixed, 2);
   out.put(mutation.capacity, 2);
-  out.put(mutation.depth | (mutation.text ? FEELER_MUTATE_TEXT : 0), 1);
+  out.put(mutation.style(), 1);
   out.put(mutation.length_at.value_or(FEELER_NO_LENGTH), 1);
   out.put(mutation.donor.size(), 1);
 }

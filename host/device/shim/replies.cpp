@@ -9,7 +9,17 @@
 namespace feeler::shim {
 namespace {
 
-constexpr std::size_t smallest_slot = 24;
+constexpr std::size_t smallest_slot = 24, most_results = 256;
+constexpr std::array outcomes{Outcome::incorrect, Outcome::incomplete, Outcome::complete, Outcome::blocked};
+
+/// The offset, the detail and the cycles, as they are sent.
+using Extras = std::array<std::uint32_t, 3>;
+
+void set_extras(Result& result, const Extras& extras, Wants wants) {
+  if (extras[0] != 0 && result.outcome == Outcome::incorrect) result.offset = extras[0] - 1;
+  if (extras[1] != 0) result.detail = static_cast<std::uint16_t>(extras[1] - 1);
+  if (wants.cycles) result.cycles = extras[2];
+}
 
 std::optional<std::uint32_t> take_number(ByteView& bytes) {
   std::uint32_t value = 0;
@@ -49,6 +59,51 @@ void read_record(ByteView bytes, Greeting& greeting) {
   greeting.fault = fault;
 }
 
+/// Groups of verdicts, each followed by the extras of those in it that are news.
+bool take_filtered(ByteView bytes, Wants wants, std::vector<Result>& results) {
+  const std::size_t count = byte_at(bytes, 0);
+  for (bytes.remove_prefix(1); !bytes.empty();) {
+    unsigned head = byte_at(bytes, 0);
+    bytes.remove_prefix(1);
+    if (head < FEELER_NEWS_TAG) {
+      for (int place = 0; place < FEELER_GROUP_SIZE; ++place, head /= 3)
+        results.push_back({.outcome = outcomes[head % 3], .is_filtered = true});
+      continue;
+    }
+    head -= FEELER_NEWS_TAG;
+    if (results.empty() || head >= 2 * FEELER_GROUP_SIZE) return false;
+    Result& result = results[results.size() - FEELER_GROUP_SIZE + head % FEELER_GROUP_SIZE];
+    result = {.outcome = head < FEELER_GROUP_SIZE ? result.outcome : Outcome::blocked};
+    const auto offset = wants.offset && result.outcome == Outcome::incorrect ? take_number(bytes) : 0;
+    const auto detail = wants.detail ? take_number(bytes) : 0;
+    const auto cycles = wants.cycles ? take_number(bytes) : 0;
+    if (!offset || !detail || !cycles) return false;
+    set_extras(result, {*offset, *detail, *cycles}, wants);
+  }
+  if (count > results.size() || count + FEELER_GROUP_SIZE <= results.size()) return false;
+  results.resize(count);
+  return true;
+}
+
+bool take_runs(ByteView bytes, Wants wants, std::vector<Result>& results) {
+  const std::array wanted{wants.offset, wants.detail, wants.cycles};
+  Extras extras{};
+  while (!bytes.empty()) {
+    const unsigned head = byte_at(bytes, 0);
+    bytes.remove_prefix(1);
+    for (std::size_t i = 0; i < extras.size() && (head & FEELER_RESULT_EXTRAS) != 0; ++i) {
+      const auto value = wanted[i] ? take_number(bytes) : 0;
+      if (!value) return false;
+      extras[i] = *value;
+    }
+    Result result{.outcome = outcomes[head >> FEELER_RESULT_KIND_SHIFT]};
+    set_extras(result, extras, wants);
+    results.insert(results.end(), (head & FEELER_RESULT_RUN) + 1, result);
+    if (results.size() > most_results) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::optional<Greeting> decode_greeting(ByteView payload) {
@@ -80,32 +135,12 @@ std::optional<Greeting> decode_greeting(ByteView payload) {
 }
 
 std::optional<Chunk> decode_results(ByteView payload, Wants wants) {
-  static constexpr std::array outcomes{Outcome::incorrect, Outcome::incomplete, Outcome::complete,
-                                       Outcome::blocked};
   if (payload.size() < 3) return std::nullopt;
   Chunk chunk{.first = byte_at(payload, 2)};
   payload.remove_prefix(3);
-
-  const std::array wanted{wants.offset, wants.detail, wants.cycles};
-  std::array<std::uint32_t, 3> extras{};
-  while (!payload.empty()) {
-    const unsigned head = byte_at(payload, 0);
-    payload.remove_prefix(1);
-    for (std::size_t i = 0; i < extras.size() && (head & FEELER_RESULT_EXTRAS) != 0; ++i) {
-      const auto value = wanted[i] ? take_number(payload) : 0;
-      if (!value) return std::nullopt;
-      extras[i] = *value;
-    }
-    Result result{.outcome = outcomes[head >> FEELER_RESULT_KIND_SHIFT]};
-    if (extras[0] != 0 && result.outcome == Outcome::incorrect) result.offset = extras[0] - 1;
-    if (extras[1] != 0) result.detail = static_cast<std::uint16_t>(extras[1] - 1);
-    if (wants.cycles) result.cycles = extras[2];
-    // Through the assist's filter, extras belong to the one result that they follow.
-    const Result filtered{.outcome = result.outcome, .is_filtered = true};
-    chunk.results.push_back(wants.only_new && (head & FEELER_RESULT_EXTRAS) == 0 ? filtered : result);
-    chunk.results.insert(chunk.results.end(), head & FEELER_RESULT_RUN, wants.only_new ? filtered : result);
-    if (chunk.first + chunk.results.size() > 256) return std::nullopt;
-  }
+  const auto take = wants.only_new && !payload.empty() ? take_filtered : take_runs;
+  if (!take(payload, wants, chunk.results) || chunk.first + chunk.results.size() > most_results)
+    return std::nullopt;
   return chunk;
 }
 

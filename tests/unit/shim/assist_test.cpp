@@ -39,7 +39,8 @@ Recipe any_recipe(Random& random, std::size_t checksum_kind) {
                                .capacity = 200,
                                .depth = static_cast<unsigned>(random.below(5)),
                                .text = random.chance(0.3),
-                               .donor = any_bytes(random, 32)};
+                               .donor = any_bytes(random, 32),
+                               .extra = static_cast<unsigned>(random.below(4))};
   }
   return recipe;
 }
@@ -96,6 +97,43 @@ TEST_CASE("the filter reports each kind of result once, and a shim without it re
     CHECK(results[i].is_filtered == (has_assist && i >= 4));
     if (!results[i].is_filtered) CHECK(results[i].detail == i % 4);
   }
+}
+
+TEST_CASE("through the filter, every verdict and all that is news arrive as they would without it") {
+  static std::uint32_t counter;
+  SimulatedTarget target = test::target_of([](SimulatedBoard&, ByteView input) {
+    const unsigned value = byte_at(input, 0);
+    counter += 1U << value % 31;
+    const std::array verdicts{feeler_complete(), feeler_incomplete(), feeler_incorrect(),
+                              feeler_incorrect_at(0), feeler_blocked()};
+    return feeler_with_detail(verdicts[value * value / 7 % verdicts.size()], value % 3 * 30000);
+  });
+  target.cycles = [] { return counter; };
+  test::BenchTop top(Rig{.assist = 512}, target);
+  Query query{.candidates = all_bytes(), .wants = {.offset = true, .detail = true, .cycles = true}};
+  // The last group of five may have any size.
+  query.candidates.resize(GENERATE(1, 4, 5, 252, 253, 256));
+  const std::vector<Result> plain = top.run({query}).front().results;
+  query.wants.only_new = true;
+  const std::vector<Result> filtered = top.run({query}).front().results;
+  REQUIRE(filtered.size() == plain.size());
+  CHECK(!filtered.front().is_filtered);
+  CHECK((plain.size() < 250 || std::ranges::count(filtered, true, &Result::is_filtered) > 0));
+  for (std::size_t i = 0; i < plain.size(); ++i) {
+    CHECK(filtered[i].outcome == plain[i].outcome);
+    CHECK((filtered[i].is_filtered || filtered[i] == plain[i]));
+  }
+}
+
+TEST_CASE("mutants hold bytes as numbers of 16 bits, and one number in several fields") {
+  std::set<Input> mutants;
+  for (std::uint32_t seed = 0; seed < 64; ++seed) {
+    const Mutation mutation{.seed = seed * 100003U, .capacity = 64};
+    for (unsigned number = 0; number < 256; ++number)
+      mutants.insert(mutation.apply("abcdef", static_cast<std::uint8_t>(number)));
+  }
+  for (const char* hex : {"610062006300640065006600", "006100620063006400650066", "000100010001"})
+    CHECK(mutants.contains(from_hex(hex).value()));
 }
 
 TEST_CASE("mutants keep their fixed start and their limit, and mostly keep a known length true") {
