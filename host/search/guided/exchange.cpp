@@ -10,10 +10,11 @@ namespace {
 
 /// About how many bytes a shim takes to send these. Equal neighbours share one entry.
 std::size_t coded_size(const std::vector<Result>& results) {
-  std::size_t bytes = 0;
+  const auto filtered = static_cast<std::size_t>(std::ranges::count(results, true, &Result::is_filtered));
+  std::size_t bytes = filtered / 5;
   for (std::size_t i = 1; i < results.size(); ++i) {
     const Result& result = results[i];
-    if (result == results[i - 1]) continue;
+    if (result.is_filtered || result == results[i - 1]) continue;
     bytes += 1 + (result.offset ? 1 : 0) + (result.detail ? 2 : 0) + (result.cycles ? 4 : 0);
   }
   return bytes;

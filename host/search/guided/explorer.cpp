@@ -5,7 +5,6 @@
 
 #include "host/search/guided/closer.hpp"
 #include "host/search/guided/moves.hpp"
-#include "host/search/guided/mutator.hpp"
 
 namespace feeler::guided {
 namespace {
@@ -51,61 +50,6 @@ Node pick_node(Search& search, State& state) {
   }
   ++best->visits;
   return *best;
-}
-
-/// One sweep in front of a closer shows which symbols act alike, with no need to follow each.
-Job<> learn_groups(Search& search, State& state, const Node& node) {
-  state.groups.assign(state.marks.size(), neutral_group + 1);
-  if (node.closer->empty() || state.narrow()) co_return;
-  const Site site{state.setup, node.prefix, *node.closer};
-  Readings readings = co_await search.prober.ask_surely(site, search.alphabet.all(), with_offsets);
-  for (std::size_t i = 0; i < readings.size(); ++i) {
-    const std::uint16_t group = mix(readings[i].mark, readings[i].offset.value_or(0)) >> 48 | 1;
-    state.groups[i] = is_complete(readings[i].mark) ? neutral_group : group;
-  }
-  co_await review_sweep(search, site, readings);
-}
-
-/// `text` without a random run of symbols after its first `from` bytes.
-Bytes with_gap(Search& search, const Bytes& text, std::size_t from) {
-  const auto cuts = search.alphabet.cuts(text, from);
-  const std::size_t first =
-      search.random.chance(tuning::gap_at_start_chance) ? 0 : search.random.below(cuts.size() - 1);
-  const std::size_t span = 1 + search.random.below(1 + search.random.below(cuts.size() - 1 - first));
-  return text.substr(0, cuts[first]) + text.substr(cuts[first + span]);
-}
-
-/// A closer that was found by trial has detours, and would pass them on to every input built on it.
-Job<> shorten_closer(Search& search, StateId id, Node& node) {
-  const Site site{search.model.states[id].setup, node.prefix, {}};
-  const std::size_t before = node.closer->size();
-  for (int round = 0; round < 6 && node.closer->size() > 2; ++round) {
-    Candidates shorter;
-    for (std::size_t size = 0; size < 80; size += shorter.back().size() + 4)
-      shorter.push_back(with_gap(search, *node.closer, 0));
-    const auto found = co_await search.prober.ask_for_complete(site, shorter);
-    if (!found) break;
-    node.closer = found;
-  }
-  if (node.closer->size() < before) Walk(search, id, node).finish(*node.closer);
-}
-
-/// Looks for a shorter way to the state. A walk that comes upon one records it.
-Job<> shorten_prefix(Search& search, StateId id) {
-  const State& state = search.model.states[id];
-  const Node longer = state.nodes.front();
-  const std::size_t fixed = search.options.prefix.size();
-  for (int misses = 0; misses < 4 && state.nodes.front().prefix.size() > fixed + 4;) {
-    const Input prefix = with_gap(search, state.nodes.front().prefix, fixed);
-    Walk walk(search, state.setup);
-    co_await walk.jump(prefix);
-    misses += walk.state_id() != id;
-  }
-  const Node shorter = state.nodes.front();
-  if (shorter.closer || shorter.prefix.size() == longer.prefix.size()) co_return;
-  Walk walk(search, id, shorter);
-  const Bytes hint = longer.closer.value_or(Bytes());
-  co_await close(search, walk, hint, tuning::closing_effort[1]);
 }
 
 Job<bool> step_by_keyword(Search& search, Walk& walk) {
@@ -228,15 +172,9 @@ Job<> explore(Search& search, Exploration& exploration) {
   const auto id = pick_state(search);
   if (!id) co_return;
   State& state = search.model.states[*id];
-  const std::uint32_t before = state.visits++;
+  ++state.visits;
   ++exploration.fruitless_walks;
-  const bool can_shorten = !state.wide && state.accepted > 0 && search.tries(tuning::shortening_prefixes);
-  if (can_shorten && search.random.chance(1.0 / (before + 4))) co_await shorten_prefix(search, *id);
-  Node node = pick_node(search, state);
-  if (node.closer && node.visits == 1 && search.tries(tuning::shortening_closers))
-    co_await shorten_closer(search, *id, node);
-  if (node.closer && state.groups.empty() && search.tries(tuning::grouping))
-    co_await learn_groups(search, state, node);
+  const Node node = pick_node(search, state);
 
   Walk walk(search, *id, node);
   const Bytes hint = node.closer.value_or(Bytes());

@@ -35,8 +35,8 @@ constexpr std::array signals{
     signal<event_key<Event::seed, Event::keyword, Event::finished_state, Event::symbol_class,
                      Event::checksum_solved>>(Novelty::high, Memory::places),
     signal<event_key<Event::linking_keyword>>(Novelty::medium, Memory::places),
-    signal<event_key<Event::sampled_sweep, Event::repeated_part, Event::checksum_place, Event::length_field>>(
-        Novelty::low, Memory::places),
+    signal<event_key<Event::sampled_sweep, Event::repeated_part, Event::checksum_place, Event::length_field,
+                     Event::way_out_of_fork, Event::padding_costs>>(Novelty::low, Memory::places),
     signal<verdict_key>(Novelty::high, Memory::executions),
     signal<verdict_and_reach_key>(Novelty::medium, Memory::executions),
     signal<command_key>(Novelty::low, Memory::executions),

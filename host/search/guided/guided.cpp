@@ -81,6 +81,12 @@ const std::array work_kinds{
                                                                           : tuning::uncounted_scan_share);
              },
              [](Knowledge& k) { return scan(k.search); }, true},
+    WorkKind{"trace",
+             [](const Knowledge& k) {
+               const bool can = !k.search.leads.empty() && k.search.prober.counter.is_useful();
+               return can ? random_share(k, tuning::trace_share) : 0;
+             },
+             [](Knowledge& k) { return trace(k.search); }, true},
     WorkKind{"enumerate",
              [](const Knowledge& k) {
                return k.enumeration.has_work() && !is_warming_up(k) ? tuning::enumerate_share : 0;
@@ -188,6 +194,7 @@ class Guided final : public Strategy {
     std::unique_ptr<Knowledge> known(new Knowledge{Search(given_, exchange_)});
     Search& fresh = known->search;
     fresh.prober.on_readings = std::bind_front(note_verdicts, std::ref<Common>(fresh));
+    fresh.leads.add({{.body = given_.prefix}, given_.prefix.size()});
     std::erase(fresh.options.dictionary, Bytes());
     if (given_.dictionary.size() <= tuning::small_dictionary && fresh.alphabet.is_bytes()) {
       for (const Bytes& word : fresh.options.dictionary) fresh.corpus.add_token(word, true);

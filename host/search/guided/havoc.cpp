@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/core/recipe.hpp"
+#include "host/search/guided/lengths.hpp"
 #include "host/search/guided/review.hpp"
 
 namespace feeler::guided {
@@ -34,54 +35,6 @@ Bytes pick_donor(Common& common, const Model& model) {
                       longest);
 }
 
-/// A byte of the header is a length if the input stays valid with one more byte at its end only when
-/// that byte goes up by one.
-Job<std::optional<std::uint8_t>> prove_length(Common& common, const Member& member) {
-  const Framing framing = common.population.framings[member.checksum];
-  const std::size_t fixed = common.options.prefix.size();
-  const std::size_t end =
-      std::min({member.body.size(), fixed + tuning::longest_header, Mutation::furthest_length});
-  const Input longer = member.body + one_byte(0);
-  if (longer.size() + framing.overhead() > common.options.max_len || end <= fixed) co_return std::nullopt;
-  std::vector<Input> inputs{framing.wrap(longer)};
-  for (std::size_t at = fixed; at < end; ++at) {
-    Input counted = longer;
-    ++counted[at];
-    inputs.push_back(framing.wrap(std::move(counted)));
-  }
-  Query query = query_from(std::move(inputs));
-  const Readings readings = co_await run_and_review(common, member, query);
-  const auto restored = std::ranges::find(readings, member.mark, &Reading::mark);
-  if (restored == readings.begin() || restored == readings.end()) co_return std::nullopt;
-  co_return fixed + (restored - readings.begin()) - 1;
-}
-
-/// Sets a proven length to each of its limits, with all of its payload, with a byte less and with a byte
-/// more.
-Job<> try_limits(Common& common, const Member& member) {
-  const Framing framing = common.population.framings[member.checksum];
-  const std::size_t at = *member.length_at, value = byte_at(member.body, at);
-  const Event field{Event::length_field,
-                    stable_hash(member.body.substr(0, std::min<std::size_t>(at, 2)), at)};
-  if (at + value >= member.body.size() + tuning::longest_header ||
-      common.feedback.observe(field) == Novelty::none)
-    co_return;
-  const std::size_t longest = value + common.options.max_len - framing.overhead() - member.body.size();
-  for (const std::size_t limit : {0U, 0x7fU, 0x80U, 0xffU}) {
-    const std::size_t length = std::min(limit, longest);
-    if (member.body.size() + length < at + value + 2) continue;
-    Input body = member.body;
-    body[at] = static_cast<char>(length);
-    std::vector<Input> inputs;
-    for (const std::size_t surplus : {0, 1, 2}) {
-      body.resize(member.body.size() + length - value - 1 + surplus);
-      inputs.push_back(framing.wrap(body));
-    }
-    Query query = query_from(std::move(inputs));
-    co_await run_and_review(common, member, query);
-  }
-}
-
 /// Without the assist each mutant crosses the link, so most batches change only a short window.
 Query mutants_made_here(Common& common, Recipe recipe) {
   Random& random = common.random;
@@ -105,6 +58,16 @@ Query mutants_made_here(Common& common, Recipe recipe) {
   return query_from(std::move(inputs));
 }
 
+/// Single changes to a short or much visited input soon run out, so its mutants then get more of them.
+void deepen_past_repeats(const Common& common, SetupId setup, Recipe& recipe) {
+  for (unsigned& extra = recipe.mutation->extra; extra < tuning::most_extra_changes; ++extra) {
+    std::size_t repeats = 0;
+    for (std::size_t number = 0; number < tuning::mutants_sampled; ++number)
+      repeats += common.prober.recent.contains(setup, recipe.build(one_byte(number)));
+    if (repeats <= tuning::most_sampled_repeats) break;
+  }
+}
+
 }  // namespace
 
 Job<> havoc(Common& common, const Model& model) {
@@ -114,13 +77,7 @@ Job<> havoc(Common& common, const Model& model) {
   if (Member* original = common.population.find(parent.key)) ++original->visits;
   const bool text =
       common.alphabet.is_text() || (model.textual() && random.chance(tuning::text_mutation_chance));
-  if (!text && !parent.length_at && parent.visits == 0 && is_complete(parent.mark) &&
-      common.alphabet.size() == 256 && common.tries(tuning::proving_lengths)) {
-    parent.length_at = co_await prove_length(common, parent);
-    if (Member* original = common.population.find(parent.key); original && original->body == parent.body)
-      original->length_at = parent.length_at;
-    if (parent.length_at) co_await try_limits(common, parent);
-  }
+  if (!text) co_await look_for_length(common, parent);
   const std::vector<Framing>& framings = common.population.framings;
   if (parent.checksum == 0 && framings.size() > 1 && random.chance(tuning::other_checksum_chance)) {
     parent.checksum = 1 + random.below(framings.size() - 1);
@@ -141,6 +98,8 @@ Job<> havoc(Common& common, const Model& model) {
                      .text = text,
                      .length_at = parent.length_at,
                      .donor = pick_donor(common, model).substr(0, capacity - 1 - recipe.head.size())};
+  const bool drops_repeats = !options.device.assist || common.prober.is_device_slow();
+  if (!drops_repeats) deepen_past_repeats(common, parent.setup, recipe);
   Query query;
   if (options.device.assist) {
     const std::size_t sent = tuning::assist_header_bytes + recipe.head.size() + recipe.mutation->donor.size();
@@ -153,8 +112,9 @@ Job<> havoc(Common& common, const Model& model) {
   const bool any_bytes = common.alphabet.size() == 256;
   std::vector<std::size_t> allowed;
   for (std::size_t i = 0; i < query.candidates.size(); ++i) {
-    if (any_bytes || common.alphabet.spells(ByteView(query.input(i)).substr(options.prefix.size())))
-      allowed.push_back(i);
+    const Input input = query.input(i);
+    if (!any_bytes && !common.alphabet.spells(ByteView(input).substr(options.prefix.size()))) continue;
+    if (!drops_repeats || common.prober.recent.insert(parent.setup, input)) allowed.push_back(i);
   }
   if (allowed.size() < query.candidates.size()) query = query.subset(allowed);
   query.wants = {.offset = true, .cycles = wants_cycles(common), .only_new = true};

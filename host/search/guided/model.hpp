@@ -33,9 +33,6 @@ struct CompletingSuffix {
   float score = 1;
 };
 
-/// In State::groups: the symbols that left the input valid.
-inline constexpr std::uint16_t neutral_group = 0;
-
 /// The prefixes that share a fingerprint: a mark for each symbol that may come next.
 struct State {
   SetupId setup = 0;
@@ -45,8 +42,6 @@ struct State {
   std::uint8_t opener = 0;
   std::vector<Mark> marks;
   std::vector<Edge> edges;
-  /// Symbols with equal values here acted alike in front of a closer. Empty until that is known.
-  std::vector<std::uint16_t> groups;
   std::vector<Node> nodes;                ///< the shortest first
   std::vector<CompletingSuffix> closers;  ///< best first
   std::uint32_t visits = 0;

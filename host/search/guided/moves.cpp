@@ -46,14 +46,13 @@ class Outlook {
     if (kin.tried > 0)
       return (kin.mixed ? tuning::mixed_class_weight : tuning::tried_class_weight) * appeal(symbol) /
              kin.mass;
-    return (is_settled(symbol) ? tuning::settled_class_weight : tuning::untried_class_weight) *
-           appeal(symbol) / kin.mass;
+    return tuning::untried_class_weight * appeal(symbol) / kin.mass;
   }
 
   bool is_unexplored(Symbol symbol) const {
     if (is_foreign(symbol)) return false;
     const Tally &kin = classes_[search_.model.classes.of(symbol)], &alike = groups_[group(symbol)];
-    return alike.tried == 0 || (kin.tried == 0 && !is_settled(symbol)) || is_promising_sign(symbol);
+    return alike.tried == 0 || kin.tried == 0 || is_promising_sign(symbol);
   }
 
   /// A tried symbol's share among those that lead to the same state.
@@ -79,13 +78,6 @@ class Outlook {
     return search_.corpus.empty() || classes_[search_.model.classes.of(symbol)].mixed;
   }
 
-  /// It keeps a valid input valid, as others do that have all led to one state.
-  bool is_settled(Symbol symbol) const {
-    const Tally& alike = groups_[group(symbol)];
-    return !state_.groups.empty() && state_.groups[symbol] == neutral_group && !alike.mixed &&
-           alike.tried >= 3;
-  }
-
   /// Within a class: printable bytes for a text parser, and else small ones, which may be lengths.
   float appeal(Symbol symbol) const {
     const char first = search_.alphabet[symbol][0];
@@ -98,10 +90,8 @@ class Outlook {
                                    : tuning::other_byte_in_binary;
   }
 
-  std::size_t group(Symbol symbol) const {
-    return (state_.marks[symbol] * 31U + (state_.groups.empty() ? 0 : state_.groups[symbol])) %
-           groups_.size();
-  }
+  /// Of the symbols with one verdict and one detail.
+  std::size_t group(Symbol symbol) const { return state_.marks[symbol] * 31U % groups_.size(); }
 
   const Search& search_;
   const State& state_;
@@ -110,19 +100,9 @@ class Outlook {
   std::array<float, 509> destinations_{};
 };
 
-/// Free text often ends with a doubled sign, and gives no hint after the first.
-std::optional<Symbol> doubling_move(Search& search, const Walk& walk) {
-  const Input& prefix = walk.prefix();
-  if (!walk.state().wide || prefix.empty() || is_word_byte(prefix.back()) || !search.tries(tuning::doubling))
-    return {};
-  const auto symbol = search.alphabet.first_of(ByteView(prefix).substr(prefix.size() - 1));
-  return symbol && is_accepted(walk.state().marks[*symbol]) ? symbol : std::nullopt;
-}
-
 }  // namespace
 
 std::optional<Symbol> exploring_move(Search& search, const Walk& walk) {
-  if (const auto symbol = doubling_move(search, walk)) return symbol;
   State& state = walk.state();
   const Outlook outlook(search, state);
   std::vector<float> weights(state.marks.size());
@@ -147,7 +127,6 @@ std::optional<Symbol> exploring_move(Search& search, const Walk& walk) {
 }
 
 std::optional<Symbol> closing_move(Search& search, const Walk& walk) {
-  if (const auto symbol = doubling_move(search, walk)) return symbol;
   const State& state = walk.state();
   const Outlook outlook(search, state);
   std::vector<float> weights(state.marks.size());

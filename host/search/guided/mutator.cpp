@@ -63,9 +63,14 @@ std::vector<Symbol> sample_for_sweep(Search& search) {
   return sample;
 }
 
+/// Takes a sweep of the whole alphabet. If its signature is new, keeps the inputs that show why.
+Job<> review_sweep(Search& search, const Site& site, Readings& readings);
+
 /// Sweeps the site: in full if that is cheap or `thorough`, and else one symbol of each class first.
 /// Returns whether anything was valid.
 Job<bool> sweep(Search& search, const Site& site, bool thorough) {
+  const std::uint64_t place = mix(stable_hash(site.head, site.setup), stable_hash(site.tail));
+  if (search.population.scanned.contains(place)) co_return true;
   const double ratio = search.prober.full_sweep_ratio(site.size(), search.model.classes.count());
   if (ratio > tuning::worth_sampling_inside &&
       !search.random.chance((thorough ? tuning::thorough_full_inside_chance : tuning::full_inside_chance) /
@@ -89,6 +94,7 @@ Job<bool> sweep(Search& search, const Site& site, bool thorough) {
       co_return true;
     }
   }
+  search.population.scanned.insert(place);
   Readings readings = co_await search.prober.ask(site, search.alphabet.all());
   co_await review_sweep(search, site, readings);
   co_return std::ranges::any_of(readings, is_complete, &Reading::mark);
@@ -254,8 +260,6 @@ Job<> try_fillings(Search& search, Mutation& mutation) {
   if (sure) search.keep(site, filling);
 }
 
-}  // namespace
-
 Job<> review_sweep(Search& search, const Site& site, Readings& readings) {
   if (std::ranges::none_of(readings, is_complete, &Reading::mark)) co_return;
   std::vector<Mark> marks = marks_of(readings);
@@ -291,6 +295,8 @@ Job<> review_sweep(Search& search, const Site& site, Readings& readings) {
         {.site = site, .handicap = free_text ? tuning::text_word_handicap : tuning::name_word_handicap});
   if (free_text && search.tries(tuning::escapes)) co_await follow_exceptions(search, site, readings);
 }
+
+}  // namespace
 
 Job<> vary(Search& search) {
   const auto entry = search.corpus.take_fresh();

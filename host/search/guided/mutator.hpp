@@ -13,7 +13,4 @@ Job<> vary(Search& search);
 /// start from, it mutates prefixes.
 Job<> mutate(Search& search);
 
-/// Takes a sweep of the whole alphabet. If its signature is new, keeps the inputs that show why.
-Job<> review_sweep(Search& search, const Site& site, Readings& readings);
-
 }  // namespace feeler::guided

@@ -33,7 +33,9 @@ struct Event {
     repeated_part,
     checksum_place,
     checksum_solved,
-    length_field
+    length_field,
+    way_out_of_fork,
+    padding_costs
   };
   Kind kind;
   std::uint64_t id;

@@ -65,8 +65,10 @@ Member* Population::offer(const Feature& feature, Mark mark, std::size_t size, R
 
 Population::Group& Population::next_group(std::uint32_t Group::* turns) {
   Group& next = *std::ranges::min_element(groups_, {}, [&](const Group& group) {
-    const double share = group.novelty == Novelty::low ? tuning::low_novelty_share : 1;
-    return (group.*turns + 1) / (share * std::sqrt(group.members.size()));
+    // Where details echo the input, there are many groups that never grow.
+    const double size = group.members.size();
+    const double grown = std::min(1.0, size * tuning::groups_for_each_member / groups_.size());
+    return (group.*turns + 1) / (grown * std::sqrt(size));
   });
   ++(next.*turns);
   return next;

@@ -78,8 +78,11 @@ Job<Readings> Prober::run(SetupId setup, const Query& query) {
   waiter.query.setup = setups[setup];
   tally.seconds += exchange_.cost_of(waiter.query);
   const Answer& answer = co_await waiter;
+  Input input;
   for (std::size_t n = 0; n < std::min(fitting.size(), answer.results.size()); ++n) {
-    const std::size_t size = query.input_size(fitting[n]);
+    input.assign(query.prefix).append(query.candidates[fitting[n]]).append(query.tail);
+    recent.insert(setup, input);
+    const std::size_t size = input.size();
     const Outcome outcome = answer.results[n].outcome;
     readings[fitting[n]] = read(answer.results[n], size);
     tally.executions += was_run(outcome);
@@ -98,8 +101,7 @@ Job<Readings> Prober::ask(const Site& site, const Candidates& candidates, Wants 
 
 unsigned Prober::cycle_bits() const {
   // Each new count crosses the link, and on a slow one that takes as long as a dozen executions.
-  const Costs& costs = options_.device.costs;
-  const bool is_slow = options_.device.assist && costs.per_byte > costs.per_execution;
+  const bool is_slow = options_.device.assist && !is_device_slow();
   return std::min<unsigned>(counter.precision(),
                             is_slow ? tuning::slow_link_cycle_bits : tuning::most_cycle_bits);
 }

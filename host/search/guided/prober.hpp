@@ -7,6 +7,7 @@
 #include "host/core/counter.hpp"
 #include "host/search/guided/exchange.hpp"
 #include "host/search/guided/observation.hpp"
+#include "host/search/guided/recent_inputs.hpp"
 #include "host/search/strategy.hpp"
 
 namespace feeler::guided {
@@ -81,12 +82,18 @@ class Prober {
   /// How many inputs of about `size` bytes a device should build from `sent` bytes, to stay busy.
   std::size_t batch_size(std::size_t size, std::size_t sent) const;
 
+  /// Whether the device takes longer over an input than the link over a byte.
+  bool is_device_slow() const {
+    return options_.device.costs.per_execution >= options_.device.costs.per_byte;
+  }
+
   /// Nothing once there are too many.
   std::optional<SetupId> id_of(const Setup& setup);
 
   std::vector<Setup> setups{Setup()};
   Trust trust;
   CounterGauge counter;
+  RecentInputs recent;
   struct Tally {
     std::uint64_t executions = 0;
     double seconds = 0;  ///< by the device's stated costs

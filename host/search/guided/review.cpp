@@ -1,6 +1,7 @@
 #include "host/search/guided/review.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace feeler::guided {
 namespace {
@@ -101,7 +102,12 @@ Job<Readings> run_and_review(Common& common, const Member& parent, Query& query)
   CounterGauge& counter = common.prober.counter;
   // New counts are often spoiled ones, so only a batch that is not filtered can judge the counter.
   const bool is_audit = query.wants.cycles && query.wants.only_new && is_audit_due(common);
-  if (is_audit) query.wants.only_new = false;
+  if (is_audit) {
+    std::vector<std::size_t> first(std::min(query.candidates.size(), tuning::audited_counts));
+    std::iota(first.begin(), first.end(), 0);
+    query = query.subset(first);
+    query.wants.only_new = false;
+  }
   Readings readings = co_await common.prober.run(parent.setup, query);
   std::vector<bool> is_sure(readings.size(),
                             query.wants.cycles && counter.quality() == CounterQuality::exact);

@@ -1,48 +1,18 @@
 #include "host/search/guided/scanner.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "host/core/recipe.hpp"
+#include "host/search/guided/fork.hpp"
 #include "host/search/guided/review.hpp"
 
 namespace feeler::guided {
 namespace {
 
-using Groups = std::map<std::pair<Mark, std::int64_t>, std::vector<Symbol>>;
-
-std::uint32_t median_cycles(Readings readings) {
-  const auto middle = readings.begin() + std::ssize(readings) / 2;
-  std::ranges::nth_element(readings, middle, {}, &Reading::cycles);
-  return middle->cycles;
-}
-
-/// Takes the counts that lie above the usual one again, since an interrupt only ever adds cycles.
-Job<> mend_counts(Common& common, SetupId setup, const Query& query, Readings& readings) {
-  for (int round = 0; round < 2; ++round) {
-    const std::uint32_t usual = median_cycles(readings);
-    std::vector<std::size_t> slow;
-    for (std::size_t i = 0; i < readings.size(); ++i) {
-      if (readings[i].cycles > usual + common.prober.counter.tolerance(usual)) slow.push_back(i);
-    }
-    if (slow.size() * 4 > readings.size() && round > 0) break;
-    const Query again = query.subset(slow);
-    const Readings second = co_await common.prober.run(setup, again);
-    for (std::size_t n = 0; n < slow.size(); ++n)
-      readings[slow[n]].cycles = std::min(readings[slow[n]].cycles, second[n].cycles);
-  }
-}
-
-Groups group_alike(const CounterGauge& counter, const Readings& readings) {
-  const std::uint32_t usual = median_cycles(readings);
-  const std::int64_t step = counter.tolerance(usual) + 1;
-  const std::vector<Mark> marks = marks_of(readings);
-  Groups groups;
-  for (Symbol symbol = 0; symbol < readings.size(); ++symbol) {
-    if (kind_of(marks[symbol]) == MarkKind::barred) continue;
-    groups[{marks[symbol], (std::int64_t{readings[symbol].cycles} - usual) / step}].push_back(symbol);
-  }
-  return groups;
+void add_lead(Common& common, Member member, const Input& input, Mark mark, std::size_t at) {
+  member.body = input.substr(0, input.size() - common.population.framings[member.checksum].overhead());
+  member.mark = mark;
+  common.leads.add({std::move(member), at});
 }
 
 Wants scan_wants(const Common& common, const Member& member) {
@@ -93,34 +63,73 @@ Job<std::optional<Recipe>> free_bytes_swept(Common& common, const Member& member
   co_return recipe;
 }
 
+/// Pads the input, and leads on to the sizes at which a byte costs another time than the one before.
+Job<> pad(Common& common, const Member& member) {
+  const Framing framing = common.population.framings[member.checksum];
+  std::vector<Input> inputs;
+  for (Input body = member.body; inputs.size() < tuning::longest_padding; body += common.alphabet[0])
+    inputs.push_back(framing.wrap(body));
+  Query query = query_from(std::move(inputs));
+  query.wants = scan_wants(common, member);
+  const Readings readings = co_await run_and_review(common, member, query);
+  std::size_t found = 0;
+  for (std::size_t n = 2; n < readings.size() && found < tuning::most_padded_leads; ++n) {
+    const auto [before, last, now] = std::tie(readings[n - 2], readings[n - 1], readings[n]);
+    if (kind_of(last.mark) != MarkKind::open) break;
+    if (now.mark == last.mark && common.prober.counter.agree(now.cycles + before.cycles, 2 * last.cycles))
+      continue;
+    const Event costs{Event::padding_costs,
+                      mix(mix(n, now.cycles - last.cycles), last.cycles - before.cycles)};
+    if (common.feedback.observe(costs) != Novelty::none)
+      add_lead(common, member, query.input(n - 1), last.mark, member.body.size() + n - 1);
+    ++found;
+  }
+}
+
 /// Sweeps the recipe's place, and gives the symbols that the parser newly singles out there.
 Job<Candidates> find_leads(Common& common, const Member& member, Recipe recipe, std::uint8_t byte_before) {
-  const CounterGauge& counter = common.prober.counter;
   recipe.framing = common.population.framings[member.checksum];
   Query query = recipe.framing.empty() && !recipe.marker
                     ? Query{.prefix = recipe.head, .candidates = common.alphabet.all(), .tail = recipe.tail}
                     : query_from(recipe, common.alphabet.all());
   query.wants = scan_wants(common, member);
   Readings readings = co_await run_and_review(common, member, query);
-  if (query.wants.cycles && counter.quality() != CounterQuality::exact)
-    co_await mend_counts(common, member.setup, query, readings);
+  if (query.wants.cycles) co_await mend_counts(common, member.setup, query, readings);
+  const std::size_t at = recipe.head.size();
 
   Candidates leads, slower;
-  const Groups groups = group_alike(counter, readings);
+  const Fork groups = group_alike(common.prober.counter, readings);
+  if (groups.size() == 1 && at == member.body.size() && !recipe.marker && query.wants.cycles)
+    co_await pad(common, member);
   // More groups than that come from a length, or from arithmetic on the byte.
   if (groups.size() < 2 || groups.size() > tuning::most_branches) co_return leads;
-  for (const auto& group : groups) {
-    const std::vector<Symbol>& symbols = group.second;
+  const std::uint64_t fork =
+      mix(hash_of_fork(groups), groups.size() <= tuning::narrow_fork ? byte_before : 0);
+  for (const Way& group : groups) {
+    const auto& [mark, is_slow, symbols] = group;
+    for (const Symbol symbol : recipe.marker ? std::span<const Symbol>() : group.worth_following()) {
+      const Observation way = Event{Event::way_out_of_fork, mix(fork, symbol)};
+      const Input taken = query.input(symbol);
+      const Novelty novelty = co_await adopt(common, way, member, taken, readings[symbol].mark);
+      if (novelty != Novelty::none) add_lead(common, member, taken, mark, at + 1);
+    }
     const bool is_single = symbols.size() == 1;
-    const Observation branch = Branch{
-        group.first.first, mix(mix(symbols.front(), symbols.back()), symbols.size()), is_single, byte_before};
+    const Observation branch =
+        Branch{mark, mix(mix(symbols.front(), symbols.back()), symbols.size()), is_single, byte_before};
     const Input input = query.input(symbols.front());
     const Novelty novelty = co_await adopt(common, branch, member, input, readings[symbols.front()].mark);
     if (novelty != Novelty::none && is_single) leads.push_back(common.alphabet[symbols.front()]);
-    if (is_single && group.first.second > 0) slower.push_back(common.alphabet[symbols.front()]);
+    if (is_single && is_slow) slower.push_back(common.alphabet[symbols.front()]);
   }
   // A shorter input may have shown the start of a magic value already, and had no room for the rest.
   co_return leads.empty() && recipe.marker ? slower : leads;
+}
+
+/// False if that has been done. One input may be the member for several keys.
+bool note_scan(Common& common, const Member& member, std::size_t at) {
+  const ByteView body = member.body;
+  const std::uint64_t rest = at < body.size() ? stable_hash(body.substr(at + 1)) : at == SIZE_MAX;
+  return common.population.scanned.insert(mix(mix(stable_hash(body.substr(0, at), member.setup), rest), 1));
 }
 
 /// Counts the scan in the population, and gives the member as it was before.
@@ -140,6 +149,13 @@ std::optional<Member> pick_for_scan(Common& common) {
 
 }  // namespace
 
+Job<> trace(Common& common) {
+  const auto [member, at] = common.leads.take();
+  if (at > member.body.size() || !note_scan(common, member, at)) co_return;
+  const Recipe recipe = one_byte_swept(member, at);
+  co_await find_leads(common, member, recipe, at > 0 ? byte_at(member.body, at - 1) : 0);
+}
+
 Job<> scan(Common& common) {
   std::optional<Member> member = pick_for_scan(common);
   const std::size_t fixed = common.options.prefix.size();
@@ -151,10 +167,7 @@ Job<> scan(Common& common) {
   std::size_t at = fixed + (focus + member->scans) % (member->body.size() - fixed + 1);
   std::uint8_t byte_before = at > 0 && !fills ? byte_at(member->body, at - 1) : 0;
   for (unsigned step = 0; step < tuning::longest_lead && (fills || at <= member->body.size()); ++step, ++at) {
-    // One input may be the member for several keys.
-    if (!common.population.scanned.insert(
-            mix(stable_hash(member->body, member->setup), fills ? SIZE_MAX : at)))
-      break;
+    if (!note_scan(common, *member, fills ? SIZE_MAX : at)) break;
     std::optional<Recipe> recipe;
     if (fills) recipe = co_await free_bytes_swept(common, *member);
     if (!fills) recipe = one_byte_swept(*member, at);

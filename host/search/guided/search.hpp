@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "host/search/guided/corpus.hpp"
+#include "host/search/guided/leads.hpp"
 #include "host/search/guided/model.hpp"
 #include "host/search/guided/population.hpp"
 #include "host/search/guided/tuning.hpp"
@@ -44,6 +45,7 @@ struct Common {
   Feedback feedback;
   Corpus corpus;
   Population population;
+  Leads leads;
   /// Inputs of high or medium novelty, from the jobs that follow states and from the others.
   double state_finds = 0, random_finds = 0;
 };

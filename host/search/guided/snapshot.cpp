@@ -42,7 +42,7 @@ auto pack_state(Builder& b, const State& state) {
     if (edge.to != no_state) edges.emplace_back(symbol, edge.to, edge.repeats, edge.varies);
   }
   return saved::CreateState(b, state.setup, state.missing, state.opener, b.CreateVector(state.marks),
-                            b.CreateVector(state.groups), b.CreateVectorOfStructs(edges),
+                            b.CreateVector(std::vector<std::uint16_t>()), b.CreateVectorOfStructs(edges),
                             pack_all(b, state.nodes, pack_node), pack_all(b, state.closers, pack_closer),
                             state.visits);
 }
@@ -106,13 +106,11 @@ bool fits(const Search& search, SetupId setup, const flatbuffers::String& input)
 
 bool restore_state(Search& search, const saved::State& from, std::size_t state_count) {
   const std::size_t symbols = search.alphabet.size();
-  if (from.marks()->size() != symbols || (from.groups()->size() != 0 && from.groups()->size() != symbols))
-    return false;
+  if (from.marks()->size() != symbols) return false;
   if (from.setup() >= search.prober.setups.size()) return false;
   State state{
       .setup = from.setup(), .missing = from.missing(), .opener = from.opener(), .visits = from.visits()};
   state.marks.assign(from.marks()->begin(), from.marks()->end());
-  state.groups.assign(from.groups()->begin(), from.groups()->end());
   state.edges.resize(symbols);
   for (const saved::Edge* edge : *from.edges()) {
     if (edge->symbol() >= symbols || edge->to() >= state_count) return false;

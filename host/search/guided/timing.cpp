@@ -10,14 +10,14 @@ namespace {
 
 constexpr std::size_t longest_word = 32, most_sweeps = 64;
 
-struct Lead {
+struct Oddity {
   Symbol symbol;
   bool changes_verdict;
 };
 
 /// The few symbols that take another time than the rest, the most unusual last. A right one is mostly
 /// slower, but faster where it completes a machine word that is compared at once.
-Job<std::vector<Lead>> unusual_symbols(Search& search, const Site& site) {
+Job<std::vector<Oddity>> unusual_symbols(Search& search, const Site& site) {
   const Wants wants{.cycles = true};
   Readings readings = co_await search.prober.ask(site, search.alphabet.all(), wants);
   const auto rare = [&] {
@@ -50,7 +50,7 @@ Job<std::vector<Lead>> unusual_symbols(Search& search, const Site& site) {
     return std::max(readings[symbol].cycles, usual.cycles) - std::min(readings[symbol].cycles, usual.cycles);
   };
   std::ranges::stable_sort(symbols, {}, distance);
-  std::vector<Lead> leads;
+  std::vector<Oddity> leads;
   for (const Symbol symbol : symbols) {
     const bool changes = readings[symbol].mark != usual.mark && is_accepted(readings[symbol].mark);
     // A rejection takes its own time, and leads nowhere.
@@ -85,9 +85,9 @@ Job<> time_words(Search& search) {
     stems.pop_back();
     Site probe{site.setup, site.head + stem, site.tail};
     for (std::size_t size = stem.size() + 1; size < width; ++size) probe.tail.insert(0, filler);
-    const std::vector<Lead> leads = co_await unusual_symbols(search, probe);
+    const std::vector<Oddity> leads = co_await unusual_symbols(search, probe);
     const bool textual = !stem.empty() && is_word_byte(stem.back());
-    for (const Lead& lead : leads) {
+    for (const Oddity& lead : leads) {
       const Bytes& next = search.alphabet[lead.symbol];
       // Blanks and punctuation take another time for reasons of their own, wherever they stand.
       const bool delimiter = !is_word_byte(next[0]) && (textual || is_text(next[0]));

@@ -61,23 +61,19 @@ inline constexpr float dead_end_cost = 64, narrow_cost = 32, explored_cost = 4, 
 inline constexpr double shortest_prefix_chance = 0.15, unexplored_shortest_prefix_chance = 0.6;
 /// Of finishing an unfinished prefix before walking on; blind is while nothing is valid.
 inline constexpr double finish_first_chance = 0.5, blind_finish_first_chance = 0.15;
-inline constexpr double keyword_step_chance = 0.15, keyword_in_text_chance = 0.03, gap_at_start_chance = 0.3;
+inline constexpr double keyword_step_chance = 0.15, keyword_in_text_chance = 0.03;
 /// Bounds on the chance of looking past a rejected symbol.
 inline constexpr double least_doubt = 0.02, least_doubt_of_offsets = 0.2, most_doubt = 0.25;
 /// Takes a step that has always led to one state without asking.
 inline constexpr Technique predicting{"predicting", 0.9};
 /// Goes on with a name from earlier in the prefix.
 inline constexpr Technique repeating_names{"repeating_names", 0.1};
-inline constexpr Technique shortening_prefixes{"shortening_prefixes"};
-inline constexpr Technique shortening_closers{"shortening_closers"};
-/// One sweep in front of a closer shows which symbols act alike.
-inline constexpr Technique grouping{"grouping"};
 
 // ---- Choosing the next symbol
 
 /// Weights of untried symbols, by what is known of those like them.
-inline constexpr float untried_group_weight = 16, untried_class_weight = 3, settled_class_weight = 0.3F,
-                       mixed_class_weight = 0.5F, tried_class_weight = 0.05F;
+inline constexpr float untried_group_weight = 16, untried_class_weight = 3, mixed_class_weight = 0.5F,
+                       tried_class_weight = 0.05F;
 /// Weights of tried symbols, by where they led.
 inline constexpr float shortcut_weight = 6, known_step_weight = 0.3F, loop_weight = 0.15F;
 /// Factors for bytes that are not text, in a text parser.
@@ -90,8 +86,6 @@ inline constexpr float text_byte_in_binary = 0.3F, other_byte_in_binary = 0.15F;
 inline constexpr float untried_closing_weight = 0.1F, unknown_distance = 12, closing_weight = 16,
                        closing_loop_cost = 4;
 inline constexpr std::size_t keywords_in_a_query = 24;
-/// Free text often ends with a doubled sign.
-inline constexpr Technique doubling{"doubling", 0.15};
 
 // ---- Finishing a prefix
 
@@ -204,6 +198,8 @@ inline constexpr std::size_t most_batch = 256;
 /// Up to two to the power of the depth changes are stacked.
 inline constexpr std::size_t least_depth = 1;
 inline constexpr std::size_t depths = 3;
+/// Mutants get more changes, up to a limit, while too many of a sample of them have run before.
+inline constexpr std::size_t most_extra_changes = 3, mutants_sampled = 32, most_sampled_repeats = 2;
 inline constexpr std::size_t longest_donor = 32;
 inline constexpr std::size_t longest_header = 8;
 /// Without the assist: the bytes that most batches change, and the bytes of a batch on the link.
@@ -221,7 +217,8 @@ inline constexpr Technique proving_lengths{"proving_lengths"};
 inline constexpr double size_exponent = 2;
 inline constexpr double rarity_exponent = 0.5;
 inline constexpr double find_bonus = 0.1;
-inline constexpr double low_novelty_share = 1;
+/// A group gets its full share of turns once it has a member for every so many groups.
+inline constexpr double groups_for_each_member = 16;
 inline constexpr double base_scans = 1;
 /// The cheapest of this many members is picked.
 inline constexpr std::size_t tournament_size = 6;
@@ -235,13 +232,28 @@ inline constexpr double valid_scan_chance = 0.25;
 inline constexpr std::size_t longest_filled = 32;
 inline constexpr std::size_t probes_in_a_query = 8;
 
+// ---- Tracing
+
+inline constexpr double trace_share = 100;
+inline constexpr std::size_t most_leads = 4096;
+/// Up to so many symbols that take one time are each followed.
+inline constexpr std::size_t most_cases = 20;
+/// A fork with up to so many ways is told from others by the byte before it too.
+inline constexpr std::size_t narrow_fork = 3;
+/// A sweep jitters if more counts than this lie just below the usual one.
+inline constexpr std::ptrdiff_t most_stray_counts = 3;
+/// A lead waits as if it were this many bytes longer.
+inline constexpr std::size_t rejected_lead_cost = 4, inner_lead_cost = 4, usual_lead_cost = 2;
+/// Where no byte stands out, so many are added to find the next place where one might.
+inline constexpr std::size_t longest_padding = 24, most_padded_leads = 3;
+
 // ---- Cycle counts
 
 inline constexpr Technique cycles{"cycles"};
 /// The leading bits of a count that make it of medium novelty, and at most of low novelty.
 inline constexpr std::size_t rough_cycle_bits = 4;
 inline constexpr std::size_t most_cycle_bits = 12;
-inline constexpr std::size_t slow_link_cycle_bits = 7;
+inline constexpr std::size_t slow_link_cycle_bits = 5;
 /// Inputs of up to this size are told apart by their size too.
 inline constexpr std::size_t sized_cycles = 16;
 /// Inputs that run twice before the counter is judged, and in each later audit.

@@ -9,7 +9,10 @@ from statistics import geometric_mean, mean
 from measure import Bench, edges_at
 
 GUIDED = Path(__file__).resolve().parents[3] / "host/search/guided"
-SUBJECTS = ["cjson", "expat", "http-parser", "lua", "tiny", "bugs"]
+# These give verdicts alone, and only valid inputs count.
+PLAIN = ["cjson", "expat", "http-parser", "lua", "tiny", "bugs"]
+# These have an exact cycle counter, and every input counts.
+METERED = ["modbus", "gpsd", "nanopb", "length-then-judge"]
 NEEDED = ("seeds", "explore", "mutate")  # without these, the search may have nothing to do
 
 
@@ -22,7 +25,7 @@ def techniques() -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench ablation --", description=__doc__)
     parser.add_argument("--techniques", nargs="+", choices=techniques(), default=techniques())
-    parser.add_argument("--subjects", nargs="+", default=SUBJECTS)
+    parser.add_argument("--subjects", nargs="+", default=PLAIN + METERED)
     parser.add_argument("--seconds", type=int, default=20)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
@@ -31,7 +34,8 @@ def main() -> None:
 
     def edges(subject: str, *words: str) -> float:
         """The mean over seeds and over time, so that a technique also counts for finding edges sooner."""
-        results = bench.guided(subject, f"time={arguments.seconds}s", *words)
+        words = (f"time={arguments.seconds}s", *words)
+        results = bench.guided(subject, *words) if subject in PLAIN else bench.metered(subject, "exact", *words)
         return mean(edges_at([r], arguments.seconds * tenth / 10) for r in results for tenth in range(1, 11))
 
     print("| Without | " + " | ".join(arguments.subjects) + " | Geometric mean |")

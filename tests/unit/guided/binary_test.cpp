@@ -1,4 +1,6 @@
 // The guided search on parsers that judge a frame only when it is whole, with and without a counter.
+#include <set>
+
 #include "host/core/counter.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/unit/guided/driving.hpp"
@@ -87,6 +89,41 @@ TEST_CASE("cycle counts lead through a magic value that no verdict shows, despit
   });
   CHECK(driver.runs_valid(is_any, 500'000));
   CHECK(!is_held_back_by(driver, Obstacle::useless_counter));
+}
+
+TEST_CASE("cycle counts lead through a lexer that skips what it does not know") {
+  // It is never incorrect, and the bytes between the two marks make no difference.
+  const ByteView start = "\xb5\x62", end = "\x10\x83";
+  constexpr std::size_t between = 9;
+  SearchOptions with = binary_options(true);
+  with.without = {"scan"};
+  Driver driver(with, [&](ByteView input) -> Result {
+    std::size_t place = 0;
+    std::uint32_t cycles = 20;
+    for (const char byte : input) {
+      const bool is_free = place >= 2 && place < 2 + between;
+      const bool fits = is_free || byte == (place < 2 ? start[place] : end[place - 2 - between]);
+      cycles += is_free ? 3 : fits ? 7 : 5;
+      place = fits ? place + 1 : 0;
+      if (place == 4 + between) return {.outcome = Outcome::complete, .cycles = cycles};
+    }
+    return {.outcome = Outcome::incomplete, .cycles = cycles};
+  });
+  CHECK(driver.runs_valid(is_any, 300'000));
+}
+
+TEST_CASE("a slow device is not given the same mutants again and again") {
+  SearchOptions with = binary_options(false);
+  with.device.costs.per_execution = 5ms;
+  std::set<Input> distinct;
+  std::size_t runs = 0;
+  Driver driver(with, [&](ByteView input) {
+    ++runs;
+    distinct.emplace(input);
+    return judged_whole("")(input);
+  });
+  driver.run(200'000);
+  CHECK(distinct.size() * 5 > runs * 4);
 }
 
 TEST_CASE("a counter that shows only noise or length is reported, and does not hold the search up") {
