@@ -17,6 +17,8 @@ namespace {
 constexpr unsigned runs_for_intermittent = 40;
 /// Confirming ends after this many attempts, unless the fault is known to come now and then.
 constexpr unsigned most_attempts = 10;
+/// Outside trouble strikes this often in the trials, and never in a rest of twice their time, once in 6,000.
+constexpr unsigned most_reproductions = 8;
 constexpr std::size_t longest_leak = 100'000;
 /// A leak is looked for only in a board that has run this many inputs since its boot.
 constexpr std::size_t least_history_for_leak = 64;
@@ -416,9 +418,14 @@ void Investigation::confirm() {
 }
 
 // A fault that the device itself reports cannot come from the link, so one repeat proves it.
-// Silence or a reboot can come from outside, and must repeat three times.
+// Silence or a reboot can come from outside, and must repeat three times. Each attempt that misses gives
+// such trouble another chance, so then it must repeat more often.
 void Investigation::count_reproductions() {
-  const unsigned needed = finding_.fault.self_reported() ? 1 : 3;
+  const unsigned fewest = finding_.fault.self_reported() ? 1 : 3;
+  const auto needed = [&] {
+    const unsigned misses = finding_.attempts - finding_.reproduced;
+    return fewest == 1 ? fewest : std::min(fewest + misses / 2, most_reproductions);
+  };
   const Steps steps = steps_of(finding_);
   finding_.reproduced = finding_.attempts = 0;
   // A watchdog that only a batch of slow inputs trips is no bug of the device's.
@@ -427,10 +434,10 @@ void Investigation::count_reproductions() {
   const unsigned repeats = std::exchange(repeats_, 1);
   const auto limit = [&] {
     if (finding_.is_leak()) return usual_attempts;
-    return repeats > 1 || finding_.reproduced > 0 ? runs_for_intermittent * needed : most_attempts;
+    return repeats > 1 || finding_.reproduced > 0 ? runs_for_intermittent * fewest : most_attempts;
   };
-  const unsigned least = finding_.is_leak() && limits_.hurry() ? needed : usual_attempts;
-  while (finding_.attempts < least || (finding_.reproduced < needed && finding_.attempts < limit())) {
+  const unsigned least = finding_.is_leak() && limits_.hurry() ? fewest : usual_attempts;
+  while (finding_.attempts < least || (finding_.reproduced < needed() && finding_.attempts < limit())) {
     ++finding_.attempts;
     if (!reproduces(steps, Reset::always)) continue;
     ++finding_.reproduced;
@@ -438,7 +445,7 @@ void Investigation::count_reproductions() {
     finding_.log = last_->log;
   }
   repeats_ = repeats;
-  finding_.confirmed = finding_.reproduced >= needed;
+  finding_.confirmed = finding_.reproduced >= needed();
   // A line that is down for good reasons of its own is silent after any input, and after none.
   if (!finding_.confirmed || finding_.fault.self_reported()) return;
   // Outside reboots "reproduce" on any long sequence, so one is held against a longer rest.

@@ -330,3 +330,14 @@ TEST_CASE("a batch that is only just too long for the watchdog is made smaller, 
   CHECK(top.known.all().empty());
   CHECK(top.device.stats().link.faults.contains("batches that were too slow"));
 }
+
+TEST_CASE("a reboot that comes one time in five is confirmed, but not one as rare as trouble from outside") {
+  const unsigned period = GENERATE(5U, 24U);
+  unsigned runs = 0;
+  BenchTop top({.record = false}, target_of([&](SimulatedBoard& board, ByteView input) {
+                 if (input == "Q" && (++runs <= 3 || runs % period == 0)) board.crash(1);
+                 return feeler_incomplete();
+               }));
+  top.run({Query::single("Q")});
+  CHECK(top.confirmed().size() == (period == 5 ? 1 : 0));
+}
