@@ -66,6 +66,8 @@ void BoardWorker::run() {
 void BoardWorker::join() {
   firmware_ = &rack_.firmware_of(*this);
   RunnerOptions options{.avoid = !rack_.settings().kind().is_exhaustive};
+  // A busy host makes batches look slow, and must not make the target run more often than --runs says.
+  if (rack_.limits_runs()) options.slow_batch_allowance = 10s;
   options.limits.hurry = [this] { return rack_.must_hurry(); };
   options.limits.must_stop = [this] { return rack_.must_stop_triage(device_.reset_time()); };
   options.is_ending = [this] { return rack_.is_ending(); };

@@ -47,6 +47,7 @@ class Rack final : public WorkSource {
 
   /// How many executions --runs has left, less those that boards have reserved.
   std::uint64_t runs_available() const;
+  bool limits_runs() const { return options_.limits.runs.has_value(); }
   void reserve_runs(std::uint64_t count) { reserved_runs_ += count; }
   void release_runs(std::uint64_t count) { reserved_runs_ -= count; }
 

@@ -23,6 +23,8 @@ struct RunnerOptions {
   /// Applies the skip rules, with the outcome `avoided`, and trusts the device's record to blame a
   /// known fault. Without it, every input runs and every blame is tested.
   bool avoid = false;
+  /// No input is timed again until slow batches have taken this long in all.
+  Duration slow_batch_allowance{};
   TriageLimits limits;
   /// Whether the fault in hand is to be the last.
   std::function<bool()> is_ending = [] { return false; };

@@ -88,9 +88,12 @@ void Runner::learn_from(const Answer& answer) {
   }
   if (!pace_.is_slow_batch(answer.query, count, time)) {
     if (options_.avoid) skipper_.note_answer(answer);
-  } else if (options_.avoid && !slow_answer_ && device_.clock().now() >= next_slow_search_) {
-    slow_answer_ = {answer, time};
+    return;
   }
+  in_slow_batches_ += time;
+  if (options_.avoid && !slow_answer_ && in_slow_batches_ > options_.slow_batch_allowance &&
+      device_.clock().now() >= next_slow_search_)
+    slow_answer_ = {answer, time};
 }
 
 Answer Runner::receive() {

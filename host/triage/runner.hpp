@@ -62,6 +62,7 @@ class Runner {
   /// An answer that took too long, and its time. It is looked into once nothing is in flight.
   std::optional<std::pair<Answer, Duration>> slow_answer_;
   Time next_slow_search_;
+  Duration in_slow_batches_{};
   /// The query that was the oldest when a leak last ran out.
   std::optional<std::uint64_t> first_at_leak_;
   std::size_t pending_before_ = 0;  ///< candidates with no result, at the last interruption

@@ -259,6 +259,16 @@ TEST_CASE("--runs is met exactly, also when the guard refuses the first candidat
   CHECK(lab.campaign->status().run_executions == *lab.options.limits.runs);
 }
 
+TEST_CASE("--runs is met exactly, also when a busy host makes batches look slow") {
+  SimulatedClock clock;
+  Lab lab(clock);
+  LabBoard& board = lab.add("a");
+  lab.options.limits.runs = 20'000;
+  for (const Duration time : {300ms, 500ms, 700ms}) lab.after(time, [&] { board.simulated.stall(100ms); });
+  lab.run_for(1h);
+  CHECK(board.simulated.executions() == 20'000);
+}
+
 TEST_CASE("a seed's set-up runs on the board before the seed, and is kept with what it leads to") {
   SimulatedClock clock;
   Lab lab(clock);
