@@ -97,11 +97,19 @@ def baseline(target: Subject, cmplog: bool, trials: int) -> int:
     return fuzz(target, trivial, WORK / target.name / f"trivial-{kind}", cmplog, trials)
 
 
+def output_of(program: Path, file: Path) -> str:
+    """Each input gets a process, since a subject may corrupt its memory or never return."""
+    try:
+        return subprocess.run([program, file.name], cwd=file.parent, stdout=subprocess.PIPE,
+                              stderr=subprocess.STDOUT, text=True, errors="replace", timeout=5,
+                              env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0:symbolize=0"}).stdout
+    except subprocess.TimeoutExpired:
+        return f"{file.name} does not return"
+
+
 def is_defined(target: Subject, file: Path) -> bool:
     """After a shift beyond a word or a write beyond an array, two processors need not agree."""
-    done = subprocess.run([sanitized(target), file], capture_output=True, text=True, errors="replace",
-                          env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
-    return not re.search("runtime error:|ERROR: AddressSanitizer", done.stderr)
+    return not re.search("runtime error:|ERROR: AddressSanitizer", output_of(sanitized(target), file))
 
 
 def compare(target: Subject, folder: Path) -> Any:
@@ -120,8 +128,8 @@ def compare(target: Subject, folder: Path) -> Any:
         for name, data in zip(names, sorted(inputs)):
             (folder / "inputs" / name).write_bytes(data)
         ours = subprocess.check_output(analysis_command(target, ["--run", str(folder / "inputs")]), text=True)
-        theirs = subprocess.check_output([native(target), *names], cwd=folder / "inputs", text=True)
-        pairs = zip(ours.splitlines(), theirs.splitlines(), strict=True)
+        theirs = [output_of(native(target), folder / "inputs" / name).strip() for name in names]
+        pairs = zip(ours.splitlines(), theirs, strict=True)
         unequal = [(name, pair) for name, pair in zip(names, pairs) if pair[0] != pair[1]]
         differences = [pair for name, pair in unequal if is_defined(target, folder / "inputs" / name)]
         return {"inputs": len(names), "differences": differences,
