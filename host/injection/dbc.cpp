@@ -116,6 +116,14 @@ std::optional<Message> read_message(Fields& fields) {
   return Message{{value, (number & extended_bit) != 0 || value > CanId::max_standard}, frame_size_for(size)};
 }
 
+bool has_odd_quotes(std::string_view line) {
+  bool is_odd = false;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (line[at] == '"' && (at == 0 || line[at - 1] != '\\')) is_odd = !is_odd;
+  }
+  return is_odd;
+}
+
 }  // namespace
 
 void Signal::write(Bytes& data, std::uint64_t raw) const {
@@ -132,17 +140,19 @@ void Signal::write(Bytes& data, std::uint64_t raw) const {
 
 std::vector<Message> parse(std::string_view text, const std::string& origin) {
   std::vector<Message> messages;
-  bool in_string = false;  // a comment may run over several lines
+  bool in_string = false;        // a comment may run over several lines
+  std::size_t hidden_frame = 0;  // the first line in that comment that would be a frame
   for (std::size_t number = 1; !text.empty(); ++number) {
     const std::string_view line = take_until(text, '\n');
-    const bool starts_in_string = in_string;
-    for (std::size_t at = 0; at < line.size(); ++at) {
-      if (line[at] == '"' && (at == 0 || line[at - 1] != '\\')) in_string = !in_string;
-    }
     Fields fields(line);
     const std::string_view keyword = fields.word();
-    if (starts_in_string || (keyword != "BO_" && keyword != "SG_") || Fields(fields).word().empty()) continue;
-    in_string = false;
+    if (in_string || (keyword != "BO_" && keyword != "SG_") || Fields(fields).word().empty()) {
+      if (in_string && keyword == "BO_" && read_message(fields) && hidden_frame == 0) hidden_frame = number;
+      // Every keyword ends with "_". Any other line is a remark, whose quotes need not be paired.
+      if ((in_string || keyword.ends_with('_')) && has_odd_quotes(line)) in_string = !in_string;
+      if (!in_string) hidden_frame = 0;
+      continue;
+    }
     const auto message = keyword == "BO_" ? read_message(fields) : std::nullopt;
     const auto signal = keyword == "SG_" && !messages.empty() ? read_signal(fields) : std::nullopt;
     if (message) {
@@ -155,6 +165,10 @@ std::vector<Message> parse(std::string_view text, const std::string& origin) {
                        keyword == "BO_" ? "write it like BO_ 291 Name: 8 Sender"
                                         : "write it under its frame, like SG_ Name : 0|8@1+ (1,0) [0|250]");
     }
+  }
+  if (hidden_frame != 0) {
+    throw UsageError(fmt::format("{}:{}: this frame is inside a text that never ends", origin, hidden_frame),
+                     "add the missing quote above it");
   }
   std::erase_if(messages, [](const Message& message) { return message.id.value == no_frame; });
   if (messages.empty())

@@ -29,10 +29,11 @@ add_custom_target(fuzzers)
 add_library(fuzz-entry OBJECT entry.cpp)
 feeler_instrument(fuzz-entry)
 
-feeler_fuzzers(files TARGETS board corpus dictionary expect image SOURCES
+feeler_fuzzers(files TARGETS board corpus dbc dictionary expect image SOURCES
   base/bytes.cpp base/printable.cpp base/time.cpp base/words.cpp
   transports/can/frame.cpp transports/can/isotp.cpp transports/doip/message.cpp
-  host/formats/*.cpp host/board/*.cpp host/replay/expectations.cpp host/replay/json_lines.cpp)
+  host/formats/*.cpp host/board/*.cpp host/injection/dbc.cpp
+  host/replay/expectations.cpp host/replay/json_lines.cpp)
 feeler_fuzzers(links TARGETS link SOURCES
   transports/can/frame.cpp transports/can/isotp*.cpp transports/can/slcan.cpp transports/doip/*.cpp
   transports/elm327/*.cpp transports/kline/*.cpp transports/rfc2217/*.cpp

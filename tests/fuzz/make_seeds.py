@@ -23,8 +23,8 @@ def seed(reader, name):
 
 
 for reader, pattern in [("hex", "*.hex"), ("candump", "*.log"), ("asc", "*.asc"), ("trc", "*.trc"),
-                        ("csv", "*.csv"), ("csv", "canking*"), ("python-can", "python-can*"),
-                        ("uart", "*.uart")]:
+                        ("csv", "*.csv"), ("csv", "canking*"), ("csv", "memorator*"),
+                        ("python-can", "python-can*"), ("uart", "*.uart")]:
     for sample in SAMPLES.glob(pattern):
         shutil.copy(sample, seed(reader, sample.name))
         shutil.copy(sample, seed("detect", sample.name))
@@ -60,6 +60,10 @@ seed("expect", "line").write_text(
     '{"hex": "7b7d", "outcome": "incorrect", "offset": 1, "detail": 7, "reply": "7f22"}\n'
 )
 seed("dictionary", "words").write_text('# words\nname="if"\nrare@1="\\x00\\"\\\\"\n"bare"\n')
+seed("dbc", "lamp").write_text(
+    'BO_ 291 Lamp: 4 Body\n SG_ Page M : 0|2@1+ (1,0) [0|1] "" Ecu\n'
+    ' SG_ Level m1 : 12|10@0- (0.5,-10) [0|1E+002] "%" Ecu\nCM_ BO_ 291 "Two\nlines";\n'
+)
 seed("image", "intel").write_text(":020000040800F2\n:0500000048454C4C4F87\n:00000001FF\n")
 seed("image", "motorola").write_text("S00600004844521B\nS108000048454C4C4F83\nS9030000FC\n")
 link = ["cc", "-xc", "-", "-nostdlib", "-static", "-s", "-Wl,-N,-e0", "-o", seed("image", "elf")]

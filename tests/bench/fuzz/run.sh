@@ -12,8 +12,8 @@ cmake --build build --target fuzzers >$out/build.log || { cat $out/build.log && 
 PYTHONPATH=tests/e2e /usr/bin/python3 -B -W ignore tests/fuzz/make_seeds.py $out/corpus
 
 readers=("$@")
-((${#readers[@]})) || readers=(detect hex candump asc blf trc pcap csv python-can uart expect dictionary image board link
-  shim records)
+((${#readers[@]})) || readers=(detect hex candump asc blf trc pcap csv python-can uart expect dictionary dbc image board
+  link shim records)
 status=0
 for reader in "${readers[@]}"; do
   program=build/tests/fuzz/fuzz-$reader

@@ -162,6 +162,12 @@ TEST_CASE("a DBC file gives frames, the raw limits of their signals, and the pla
   CHECK_THROWS_WITH(dbc::parse("1,2,3", "bad.dbc"), contains("describes no frame"));
 }
 
+TEST_CASE("a stray quote in a DBC file hides no frame") {
+  CHECK(dbc::parse("BO_ 1 A: 8 B\n// the 7\" display\nBO_ 2 C: 8 B\n", "").size() == 2);
+  CHECK_THROWS_WITH(dbc::parse("BO_ 1 A: 8 B\nCM_ BO_ 1 \"open;\nBO_ 2 C: 8 B\n", "bad.dbc"),
+                    contains("bad.dbc:3") && contains("quote"));
+}
+
 TEST_CASE_METHOD(InjectionBench,
                  "raw frames go only on listed ids, and a cyclic frame that stops shows a bug") {
   const Duration outage = GENERATE(Duration(400ms), Duration(1h));
