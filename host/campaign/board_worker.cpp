@@ -76,7 +76,11 @@ void BoardWorker::join() {
   };
   options.on_also_seen = [this](const Finding& seen) { unexamined_.add(seen, rack_.brief_totals()); };
   options.on_fault = [this](const FaultReport& report) { take_fault(report); };
-  options.on_activity = [this](std::string_view activity) { activity_ = activity; };
+  options.on_activity = [this](std::string_view activity) {
+    activity_ = activity;
+    // The board has answered the trials.
+    if (activity.empty()) last_answer_ = clock_.now();
+  };
   if (runner_) unexplained_ += runner_->unexplained();
   runner_.emplace(device_, firmware_->known, std::move(options));
   enter(State::working);

@@ -47,6 +47,8 @@ class BoardWorker {
   const std::optional<Error>& trouble() const { return board_.trouble(); }
   BoardStatus status() const;
 
+  /// The campaign ends now: saves the inputs on which the board has fallen silent, if it has.
+  void save_silence() const { device_.report_silence(); }
   /// Sends it into quarantine once it has answered what it has.
   void condemn(const std::string& reason) { condemned_ = reason; }
   /// Gives its queries back to the search if it has stalled. Their answers will only be counted.

@@ -55,6 +55,7 @@ void Campaign::run() {
   pool_.start(rack_);
   try {
     supervise();
+    for (const BoardWorker& worker : rack_.workers()) worker.save_silence();
   } catch (...) {
     failure = std::current_exception();
   }

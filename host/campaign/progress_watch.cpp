@@ -54,15 +54,17 @@ std::optional<std::string> ProgressWatch::look(const CampaignStatus& status, Tim
   }
   if (!last_progress_ || status.totals.executions != at_last_progress_.executions) {
     last_progress_ = now;
-    patience_ = first_patience;
+    noted_after_ = {};
     at_last_progress_ = status.totals;
   }
-  if (now - *last_progress_ < patience_) return std::nullopt;
+
   const bool is_in_triage = std::ranges::any_of(
       status.boards, [](const BoardStatus& board) { return board.is_up && !board.activity.empty(); });
-  patience_ += is_in_triage ? first_patience : patience_;
+  const Duration idle = now - *last_progress_;
+  if (idle < noted_after_ + std::max(first_patience, is_in_triage ? 0s : noted_after_)) return std::nullopt;
+  noted_after_ = idle;
   return fmt::format("no new input has run for {}: {}",
-                     format_duration(std::chrono::floor<std::chrono::seconds>(now - *last_progress_)),
+                     format_duration(std::chrono::floor<std::chrono::seconds>(idle)),
                      why_idle(status, at_last_progress_));
 }
 

@@ -12,7 +12,7 @@ class ProgressWatch {
 
  private:
   std::optional<Time> last_progress_;
-  Duration patience_{};
+  Duration noted_after_{};  ///< how long it had been idle at the last note
   Totals at_last_progress_;
   bool has_blamed_link_ = false;
 };

@@ -13,6 +13,7 @@ namespace feeler {
 namespace {
 
 constexpr std::size_t kept_log = 4096;
+constexpr Duration least_reported_silence = 2s;
 constexpr Duration longest_pause_in_contact = 250ms;
 /// Half of what a shim runs in one poll, unless it is told otherwise.
 constexpr std::size_t first_short_batch = 8;
@@ -303,6 +304,18 @@ Interruption Device::recover(Incident incident) {
   fresh_ = !interruption.incident.link_only;
   interruption.history = fresh_ ? std::exchange(history_, {}) : history_;
   return interruption;
+}
+
+void Device::report_silence() const {
+  if (!on_silence_ || entries_.empty() || !entries_.front().is_sent ||
+      clock_.now() - waiting_since_ < least_reported_silence)
+    return;
+  Interruption interruption{.incident = {.fault = {.cause = Fault::Cause::silence}}, .log = log_};
+  for (const Entry& entry : entries_) {
+    interruption.unfinished.push_back(entry.answer);
+    if (!entry.indexes.empty()) interruption.in_flight.push_back(entry.sent);
+  }
+  on_silence_(interruption);
 }
 
 Duration Device::time_to_finish(const Interruption& interruption) const {

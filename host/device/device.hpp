@@ -130,6 +130,9 @@ class Device {
   /// Called when the device has fallen silent, before it is brought back.
   void on_silence(std::function<void(const Interruption&)> hook) { on_silence_ = std::move(hook); }
 
+  /// For a run that cannot wait for the timeout: calls that hook if an answer has been due for some seconds.
+  void report_silence() const;
+
   /// See Dialect::on_progress().
   void on_progress(const std::function<bool()>& may_go_on) { dialect_->on_progress(may_go_on); }
 

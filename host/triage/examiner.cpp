@@ -257,9 +257,13 @@ Examiner::Conclusion Examiner::conclude(Investigation& investigation, const Inte
     if (located.reproducer.inputs.size() <= most_inputs_in_hand) options_.on_seen(&located);
     options_.on_activity("minimising and confirming: " + located.fault.describe());
     if (options_.minimise) investigation.minimise();
+    if (options_.avoid) finding = known_.match(located.fault, located.reproducer);
   }
-  // Reboots from outside may have happened to fall on an input that only looks like a known one.
-  if (finding == nullptr || (!located.fault.self_reported() && located.signature != finding->signature)) {
+  // Reboots from outside may have happened to fall on an input that only looks like a known one. In a
+  // campaign that costs one hit too many, and confirming an intermittent fault again would take minutes.
+  const bool is_doubtful = finding != nullptr && !options_.avoid && !located.fault.self_reported() &&
+                           located.signature != finding->signature;
+  if (finding == nullptr || is_doubtful) {
     investigation.confirm();
     if (!located.confirmed && !speaks_for_itself(located.fault)) {
       report_unreproduced(interruption);

@@ -145,6 +145,21 @@ TEST_CASE("a resumed campaign waits for a board that cannot be reset to finish t
   CHECK_THAT(lab.notes, contains("waiting up to 2m10s for a"));
 }
 
+TEST_CASE("a stop that comes before the timeout saves the inputs on which the board fell silent") {
+  SimulatedClock clock;
+  Lab lab(clock);
+  LabBoard& board = lab.add("a");
+  board.config.timeout = 1min;
+  lab.after(1s, [&] {
+    board.simulated.stall(1h);
+    lab.campaign->stop();
+  });
+  lab.run_for(1h);
+  REQUIRE(lab.findings().size() == 1);
+  CHECK(lab.findings()[0].is_unexamined);
+  CHECK_FALSE(lab.findings()[0].reproducer.inputs.empty());
+}
+
 TEST_CASE("a port that goes dead until it is opened again does not lose a board that cannot be reset") {
   struct Port final : Wrapper<Stream, Stream> {
     Port(std::unique_ptr<Link> link, const bool& dead)
