@@ -31,6 +31,11 @@ std::size_t diagnostic_type_size(Protocol protocol, ByteView request) {
   return service.selector == Selector::sub_function || service.selector == Selector::local_id ? 2 : 1;
 }
 
+std::uint64_t usual_key(std::size_t selector, ByteView message, const Result& result) {
+  const std::uint64_t verdict = static_cast<std::uint64_t>(result.outcome) << 20 | result.detail.value_or(0);
+  return mixed(mixed(mixed(verdict, 1 + selector), message.size()), result.cycles.value_or(0));
+}
+
 }  // namespace
 
 Bytes Corpus::type_name(ByteView message) const {
@@ -59,6 +64,10 @@ Corpus::Keys Corpus::keys_of(const Bytes& type, const Result& result) const {
           is_timed ? mixed(verdict, std::uint64_t{leading_bits(*result.cycles, bits)} << 8 | bits) : verdict};
 }
 
+void Corpus::note_usual(ByteView message, const Result& result) {
+  seen.insert(usual_key(selector, message, result));
+}
+
 bool Corpus::is_one_of_many_endings(const Bytes& type, std::uint64_t verdict) const {
   for (std::size_t size = shortest_word; size < type.size(); ++size) {
     const Bytes stem = type.substr(0, size);
@@ -73,7 +82,7 @@ Novelty Corpus::judge(ByteView message, const Result& result) const {
   const Bytes type = type_name(message);
   const Keys keys = keys_of(type, result);
   if (!seen.contains(keys.verdict)) return Novelty::verdict;
-  if (!seen.contains(keys.typed)) {
+  if (!seen.contains(keys.typed) && !seen.contains(usual_key(selector, message, result))) {
     const auto known = types.find(type);
     const auto alike = types_with_.find(keys.verdict);
     const bool is_junk =

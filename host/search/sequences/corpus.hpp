@@ -49,6 +49,8 @@ class Corpus {
   MessageType& type_of(ByteView message) { return types[type_name(message)]; }
 
   Novelty judge(ByteView message, const Result& result) const;
+  /// Most types of message of this size have this result, so it does not show that the device knows one.
+  void note_usual(ByteView message, const Result& result);
   /// Whether this is the first time that the byte at `at` is seen as a limit.
   bool claim_limit(ByteView message, std::size_t at);
   /// Whether the two count as one behaviour of this message.

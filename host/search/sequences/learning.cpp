@@ -67,7 +67,7 @@ Job<std::optional<StateId>> identify(Search& search, Account account, Setup way)
   Machine& machine = search.machine;
   if (way.empty()) co_return 0;
   const Signature signature = co_await sign(search, account, way, machine.probe_messages());
-  for (bool is_checked = false;;) {
+  for (std::set<Input> checked;;) {
     const Machine::Comparison match = machine.closest(signature);
     if (match.differing.empty() && match.missing.empty()) {
       if (machine.add_way(match.state, way, search.random)) follow_on_from(search, match.state);
@@ -77,11 +77,13 @@ Job<std::optional<StateId>> identify(Search& search, Account account, Setup way)
       co_await ask_state(search, account, match.state, match.missing);
     } else if (!machine.is_worth_a_state(signature)) {
       co_return std::nullopt;
-    } else if (std::exchange(is_checked, true)) {
+    } else if (std::ranges::all_of(match.differing,
+                                   [&](const Input& probe) { return checked.contains(probe); })) {
       account.add(worth_of_a_state, 0);
       co_return add_state(search, way, signature, match.differing[0]);
     } else {
       // The control experiment: what differs now from before in the same state is noise or a clock.
+      checked.insert(match.differing.begin(), match.differing.end());
       co_await ask_state(search, account, match.state, match.differing);
       const Signature again = co_await sign(search, account, way, match.differing);
       machine.ignore_differences(signature, again);

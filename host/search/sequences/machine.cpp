@@ -74,8 +74,7 @@ bool Machine::differs(const Probe& probe, std::size_t channel, const Response& a
   return channel != cycles_channel || (gauge_.is_useful() && !gauge_.agree(a[channel], b[channel]));
 }
 
-Machine::Comparison Machine::compare(StateId state, const Signature& signature,
-                                     std::size_t most_differing) const {
+Machine::Comparison Machine::compare(StateId state, const Signature& signature) const {
   Comparison comparison{state};
   for (const Probe& probe : probes) {
     const auto seen = signature.find(probe.message);
@@ -88,17 +87,20 @@ Machine::Comparison Machine::compare(StateId state, const Signature& signature,
     std::size_t channel = 0;
     while (channel < channel_count && !differs(probe, channel, seen->second, known->second)) ++channel;
     if (channel < channel_count) comparison.differing.push_back(probe.message);
-    if (comparison.differing.size() > most_differing) break;
+    comparison.other_verdicts += channel == 0;
   }
   return comparison;
 }
 
 Machine::Comparison Machine::closest(const Signature& signature) const {
-  Comparison best = compare(0, signature, SIZE_MAX);
+  Comparison best = compare(0, signature);
   for (StateId state = 1; state < states.size() && !best.differing.empty(); ++state) {
     if (states[state].ways.empty()) continue;
-    Comparison other = compare(state, signature, best.differing.size() - 1);
-    if (other.differing.size() < best.differing.size()) best = std::move(other);
+    // Replies that differ may only be stale, so verdicts count first.
+    Comparison other = compare(state, signature);
+    if (std::pair(other.other_verdicts, other.differing.size()) <
+        std::pair(best.other_verdicts, best.differing.size()))
+      best = std::move(other);
   }
   return best;
 }
@@ -145,7 +147,7 @@ void Machine::merge_equal_states() {
     for (StateId state = 0; state < later && !merged.ways.empty() && !merged.signature.empty(); ++state) {
       State& kept = states[state];
       if (kept.ways.empty()) continue;
-      const Comparison comparison = compare(state, merged.signature, 0);
+      const Comparison comparison = compare(state, merged.signature);
       if (!comparison.differing.empty() || 2 * comparison.missing.size() > merged.signature.size()) continue;
       if (is_shorter(merged.ways[0], kept.ways[0])) kept.ways[0] = merged.ways[0];
       kept.next.merge(merged.next);

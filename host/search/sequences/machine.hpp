@@ -50,7 +50,8 @@ class Machine {
  public:
   struct Comparison {
     StateId state = 0;
-    Sequence differing, missing;  ///< probes; the state has not been asked the missing ones
+    Sequence differing, missing;     ///< probes; the state has not been asked the missing ones
+    std::size_t other_verdicts = 0;  ///< among the differing
   };
 
   explicit Machine(const CounterGauge& gauge) : gauge_(gauge) {}
@@ -84,7 +85,7 @@ class Machine {
 
  private:
   bool differs(const Probe& probe, std::size_t channel, const Response& a, const Response& b) const;
-  Comparison compare(StateId state, const Signature& signature, std::size_t most_differing) const;
+  Comparison compare(StateId state, const Signature& signature) const;
   void note_values(const Signature& signature);
   void merge_equal_states();
 

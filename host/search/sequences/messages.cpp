@@ -41,10 +41,12 @@ Job<Input> plainest(Search& search, Account account, Setup setup, Input message)
 }  // namespace
 
 Job<> sweep_entry(Search& search, Yield* work) {
-  // What the device accepts comes first, and what it only finds too short last.
+  // What the device accepts comes first. What it blocks comes last, once some message leads on.
+  const bool is_stuck = search.machine.states.size() == 1;
   const auto rank = [&](std::size_t index) {
     const Entry& entry = search.corpus.entries[index];
-    const bool is_open = entry.outcome != Outcome::blocked && search.corpus.type_of(entry.message).is_known;
+    const bool is_open =
+        (is_stuck || entry.outcome != Outcome::blocked) && search.corpus.type_of(entry.message).is_known;
     return entry.outcome == Outcome::complete ? 0 : is_open ? 1 : 2;
   };
   const auto next = std::ranges::min_element(search.unswept, {}, rank);

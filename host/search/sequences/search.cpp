@@ -11,7 +11,9 @@ constexpr std::size_t most_kept_from_an_answer = 12, most_trims = 16, most_unfol
 constexpr std::size_t most_probes = 32, most_slow_probes = 16, longest_probe = 96;
 /// A sweep with more runs of equal results than this shows no fields, and one with more details an echo.
 constexpr std::size_t most_runs = 24, most_sweep_details = 64, last_selector = 16, most_pair_sweeps = 4;
-constexpr std::size_t tournament_size = 4, pairs_to_judge_a_counter = 96;
+/// A result that so many candidates of a sweep of the type have is no sign of a type.
+constexpr std::ptrdiff_t usual_types = 192;
+constexpr std::size_t tournament_size = 4, pairs_to_judge_a_counter = 96, framing_tests = 6;
 /// A new probe may split known states, so their transitions are tried again while they are few.
 constexpr std::size_t few_transitions = 48;
 
@@ -98,6 +100,10 @@ Job<> Search::absorb(Account account, Query query, std::vector<Result> results) 
       !query.candidates.empty() &&
       corpus.type_name(query.input(0)) == corpus.type_name(query.input(results.size() - 1)) &&
       query.prefix.size() > corpus.selector;
+  const std::size_t middle = results.size() / 2;
+  if (!is_one_type && query.prefix.size() == corpus.selector && middle > 0 &&
+      std::ranges::count(results, results[middle]) >= usual_types)
+    corpus.note_usual(query.input(middle), results[middle]);
   for (std::size_t i = 0; i < results.size() && kept < most_kept_from_an_answer; ++i) {
     if (is_one_type && i > 0 && results[i] == results[i - 1]) continue;
     message.assign(query.prefix).append(query.candidates[i]).append(query.tail);
@@ -155,8 +161,30 @@ Job<Result> Search::consider(Account account, Setup setup, Input message, Novelt
     if (corpus.judge(message, result) == Novelty::none) co_return result;
   }
   account.add(worth_of(novelty), 0);
+  const bool was_framed = !editor.framing.empty();
   keep({std::move(setup), std::move(message), result.outcome, novelty}, result);
+  if (!was_framed && !editor.framing.empty()) co_await test_framing(account);
   co_return result;
+}
+
+/// Similar messages may fit a checksum or a length by chance. Then the device takes them with a wrong one
+/// too.
+Job<> Search::test_framing(Account account) {
+  const Framing framing = editor.framing;
+  std::size_t tested = 0, accepted = 0;
+  for (std::size_t index = 0; index < corpus.entries.size() && tested < framing_tests; ++index) {
+    const Entry& entry = corpus.entries[index];
+    if (entry.outcome != Outcome::complete || has_carry(entry.message) || !framing.unwrap(entry.message))
+      continue;
+    Input wrong = entry.message;
+    const std::size_t at = framing.checksum ? wrong.size() - 1 : framing.length->at;
+    if (at >= wrong.size()) continue;
+    wrong[at] ^= 1;
+    const Result result = co_await run(account, entry.setup, wrong);
+    ++tested;
+    accepted += result.outcome == Outcome::complete;
+  }
+  if (2 * accepted > tested) editor.framing = {};
 }
 
 Job<Setup> Search::trim(Account account, Setup setup, Input message, Result result) {

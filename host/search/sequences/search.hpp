@@ -94,6 +94,7 @@ class Search {
   std::vector<Case> unreported;
 
  private:
+  Job<> test_framing(Account account);
   Job<Setup> trim(Account account, Setup setup, Input message, Result result);
   Job<> keep_limits(Account account, Query query, std::vector<Result> results, std::size_t at);
   void keep(Entry entry, const Result& result);

@@ -3,6 +3,7 @@
 #include "host/device/console/console.hpp"
 #include "host/search/alphabet.hpp"
 #include "host/search/guided/guided.hpp"
+#include "host/search/sequences/corpus.hpp"
 #include "host/search/sequences/sequences.hpp"
 #include "tests/rigs/bench_top.hpp"
 #include "tests/rigs/simulated_bootloader.hpp"
@@ -201,6 +202,21 @@ TEST_CASE("a type of two bytes is found although neither shows alone") {
   BenchTop top({}, target);
   SequenceSearch search(top.runner);
   CHECK(search.run(20s, [&] { return !search.valid.empty(); }));
+}
+
+TEST_CASE("an answer that most first bytes get is no sign of a type of message") {
+  const DeviceInfo device;
+  const CounterGauge gauge;
+  sequences::Corpus corpus(device, gauge, 0);
+  const Result usual{.outcome = Outcome::complete, .cycles = 50};
+  corpus.add({.message = "\x01-", .outcome = usual.outcome}, usual);
+  CHECK(corpus.judge("\x02-", usual) == sequences::Novelty::verdict);
+  corpus.note_usual("\x03-", usual);
+  CHECK(corpus.judge("\x02-", usual) == sequences::Novelty::none);
+  CHECK(corpus.judge("\x02-", {.outcome = usual.outcome, .cycles = 51}) == sequences::Novelty::verdict);
+  // What the first byte showed says nothing about the second.
+  ++corpus.selector;
+  CHECK(corpus.judge("\x01\x02", usual) == sequences::Novelty::verdict);
 }
 
 TEST_CASE("a state that shows only in a reply's bytes is learned") {
