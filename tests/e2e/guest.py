@@ -128,6 +128,7 @@ class Guest:
         self.folder = folder  # writable on both sides
         self._shell, self._monitor = shell, monitor
         self._scripts = 0
+        self._adapters = {}  # QEMU's ids, which it frees only some time after their last use
         monitor.readline()
         self.qmp("qmp_capabilities")
         self.qmp("cont")
@@ -160,16 +161,18 @@ class Guest:
         """Plugs in an FTDI adapter whose wires lead to a listening unix socket, and returns its port."""
         address = {"type": "unix", "data": {"path": str(far_end)}}
         backend = {"type": "socket", "data": {"addr": address, "server": False}}
-        self.qmp("chardev-add", id=serial, backend=backend)
-        self.qmp("device_add", driver="usb-serial", id=serial, chardev=serial, serial=serial)
+        name = self._adapters[serial] = f"adapter{self._scripts}"
+        self.qmp("chardev-add", id=name, backend=backend)
+        self.qmp("device_add", driver="usb-serial", id=name, chardev=name, serial=serial)
         ports = f"$(dirname $(grep -lx {serial} /sys/bus/usb/devices/*/serial))/*/ttyUSB*/tty"
         self.wait_until(f"ls {ports} && [ -c /dev/$(ls {ports}) ]")
         return "/dev/" + self.run(f"ls {ports}").stdout.strip()
 
     def unplug_usb_serial(self, serial):
-        self.qmp("device_del", id=serial)
+        # QEMU detaches the adapter when its socket closes. It crashes if bytes arrive for a deleted one.
+        self.qmp("yank", instances=[{"type": "chardev", "id": self._adapters[serial]}])
         self.wait_until(f"! grep -qx {serial} /sys/bus/usb/devices/*/serial")
-        self.qmp("chardev-remove", id=serial)
+        self.qmp("device_del", id=self._adapters.pop(serial))
 
 
 @contextlib.contextmanager
