@@ -35,7 +35,8 @@ def main() -> None:
     def edges(subject: str, *words: str) -> float:
         """The mean over seeds and over time, so that a technique also counts for finding edges sooner."""
         words = (f"time={arguments.seconds}s", *words)
-        results = bench.guided(subject, *words) if subject in PLAIN else bench.metered(subject, "exact", *words)
+        is_plain = subject in PLAIN
+        results = bench.guided(subject, *words) if is_plain else bench.metered(subject, "exact", *words)
         return mean(edges_at([r], arguments.seconds * tenth / 10) for r in results for tenth in range(1, 11))
 
     print("| Without | " + " | ".join(arguments.subjects) + " | Geometric mean |")

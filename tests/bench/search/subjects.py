@@ -70,11 +70,12 @@ class Builder:
     def _objects_with_edges(self, files: list[Path], *flags: str) -> list[str]:
         """To mark an edge, the compiler may give it a block of its own. A device does not run those, and
         counting them would make both ways past an `if` equally long."""
-        flags += ("-fsanitize-coverage=trace-pc-guard,no-prune", "-S", "-emit-llvm", "-fno-discard-value-names")
+        as_text = ["-S", "-emit-llvm", "-fno-discard-value-names"]
+        flags += ("-fsanitize-coverage=trace-pc-guard,no-prune", *as_text)
         results = self._objects("edges", files, *flags)
+        command = "clang-19 -w -O1 -fPIC -ffunction-sections -fdata-sections -c -xir".split()
         for result in results:
             code = ADDED_BLOCK.sub(r"\1subject_take_edge", Path(result).read_text())
-            command = ["clang-19", "-w", "-O1", "-fPIC", "-ffunction-sections", "-fdata-sections", "-c", "-xir"]
             subprocess.run([*command, "-Xclang", "-disable-llvm-passes", "-", "-o", result], check=True,
                            text=True, input=code + "declare void @subject_take_edge(ptr)\n")
         return results
@@ -103,10 +104,11 @@ class Builder:
         """counted.so counts basic blocks, and the edges of every input."""
         libc = [ADAPTERS / "byte_wise.c"] if self.counts_libc else []
         calls = [f"-fno-builtin-{name}" for name in ("memcmp", "strcmp", "strncmp", "memchr") if libc]
+        blocks = "-fsanitize-coverage=bb,trace-pc,no-prune"
         self._library(
             "counted.so",
             *self._objects_with_edges(self.scored, *calls),
-            *self._objects("counted", self.unscored + libc, "-fsanitize-coverage=bb,trace-pc,no-prune", *calls),
+            *self._objects("counted", self.unscored + libc, blocks, *calls),
             *self._objects("own", [ADAPTERS / "counting.c"], "-fno-sanitize=all", "-O2"),
         )
 
