@@ -42,6 +42,11 @@ double random_share(const Knowledge& k, double share) {
   return share * part / (1 - part);
 }
 
+/// What is left of the share of work whose inputs hold many new bytes, since one skipped byte spoils each.
+double scattering_share(const Knowledge& k, double share) {
+  return k.search.prober.skipped.are_many() ? share * tuning::share_among_skips : share;
+}
+
 double checksum_share(const Knowledge& k) {
   const SearchOptions& options = k.search.options;
   if (is_warming_up(k) || options.framing || options.device.fix_up || k.search.alphabet.size() != 256 ||
@@ -71,8 +76,9 @@ const std::array work_kinds{
              study_next_seed},
     WorkKind{"havoc",
              [](const Knowledge& k) {
-               return random_share(
-                   k, k.search.options.device.assist ? tuning::havoc_share : tuning::unassisted_havoc_share);
+               const bool has_assist = k.search.options.device.assist;
+               return scattering_share(
+                   k, random_share(k, has_assist ? tuning::havoc_share : tuning::unassisted_havoc_share));
              },
              [](Knowledge& k) { return havoc(k.search, k.search.model); }, true},
     WorkKind{"scan",
@@ -111,7 +117,10 @@ const std::array work_kinds{
     WorkKind{"stretch",
              [](const Knowledge& k) { return k.search.corpus.empty() ? 0 : tuning::stretch_share; },
              [](Knowledge& k) { return stretch(k.search, k.search.model.classes); }},
-    WorkKind{"words", [](const Knowledge& k) { return k.search.word_sites.empty() ? 0 : tuning::word_share; },
+    WorkKind{"words",
+             [](const Knowledge& k) {
+               return k.search.word_sites.empty() ? 0 : scattering_share(k, tuning::word_share);
+             },
              [](Knowledge& k) { return guess_words(k.search); }},
     WorkKind{"timing",
              [](const Knowledge& k) {
@@ -207,7 +216,7 @@ class Guided final : public Strategy {
     const WorkKind& kind = work_kinds[idle_time_work];
     // Other jobs start only when a request's slot is free, so these may take no more than half of them.
     const bool has_room = given_.device.assist && exchange_.is_link_bound() &&
-                          fillers_ < tuning::most_fillers &&
+                          !search().prober.skipped.are_many() && fillers_ < tuning::most_fillers &&
                           exchange_.count_running(idle_time_work) < given_.device.in_flight / 2;
     if (has_room && !search().model.states.empty() && kind.share(*known_) > 0 &&
         search().tries({kind.name})) {

@@ -75,6 +75,8 @@ Job<> havoc(Common& common, const Model& model) {
   const SearchOptions& options = common.options;
   Member parent = pick_parent(common, model);
   if (Member* original = common.population.find(parent.key)) ++original->visits;
+  SkippedBytes& skipped = common.prober.skipped;
+  if (skipped.are_many() && skipped.shuns(parent.body)) co_return;
   const bool text =
       common.alphabet.is_text() || (model.textual() && random.chance(tuning::text_mutation_chance));
   if (!text) co_await look_for_length(common, parent);

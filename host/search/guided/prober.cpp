@@ -70,6 +70,10 @@ Job<Readings> Prober::run(SetupId setup, const Query& query) {
     if (size >= options_.device.min_input && size <= options_.max_len) fitting.push_back(i);
   }
   if (fitting.empty()) co_return readings;
+  if (skipped.are_many() && (skipped.shuns(query.prefix) || skipped.shuns(query.tail))) {
+    for (const std::size_t i : fitting) readings[i] = read({Outcome::avoided}, 0);
+    co_return readings;
+  }
   Exchange::Waiter waiter{exchange_, query.subset(fitting)};
   Wants& wants = waiter.query.wants;
   wants.offset = wants.offset || trust.end_offset_is_open;
@@ -78,6 +82,7 @@ Job<Readings> Prober::run(SetupId setup, const Query& query) {
   waiter.query.setup = setups[setup];
   tally.seconds += exchange_.cost_of(waiter.query);
   const Answer& answer = co_await waiter;
+  skipped.learn_from(answer);
   Input input;
   for (std::size_t n = 0; n < std::min(fitting.size(), answer.results.size()); ++n) {
     input.assign(query.prefix).append(query.candidates[fitting[n]]).append(query.tail);

@@ -8,6 +8,7 @@
 #include "host/search/guided/exchange.hpp"
 #include "host/search/guided/observation.hpp"
 #include "host/search/guided/recent_inputs.hpp"
+#include "host/search/guided/skipped_bytes.hpp"
 #include "host/search/strategy.hpp"
 
 namespace feeler::guided {
@@ -94,6 +95,7 @@ class Prober {
   Trust trust;
   CounterGauge counter;
   RecentInputs recent;
+  SkippedBytes skipped;
   struct Tally {
     std::uint64_t executions = 0;
     double seconds = 0;  ///< by the device's stated costs

@@ -224,6 +224,14 @@ inline constexpr double base_scans = 1;
 inline constexpr std::size_t tournament_size = 6;
 inline constexpr std::size_t most_members = 16384;
 
+// ---- Skip rules
+
+/// A byte that so many sweeps in a row have skipped is left out of all but one in so many queries.
+inline constexpr std::size_t convincing_skips = 4, shunned_for_each_try = 32;
+/// With so many such bytes, most mutants and words are skipped, so they keep only this part of their share.
+inline constexpr std::size_t many_skipped_bytes = 24;
+inline constexpr double share_among_skips = 0.1;
+
 // ---- Scanning
 
 /// Sweeps all the free bytes of an input at once.

@@ -126,6 +126,23 @@ TEST_CASE("a slow device is not given the same mutants again and again") {
   CHECK(distinct.size() * 5 > runs * 4);
 }
 
+TEST_CASE("little is built on bytes that a skip rule covers, until the rule is gone") {
+  bool skips = true;
+  const auto is_covered = [](ByteView input) {
+    return std::ranges::any_of(input, [](char byte) { return (byte & 0xc0) == 0x40; });
+  };
+  std::size_t skipped = 0;
+  Driver driver(binary_options(false), [&](ByteView input) -> Result {
+    if (!skips || !is_covered(input)) return {input.size() % 2 ? Outcome::complete : Outcome::incomplete};
+    ++skipped;
+    return {Outcome::avoided};
+  });
+  driver.run(300'000);
+  CHECK(5 * skipped < 3 * driver.executions);
+  skips = false;
+  CHECK(driver.runs([&](const Input& input) { return input.size() > 8 && is_covered(input.substr(0, 1)); }));
+}
+
 TEST_CASE("a counter that shows only noise or length is reported, and does not hold the search up") {
   const bool is_noise = GENERATE(true, false);
   Random random(3);
