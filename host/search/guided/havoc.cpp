@@ -68,6 +68,18 @@ void deepen_past_repeats(const Common& common, SetupId setup, Recipe& recipe) {
   }
 }
 
+/// Leaves out the mutants that the alphabet cannot spell, and if asked those that have run lately.
+void drop_unfit(Common& common, SetupId setup, bool drops_repeats, Query& query) {
+  const bool any_bytes = common.alphabet.size() == 256;
+  std::vector<std::size_t> allowed;
+  for (std::size_t i = 0; i < query.candidates.size(); ++i) {
+    const Input input = query.input(i);
+    if (!any_bytes && !common.alphabet.spells(ByteView(input).substr(common.options.prefix.size()))) continue;
+    if (!drops_repeats || common.prober.recent.insert(setup, input)) allowed.push_back(i);
+  }
+  if (allowed.size() < query.candidates.size()) query = query.subset(allowed);
+}
+
 }  // namespace
 
 Job<> havoc(Common& common, const Model& model) {
@@ -75,8 +87,7 @@ Job<> havoc(Common& common, const Model& model) {
   const SearchOptions& options = common.options;
   Member parent = pick_parent(common, model);
   if (Member* original = common.population.find(parent.key)) ++original->visits;
-  SkippedBytes& skipped = common.prober.skipped;
-  if (skipped.are_many() && skipped.shuns(parent.body)) co_return;
+  if (common.prober.skipped.shuns(parent.body)) co_return;
   const bool text =
       common.alphabet.is_text() || (model.textual() && random.chance(tuning::text_mutation_chance));
   if (!text) co_await look_for_length(common, parent);
@@ -111,14 +122,7 @@ Job<> havoc(Common& common, const Model& model) {
   } else {
     query = mutants_made_here(common, std::move(recipe));
   }
-  const bool any_bytes = common.alphabet.size() == 256;
-  std::vector<std::size_t> allowed;
-  for (std::size_t i = 0; i < query.candidates.size(); ++i) {
-    const Input input = query.input(i);
-    if (!any_bytes && !common.alphabet.spells(ByteView(input).substr(options.prefix.size()))) continue;
-    if (!drops_repeats || common.prober.recent.insert(parent.setup, input)) allowed.push_back(i);
-  }
-  if (allowed.size() < query.candidates.size()) query = query.subset(allowed);
+  if (drops_repeats || common.alphabet.size() != 256) drop_unfit(common, parent.setup, drops_repeats, query);
   query.wants = {.offset = true, .cycles = wants_cycles(common), .only_new = true};
   const Readings readings = co_await run_and_review(common, parent, query);
   // Valid inputs may differ in ways that no signal shows, so later mutations build on one of them.

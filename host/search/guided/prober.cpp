@@ -70,7 +70,7 @@ Job<Readings> Prober::run(SetupId setup, const Query& query) {
     if (size >= options_.device.min_input && size <= options_.max_len) fitting.push_back(i);
   }
   if (fitting.empty()) co_return readings;
-  if (skipped.are_many() && (skipped.shuns(query.prefix) || skipped.shuns(query.tail))) {
+  if (skipped.shuns(query.prefix) || skipped.shuns(query.tail)) {
     for (const std::size_t i : fitting) readings[i] = read({Outcome::avoided}, 0);
     co_return readings;
   }

@@ -64,14 +64,13 @@ bool is_audit_due(Common& common) {
          common.random.chance(tuning::counter_audit_chance);
 }
 
-/// The candidates whose count would be kept, or for an audit the first few, whatever their count.
+/// The candidates whose count would be kept, or for an audit all of them, whatever their count.
 std::vector<std::size_t> counts_to_repeat(Common& common, SetupId setup, const Query& query,
                                           const Readings& readings, bool is_audit) {
   std::vector<std::size_t> chosen;
   if (!query.wants.cycles || (!is_audit && common.prober.counter.quality() != CounterQuality::jittery))
     return chosen;
-  const std::size_t most = is_audit ? tuning::audited_counts : tuning::most_repeated_counts;
-  for (std::size_t i = 0; i < readings.size() && chosen.size() < most; ++i) {
+  for (std::size_t i = 0; i < readings.size() && chosen.size() < tuning::most_repeated_counts; ++i) {
     if (!says_something(readings[i])) continue;
     const std::size_t size = query.input_size(i);
     const auto is_wanted = [&](const Feature& feature) { return common.population.wants(feature, size); };

@@ -27,7 +27,7 @@ class SkippedBytes {
     const auto is_skipped = [&](std::uint8_t byte) {
       return times_in_a_row_[byte] >= tuning::convincing_skips;
     };
-    return count_ > 0 && std::ranges::any_of(text, is_skipped) &&
+    return are_many() && std::ranges::any_of(text, is_skipped) &&
            ++shunned_ % tuning::shunned_for_each_try != 0;
   }
 

@@ -32,8 +32,7 @@ std::size_t diagnostic_type_size(Protocol protocol, ByteView request) {
 }
 
 std::uint64_t usual_key(std::size_t selector, ByteView message, const Result& result) {
-  const std::uint64_t verdict = static_cast<std::uint64_t>(result.outcome) << 20 | result.detail.value_or(0);
-  return mixed(mixed(mixed(verdict, 1 + selector), message.size()), result.cycles.value_or(0));
+  return mixed(mixed(mixed(verdict_code(result), 1 + selector), message.size()), result.cycles.value_or(0));
 }
 
 }  // namespace
@@ -64,6 +63,11 @@ Corpus::Keys Corpus::keys_of(const Bytes& type, const Result& result) const {
           is_timed ? mixed(verdict, std::uint64_t{leading_bits(*result.cycles, bits)} << 8 | bits) : verdict};
 }
 
+bool Corpus::knows(const Bytes& type) const {
+  const auto found = types.find(type);
+  return found != types.end() && found->second.is_known;
+}
+
 void Corpus::note_usual(ByteView message, const Result& result) {
   seen.insert(usual_key(selector, message, result));
 }
@@ -83,12 +87,10 @@ Novelty Corpus::judge(ByteView message, const Result& result) const {
   const Keys keys = keys_of(type, result);
   if (!seen.contains(keys.verdict)) return Novelty::verdict;
   if (!seen.contains(keys.typed) && !seen.contains(usual_key(selector, message, result))) {
-    const auto known = types.find(type);
     const auto alike = types_with_.find(keys.verdict);
     const bool is_junk =
-        (known == types.end() || !known->second.is_known) &&
-        (result.outcome == Outcome::incorrect ||
-         (result.outcome != Outcome::complete && is_one_of_many_endings(type, keys.verdict)));
+        !knows(type) && (result.outcome == Outcome::incorrect ||
+                         (result.outcome != Outcome::complete && is_one_of_many_endings(type, keys.verdict)));
     if (!is_junk && (alike == types_with_.end() || alike->second < most_types_alike)) return Novelty::verdict;
   }
   // Half of the room is kept for what matters more.

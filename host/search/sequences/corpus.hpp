@@ -37,6 +37,11 @@ struct MessageType {
   std::set<std::uint16_t> details;
 };
 
+/// The verdict and its detail, as one number.
+inline std::uint64_t verdict_code(const Result& result) {
+  return static_cast<std::uint64_t>(result.outcome) << 20 | result.detail.value_or(0);
+}
+
 class Corpus {
  public:
   static constexpr std::size_t most_entries = 4096;
@@ -47,6 +52,8 @@ class Corpus {
 
   Bytes type_name(ByteView message) const;
   MessageType& type_of(ByteView message) { return types[type_name(message)]; }
+  /// See MessageType::is_known.
+  bool knows(const Bytes& type) const;
 
   Novelty judge(ByteView message, const Result& result) const;
   /// Most types of message of this size have this result, so it does not show that the device knows one.

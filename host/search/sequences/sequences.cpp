@@ -353,13 +353,10 @@ class Sequences final : public Strategy {
       const Case found = query.case_at(i);
       const Result verdict{.outcome = result.outcome, .detail = result.detail};
       if (search_.corpus.judge(found.input(), verdict) != Novelty::verdict) continue;
-      const std::uint64_t key = static_cast<std::uint64_t>(result.outcome) << 20 | result.detail.value_or(0);
+      const std::uint64_t key = verdict_code(result);
       // Each costs a way back to the start, so one example stands for all unknown types with one refusal.
       Bytes type = search_.corpus.type_name(found.input());
-      const auto known = search_.corpus.types.find(type);
-      if (result.outcome == Outcome::incorrect &&
-          (known == search_.corpus.types.end() || !known->second.is_known))
-        type.clear();
+      if (result.outcome == Outcome::incorrect && !search_.corpus.knows(type)) type.clear();
       if (search_.overheard.size() >= most_overheard || !heard_.insert(Case(query.setup, type).hash(key)))
         continue;
       delegate.share.fresh.finds += result.detail ? 1 : 0;
