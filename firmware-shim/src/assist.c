@@ -14,7 +14,7 @@
 #define BAD ((size_t)-1)
 
 enum { SIZE_BITS = 3, OFFSET_BITS = 4 }; /* that tell one result from another */
-enum { COUNT_AT = 3 };                   /* in a frame of filtered results */
+enum { COUNT_AT = 3, LAST_AT = 4 };      /* in a frame of filtered results */
 
 typedef struct {
   const uint8_t *at, *end;
@@ -188,6 +188,8 @@ static int is_news(const feeler_shim_config* config, unsigned wanted, const feel
   uint32_t hash = verdict->kind + 1U;
   int news;
   if (wanted & FEELER_RUN_DETAILS && verdict->flags & FEELER_HAS_DETAIL) hash += (verdict->detail + 1UL) << 3;
+  if (!(wanted & (FEELER_RUN_OFFSETS | FEELER_RUN_CYCLES)))
+    return is_new(config, mix_leading(hash * 0x9E3779B1UL, 0, 1));
   news = is_new(config, verdict->flags & FEELER_HAS_OFFSET
                             ? mix_leading(hash * 0xC2B2AE35UL, verdict->offset, OFFSET_BITS)
                             : mix_leading(hash * 0x27D4EB2FUL, (uint32_t)size, SIZE_BITS));
@@ -195,6 +197,18 @@ static int is_news(const feeler_shim_config* config, unsigned wanted, const feel
   /* With the size's magnitude, so that the host hears of a much shorter input with a known count. */
   hash = mix_leading(hash * 0x165667B1UL, (uint32_t)size >> 3, 1);
   return news | is_new(config, mix_leading(hash, cycles, precision));
+}
+
+/* The flags and the precision of the request that is running. */
+static const uint8_t* fields_of(const feeler_shim* shim) {
+  return shim->config->memory + (size_t)shim->serve_slot * (shim->slot_size + 1U) + 2 + shim->assist_at;
+}
+
+uint32_t feeler_assist_smooth(const feeler_shim* shim, uint32_t cycles) {
+  const uint8_t* fields = fields_of(shim);
+  const uint32_t before = shim->extras[2], distance = cycles > before ? cycles - before : before - cycles;
+  if (!shim->assist_at || !(fields[0] & FEELER_ASSIST_SMOOTH)) return cycles;
+  return distance <= before >> (fields[1] & FEELER_ASSIST_PRECISION) ? before : cycles;
 }
 
 static void put_number(feeler_shim* shim, uint32_t value) {
@@ -208,20 +222,28 @@ int feeler_assist_filter(feeler_shim* shim, unsigned wanted, const feeler_verdic
                          size_t size) {
   static const uint8_t weights[FEELER_GROUP_SIZE] = {1, 3, 9, 27, 81};
   const feeler_shim_config* config = shim->config;
-  const uint8_t* fields =
-      config->memory + (size_t)shim->serve_slot * (shim->slot_size + 1U) + 2 + shim->assist_at;
+  const uint8_t* fields = fields_of(shim);
   const unsigned kind = verdict->kind & 3U, is_blocked = kind == FEELER_BLOCKED;
   const unsigned place = (unsigned)shim->extras[0];
+  int news;
   if (!shim->assist_at || !(fields[0] & FEELER_ASSIST_FILTER)) return 0;
 
-  if (!shim->run_at) shim->out[shim->out_size++] = 0;
-  ++shim->out[COUNT_AT];
-  if (place == 0) shim->out[shim->run_at = shim->out_size++] = 0;
-  shim->extras[0] = place + 1 == FEELER_GROUP_SIZE ? 0 : place + 1;
-  if (!is_blocked) shim->out[shim->run_at] = (uint8_t)(shim->out[shim->run_at] + kind * weights[place]);
-  if (!is_blocked && !is_news(config, wanted, verdict, cycles, fields[1] & 31U, size)) return 1;
-
-  shim->out[shim->out_size++] = (uint8_t)(FEELER_NEWS_TAG + is_blocked * FEELER_GROUP_SIZE + place);
+  news = is_blocked || is_news(config, wanted, verdict, cycles, fields[1] & FEELER_ASSIST_PRECISION, size);
+  if (shim->out_size == COUNT_AT) shim->out[shim->out_size++] = 0;
+  if (fields[1] & FEELER_ASSIST_QUIET) {
+    if (shim->out_size == LAST_AT) ++shim->out_size;
+    shim->out[LAST_AT] = shim->index;
+    if (!news) return 1;
+    shim->out[shim->out_size++] = shim->index;
+    shim->out[shim->out_size++] = (uint8_t)kind;
+  } else {
+    ++shim->out[COUNT_AT];
+    if (place == 0) shim->out[shim->run_at = shim->out_size++] = 0;
+    shim->extras[0] = place + 1 == FEELER_GROUP_SIZE ? 0 : place + 1;
+    if (!is_blocked) shim->out[shim->run_at] = (uint8_t)(shim->out[shim->run_at] + kind * weights[place]);
+    if (!news) return 1;
+    shim->out[shim->out_size++] = (uint8_t)(FEELER_NEWS_TAG + is_blocked * FEELER_GROUP_SIZE + place);
+  }
   if (wanted & FEELER_RUN_OFFSETS && kind == FEELER_INCORRECT)
     put_number(shim, verdict->flags & FEELER_HAS_OFFSET ? verdict->offset + 1UL : 0);
   if (wanted & FEELER_RUN_DETAILS)

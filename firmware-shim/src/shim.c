@@ -295,7 +295,7 @@ static int run_copy(feeler_shim* shim, unsigned wanted, size_t size) {
   }
   if (wanted & FEELER_CORE_NO_RESULT) return 1;
   if (!ASSISTED(feeler_assist_filter(shim, wanted, &verdict, cycles, size), 0))
-    add_result(shim, wanted, &verdict, cycles);
+    add_result(shim, wanted, &verdict, ASSISTED(feeler_assist_smooth(shim, cycles), cycles));
   return 1;
 }
 

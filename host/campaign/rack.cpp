@@ -140,6 +140,7 @@ void Rack::start_search(FirmwareSearch& firmware, SearchOptions search) {
   }
   if (search.device.diagnostics && store_.get(key::scan_firmware) == firmware.identity)
     search.device.diagnostics->scan = store_.get(key::scan_plan).value_or("");
+  search.spares_executions = options_.limits.runs && !options_.limits.time;
   options_.adjust(search);
   firmware.keeps_state = !search.device.reset_hook;
   firmware.strategy = settings().kind().make(search);

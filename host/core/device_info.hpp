@@ -42,6 +42,9 @@ struct DeviceInfo {
   bool restores = false;     ///< it runs the set-up only once for each sweep
   bool replies = false;      ///< it gives its replies, and fills in carried values
   std::size_t max_case = 0;  ///< the bytes of a set-up and an input that it can keep
+
+  /// Whether a byte takes the link longer than an input takes the device.
+  bool has_slow_link() const { return costs.per_byte > costs.per_execution; }
 };
 
 }  // namespace feeler

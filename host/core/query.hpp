@@ -16,6 +16,9 @@ struct Wants {
   bool reply = false;  ///< from a stateful shim; dialects that see the replies always give them
   /// A device with the assist may leave these out of results like those that it has reported before.
   bool only_new = false;
+  bool quiet = false;  ///< with `only_new`: it may leave out their verdicts too
+  /// It may repeat the count before, in place of one that is within one part in two to the `precision`.
+  bool smooth = false;
   std::uint8_t precision = 0;  ///< with `only_new`: the leading bits in which counts of cycles must differ
 };
 
@@ -84,7 +87,7 @@ struct Result {
   std::optional<std::uint32_t> cycles;
   std::optional<Bytes> reply;  ///< from dialects that see the device's own reply
 
-  bool is_filtered = false;  ///< by Wants::only_new: it has only an outcome
+  bool is_filtered = false;  ///< by Wants::only_new: it has at most an outcome
 
   bool operator==(const Result&) const = default;
 };

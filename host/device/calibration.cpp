@@ -15,7 +15,8 @@ Costs calibrate(Clock& clock, const DeviceInfo& info, const Input& prefix, const
                 const std::function<Answer(Query)>& ask) {
   Costs costs = info.costs;
   if (info.sweeps) {
-    const Query sweep{.prefix = prefix, .candidates = symbols};
+    // Verdicts that differ from byte to byte may take the link longer than the device.
+    const Query sweep{.prefix = prefix, .candidates = symbols, .wants = {.only_new = true, .quiet = true}};
     std::optional<Duration> best;
     const Time begin = clock.now();
     for (int round = 0; round < 4 && clock.now() - begin < 1s; ++round) {

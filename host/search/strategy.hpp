@@ -24,6 +24,8 @@ struct SearchOptions {
   DeviceInfo device;
   /// Declared by the user. With nothing here, the guided search may infer it.
   std::optional<Framing> framing;
+  /// The campaign is limited in executions and not in time, so none is spent just to keep the device busy.
+  bool spares_executions = false;
   /// Techniques of the guided search that the benchmark switches off, by their names in tuning.hpp.
   std::vector<std::string> without;
 };

@@ -10,6 +10,8 @@ void feeler_assist_forget(const feeler_shim* shim);
 int feeler_assist_begin(feeler_shim* shim, const uint8_t* frame);
 /* Mutates and frames the copy. Returns its new size, or more than the longest input if it is bad. */
 size_t feeler_assist_build(const feeler_shim* shim, const uint8_t* frame, size_t size);
+/* The count to report: the one before it, if the request smooths counts and the two are close. */
+uint32_t feeler_assist_smooth(const feeler_shim* shim, uint32_t cycles);
 /* Adds the result to the frame if the request is a filtered one, and otherwise returns 0. */
 int feeler_assist_filter(feeler_shim* shim, unsigned wanted, const feeler_verdict* verdict, uint32_t cycles,
                          size_t size);

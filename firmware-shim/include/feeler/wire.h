@@ -37,8 +37,11 @@ enum {
   FEELER_ASSIST_MUTATE = 0x08,
   FEELER_ASSIST_LENGTH = 0x10,
   FEELER_ASSIST_CHECKSUM = 0x20,
-  FEELER_ASSIST_FILL = 0x40
+  FEELER_ASSIST_FILL = 0x40,
+  FEELER_ASSIST_SMOOTH = 0x80
 };
+/* The byte after those flags. */
+enum { FEELER_ASSIST_PRECISION = 0x1F, FEELER_ASSIST_QUIET = 0x80 };
 
 /* The layout byte of a length or a checksum in that header, and the methods of a checksum. */
 enum {

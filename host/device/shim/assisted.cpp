@@ -69,14 +69,17 @@ bool recipe_holds(const Query& query) {
 }  // namespace
 
 AssistedQuery assisted(const Query& query, std::size_t slot_size, std::size_t max_input) {
-  const unsigned filter = query.wants.only_new ? FEELER_ASSIST_FILTER : 0;
+  const unsigned filter = query.wants.only_new ? FEELER_ASSIST_FILTER
+                          : query.wants.smooth ? FEELER_ASSIST_SMOOTH
+                                               : 0;
+  const unsigned precision = query.wants.precision | (query.wants.quiet ? FEELER_ASSIST_QUIET : 0);
   if (query.candidates.size() > 1 && recipe_holds(query)) {
     const auto& [head, tail, mutation, framing, marker] = *query.recipe;
     HeaderWriter out;
     out.put(filter | (mutation ? FEELER_ASSIST_MUTATE : 0) | (marker ? FEELER_ASSIST_FILL : 0) |
                 (framing.length ? FEELER_ASSIST_LENGTH : 0) | (framing.checksum ? FEELER_ASSIST_CHECKSUM : 0),
             1);
-    out.put(query.wants.precision, 1);
+    out.put(precision, 1);
     if (mutation) put_mutation(out, *mutation);
     if (marker) out.put(static_cast<std::uint8_t>(*marker), 1);
     if (framing.length) put_length(out, *framing.length);
@@ -95,7 +98,7 @@ AssistedQuery assisted(const Query& query, std::size_t slot_size, std::size_t ma
       return {std::move(built), std::move(out.bytes)};
     }
   }
-  return {query, filter ? one_byte(filter) + one_byte(query.wants.precision) : Bytes()};
+  return {query, filter ? one_byte(filter) + one_byte(precision) : Bytes()};
 }
 
 }  // namespace feeler::shim

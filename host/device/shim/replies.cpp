@@ -59,6 +59,30 @@ void read_record(ByteView bytes, Greeting& greeting) {
   greeting.fault = fault;
 }
 
+bool take_news(ByteView& bytes, Wants wants, Result& result) {
+  const auto offset = wants.offset && result.outcome == Outcome::incorrect ? take_number(bytes) : 0;
+  const auto detail = wants.detail ? take_number(bytes) : 0;
+  const auto cycles = wants.cycles ? take_number(bytes) : 0;
+  if (!offset || !detail || !cycles) return false;
+  set_extras(result, {*offset, *detail, *cycles}, wants);
+  return true;
+}
+
+/// The index of the last candidate, and then the index, the verdict and the extras of each that is news.
+bool take_quiet(ByteView bytes, Wants wants, Chunk& chunk) {
+  const std::size_t last = byte_at(bytes, 0);
+  if (last < chunk.first) return false;
+  chunk.results.assign(last + 1 - chunk.first, {.outcome = Outcome::unknown, .is_filtered = true});
+  for (bytes.remove_prefix(1); bytes.size() >= 2;) {
+    const std::size_t index = byte_at(bytes, 0), kind = byte_at(bytes, 1);
+    bytes.remove_prefix(2);
+    if (index < chunk.first || index > last || kind >= outcomes.size()) return false;
+    Result& result = chunk.results[index - chunk.first] = {.outcome = outcomes[kind]};
+    if (!take_news(bytes, wants, result)) return false;
+  }
+  return bytes.empty();
+}
+
 /// Groups of verdicts, each followed by the extras of those in it that are news.
 bool take_filtered(ByteView bytes, Wants wants, std::vector<Result>& results) {
   const std::size_t count = byte_at(bytes, 0);
@@ -74,11 +98,7 @@ bool take_filtered(ByteView bytes, Wants wants, std::vector<Result>& results) {
     if (results.empty() || head >= 2 * FEELER_GROUP_SIZE) return false;
     Result& result = results[results.size() - FEELER_GROUP_SIZE + head % FEELER_GROUP_SIZE];
     result = {.outcome = head < FEELER_GROUP_SIZE ? result.outcome : Outcome::blocked};
-    const auto offset = wants.offset && result.outcome == Outcome::incorrect ? take_number(bytes) : 0;
-    const auto detail = wants.detail ? take_number(bytes) : 0;
-    const auto cycles = wants.cycles ? take_number(bytes) : 0;
-    if (!offset || !detail || !cycles) return false;
-    set_extras(result, {*offset, *detail, *cycles}, wants);
+    if (!take_news(bytes, wants, result)) return false;
   }
   if (count > results.size() || count + FEELER_GROUP_SIZE <= results.size()) return false;
   results.resize(count);
@@ -138,9 +158,11 @@ std::optional<Chunk> decode_results(ByteView payload, Wants wants) {
   if (payload.size() < 3) return std::nullopt;
   Chunk chunk{.first = byte_at(payload, 2)};
   payload.remove_prefix(3);
-  const auto take = wants.only_new && !payload.empty() ? take_filtered : take_runs;
-  if (!take(payload, wants, chunk.results) || chunk.first + chunk.results.size() > most_results)
-    return std::nullopt;
+  const bool is_sound = !wants.only_new || payload.empty() ? take_runs(payload, wants, chunk.results)
+                        : payload.size() > 1 && payload[0] == 0
+                            ? take_quiet(payload.substr(1), wants, chunk)
+                            : take_filtered(payload, wants, chunk.results);
+  if (!is_sound || chunk.first + chunk.results.size() > most_results) return std::nullopt;
   return chunk;
 }
 

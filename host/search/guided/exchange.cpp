@@ -1,6 +1,7 @@
 #include "host/search/guided/exchange.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "host/core/recipe.hpp"
 #include "host/search/guided/tuning.hpp"
@@ -8,22 +9,33 @@
 namespace feeler::guided {
 namespace {
 
+std::size_t coded_size(std::optional<std::uint32_t> number) {
+  return number ? (std::bit_width(*number | 1) + 6) / 7 : 0;
+}
+
 /// About how many bytes a shim takes to send these. Equal neighbours share one entry.
 std::size_t coded_size(const std::vector<Result>& results) {
-  const auto filtered = static_cast<std::size_t>(std::ranges::count(results, true, &Result::is_filtered));
-  std::size_t bytes = filtered / 5;
+  constexpr std::size_t verdicts_in_a_byte = 5, frame_payload = 30, frame_overhead = 10;
+  const auto is_verdict_alone = [](const Result& result) {
+    return result.is_filtered && result.outcome != Outcome::unknown;
+  };
+  std::size_t bytes = std::ranges::count_if(results, is_verdict_alone) / verdicts_in_a_byte;
   for (std::size_t i = 1; i < results.size(); ++i) {
     const Result& result = results[i];
     if (result.is_filtered || result == results[i - 1]) continue;
-    bytes += 1 + (result.offset ? 1 : 0) + (result.detail ? 2 : 0) + (result.cycles ? 4 : 0);
+    bytes += 1 + (result.detail ? 2 : 0) + coded_size(result.offset) + coded_size(result.cycles);
   }
-  return bytes;
+  return bytes + bytes / frame_payload * frame_overhead;
 }
 
 }  // namespace
 
-Exchange::Exchange(const DeviceInfo& device)
-    : costs_(device.costs), sweeps_(device.sweeps), assist_(device.assist), in_flight_(device.in_flight) {
+Exchange::Exchange(const DeviceInfo& device, bool keeps_busy)
+    : costs_(device.costs),
+      sweeps_(device.sweeps),
+      assist_(device.assist),
+      keeps_busy_(keeps_busy),
+      in_flight_(device.in_flight) {
   // A device that states no costs still must not look free.
   costs_.per_execution = std::max<Duration>(costs_.per_execution, 1us);
   costs_.per_query = std::max<Duration>(in_flight_ > 1 ? costs_.per_query : costs_.round_trip, 20us);
@@ -37,20 +49,27 @@ void Exchange::start(Work work, Job<> job) {
 
 void Exchange::post(Waiter& waiter, std::coroutine_handle<> job) {
   Query& query = waiter.query;
-  const auto [link, run] = load_of(query);
   const double seconds = cost_of(query);
   spent(current_->work) += seconds;
-  recent_link_ += (link - recent_link_) / tuning::queries_remembered;
-  recent_run_ += (run - recent_run_) / tuning::queries_remembered;
   query.id = ++last_id_;
   waiting_.emplace(query.id, Waiting{&waiter, job, current_, seconds});
   ready_.push_back(std::move(query));
 }
 
-std::optional<Query> Exchange::next() {
-  if (ready_.empty()) return {};
-  Query query = std::move(ready_.front());
-  ready_.pop_front();
+bool Exchange::has_query(Work work) const {
+  return std::ranges::any_of(ready_, [&](const Query& query) { return work_of(query) == work; });
+}
+
+std::optional<Query> Exchange::next(std::optional<Work> work) {
+  const auto found =
+      std::ranges::find_if(ready_, [&](const Query& query) { return !work || work_of(query) == work; });
+  if (found == ready_.end()) return {};
+  Query query = std::move(*found);
+  ready_.erase(found);
+  Waiting& waiting = waiting_.at(query.id);
+  std::tie(waiting.link, waiting.run) = load_of(query);
+  recent_link_ += (waiting.link - recent_link_) / tuning::queries_remembered;
+  recent_run_ += (waiting.run - recent_run_) / tuning::queries_remembered;
   return query;
 }
 
@@ -60,8 +79,9 @@ void Exchange::take(const Answer& answer) {
   const Waiting waiting = found->second;
   waiting_.erase(found);
   // The link runs both ways at once, so results cost time only where they outlast the rest.
-  if (sweeps_)
-    spent(waiting.owner->work) += std::max(link_time(coded_size(answer.results)) - waiting.cost, 0.0);
+  const double excess = sweeps_ ? std::max(link_time(coded_size(answer.results)) - waiting.cost, 0.0) : 0;
+  spent(waiting.owner->work) +=
+      excess * (keeps_busy_ && answer.query.wants.cycles ? tuning::stall_charge : 1);
   waiting.waiter->answer = &answer;
   current_ = waiting.owner;
   waiting.handle.resume();
@@ -112,11 +132,9 @@ double Exchange::cost_of(const Query& query) const {
 }
 
 bool Exchange::is_link_bound() const {
-  return in_flight_ > 1 && recent_run_ < tuning::busy_margin * recent_link_;
-}
-
-std::size_t Exchange::count_running(Work work) const {
-  return static_cast<std::size_t>(std::ranges::count(jobs_, work, &Running::work));
+  double link = to_seconds(costs_.round_trip), run = 0;
+  for (const auto& [id, waiting] : waiting_) link += waiting.link, run += waiting.run;
+  return in_flight_ > 1 && run < (keeps_busy_ ? tuning::busy_margin : tuning::sparing_margin) * link;
 }
 
 bool Exchange::has_time_to_spare(std::size_t size, std::size_t count) const {

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <list>
+#include <map>
 #include <unordered_map>
 
 #include "host/core/device_info.hpp"
@@ -16,7 +17,8 @@ using Work = std::size_t;
 
 class Exchange {
  public:
-  explicit Exchange(const DeviceInfo& device);
+  /// With `keeps_busy`, the device's time counts for more than what each execution finds.
+  explicit Exchange(const DeviceInfo& device, bool keeps_busy = false);
 
   struct Waiter {
     Exchange& exchange;
@@ -31,7 +33,9 @@ class Exchange {
 
   void start(Work work, Job<> job);
 
-  std::optional<Query> next();
+  bool has_query(Work work) const;
+  /// The oldest query that waits to be sent, of this work if one is named.
+  std::optional<Query> next(std::optional<Work> work = {});
   void take(const Answer& answer);
   void take_back(const Query& query);
 
@@ -42,9 +46,10 @@ class Exchange {
   double runs_while_sending(std::size_t size, std::size_t sent) const {
     return link_time(sent) / run_time(size);
   }
-  /// Whether the device has lately had less to do than the link.
+  /// How many bytes cross the link while the device runs an input of `size` bytes.
+  double bytes_while_running(std::size_t size) const { return run_time(size) / to_seconds(costs_.per_byte); }
+  /// Whether the queries in flight leave the device waiting for the link.
   bool is_link_bound() const;
-  std::size_t count_running(Work work) const;
   /// Whether the device has been waiting for the link, and could run such a sweep while it waits.
   bool has_time_to_spare(std::size_t size, std::size_t count) const;
   double& spent(Work work) { return spent_[work]; }
@@ -58,23 +63,25 @@ class Exchange {
     Waiter* waiter;
     std::coroutine_handle<> handle;
     std::list<Running>::iterator owner;
-    double cost;  ///< seconds that its work has been charged
+    double cost;               ///< seconds that its work has been charged
+    double link = 0, run = 0;  ///< as load_of() gives them, once it has been sent
   };
 
   void post(Waiter& waiter, std::coroutine_handle<> job);
+  Work work_of(const Query& query) const { return waiting_.at(query.id).owner->work; }
   double link_time(std::size_t bytes) const;
   double run_time(std::size_t size) const;
   /// Seconds that the query takes of the link, and of the device.
   std::pair<double, double> load_of(const Query& query) const;
 
   Costs costs_;
-  bool sweeps_, assist_;
+  bool sweeps_, assist_, keeps_busy_;
   std::size_t in_flight_;
   double recent_link_ = 0, recent_run_ = 0;  ///< seconds for each query, as moving averages
   std::list<Running> jobs_;
   std::list<Running>::iterator current_;
   std::deque<Query> ready_;
-  std::unordered_map<std::uint64_t, Waiting> waiting_;
+  std::map<std::uint64_t, Waiting> waiting_;
   std::uint64_t last_id_ = 0;
   std::unordered_map<Work, double> spent_;
 };

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
+
+#include "host/search/guided/tuning.hpp"
 
 namespace feeler::guided {
 namespace {
@@ -15,22 +18,41 @@ std::uint32_t median_cycles(Readings readings) {
 }  // namespace
 
 std::span<const Symbol> Way::worth_following() const {
-  const bool is_range = symbols.size() > 3 && symbols.back() - symbols.front() + 1U == symbols.size();
-  return std::span(symbols).first(symbols.size() <= tuning::most_cases && !is_range ? symbols.size() : 1);
+  return std::span(symbols).first(symbols.size() <= tuning::most_cases ? symbols.size() : 1);
 }
 
-Job<> mend_counts(Common& common, SetupId setup, const Query& query, Readings& readings) {
-  for (int round = 0; round < 2 && common.prober.counter.quality() != CounterQuality::exact; ++round) {
-    const std::uint32_t usual = median_cycles(readings);
-    std::vector<std::size_t> slow;
-    for (std::size_t i = 0; i < readings.size(); ++i) {
-      if (readings[i].cycles > usual + common.prober.counter.tolerance(usual)) slow.push_back(i);
+bool Way::is_inside_range(std::size_t index) const {
+  const auto follows = [&](std::size_t i) {
+    return i > 0 && i < symbols.size() && symbols[i] == symbols[i - 1] + 1;
+  };
+  return follows(index) && (follows(index - 1) || follows(index + 1));
+}
+
+Job<> mend_counts(Prober& prober, SetupId setup, const Query& query, Readings& readings) {
+  const CounterGauge& counter = prober.counter;
+  if (counter.quality() == CounterQuality::exact) co_return;
+  const std::uint32_t usual = median_cycles(readings);
+  const auto is_like = [&](std::size_t i, std::size_t other) {
+    return other < readings.size() && counter.agree(readings[i].cycles, readings[other].cycles);
+  };
+  // Two interrupts seldom take equally long, so a count that its neighbour shares is sound.
+  const auto is_sound = [&](std::size_t i) {
+    return readings[i].cycles <= usual + counter.tolerance(usual) || is_like(i, i - 1) || is_like(i, i + 1);
+  };
+  std::vector<std::size_t> doubtful(readings.size());
+  std::iota(doubtful.begin(), doubtful.end(), 0);
+  for (int round = 0; round < 2; ++round) {
+    std::erase_if(doubtful, is_sound);
+    Query again = query.subset(doubtful);
+    again.wants.smooth = false;
+    const Readings second = co_await prober.run(setup, again);
+    std::vector<std::size_t> unsettled;
+    for (std::size_t n = 0; n < doubtful.size(); ++n) {
+      std::uint32_t& cycles = readings[doubtful[n]].cycles;
+      if (!counter.agree(cycles, second[n].cycles)) unsettled.push_back(doubtful[n]);
+      cycles = std::min(cycles, second[n].cycles);
     }
-    if (slow.size() * 4 > readings.size() && round > 0) break;
-    const Query again = query.subset(slow);
-    const Readings second = co_await common.prober.run(setup, again);
-    for (std::size_t n = 0; n < slow.size(); ++n)
-      readings[slow[n]].cycles = std::min(readings[slow[n]].cycles, second[n].cycles);
+    doubtful = std::move(unsettled);
   }
 }
 
@@ -50,23 +72,15 @@ Fork group_alike(const CounterGauge& counter, const Readings& readings) {
   for (const auto& [key, symbols] : equal) {
     const auto [mark, cycles] = key;
     const std::uint32_t gap = is_steady && cycles < usual * 3 / 2 ? 0 : (counter.tolerance(cycles) + 1) / 2;
-    if (fork.empty() || fork.back().mark != mark || cycles > last + gap)
-      fork.push_back({mark, cycles > usual});
+    if (fork.empty() || fork.back().mark != mark || cycles > last + gap) fork.push_back({mark});
     fork.back().symbols.insert(fork.back().symbols.end(), symbols.begin(), symbols.end());
     last = cycles;
   }
-  for (Way& way : fork) std::ranges::sort(way.symbols);
-  return fork;
-}
-
-std::uint64_t hash_of_fork(const Fork& fork) {
-  std::uint64_t hash = 0;
-  for (const Way& way : fork) {
-    std::uint64_t symbols = 0;
-    for (const Symbol symbol : way.symbols) symbols = mix(symbols, symbol);
-    hash += symbols;
+  for (Way& way : fork) {
+    way.extra_cycles = std::int64_t{readings[way.symbols[way.symbols.size() / 2]].cycles} - usual;
+    std::ranges::sort(way.symbols);
   }
-  return hash;
+  return fork;
 }
 
 }  // namespace feeler::guided

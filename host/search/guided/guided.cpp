@@ -6,6 +6,7 @@
 #include "host/search/guided/explorer.hpp"
 #include "host/search/guided/framed.hpp"
 #include "host/search/guided/havoc.hpp"
+#include "host/search/guided/hex_numbers.hpp"
 #include "host/search/guided/mutator.hpp"
 #include "host/search/guided/obstacles.hpp"
 #include "host/search/guided/review.hpp"
@@ -13,6 +14,7 @@
 #include "host/search/guided/snapshot.hpp"
 #include "host/search/guided/stretcher.hpp"
 #include "host/search/guided/timing.hpp"
+#include "host/search/guided/tracer.hpp"
 #include "host/search/guided/words.hpp"
 
 namespace feeler {
@@ -52,7 +54,9 @@ double checksum_share(const Knowledge& k) {
   if (is_warming_up(k) || options.framing || options.device.fix_up || k.search.alphabet.size() != 256 ||
       k.search.population.empty())
     return 0;
-  const double share = k.search.corpus.empty() ? tuning::blind_checksum_share : tuning::checksum_share;
+  const double share = k.search.corpus.empty()    ? tuning::blind_checksum_share
+                       : k.search.model.textual() ? tuning::text_checksum_share
+                                                  : tuning::checksum_share;
   return share / (1 + k.checksum_hunt.attempts / tuning::checksum_attempts_that_halve);
 }
 
@@ -90,7 +94,9 @@ const std::array work_kinds{
     WorkKind{"trace",
              [](const Knowledge& k) {
                const bool can = !k.search.leads.empty() && k.search.prober.counter.is_useful();
-               return can ? random_share(k, tuning::trace_share) : 0;
+               const double share =
+                   k.search.leads.is_promising() ? tuning::trace_share : tuning::stale_trace_share;
+               return can ? random_share(k, share) : 0;
              },
              [](Knowledge& k) { return trace(k.search); }, true},
     WorkKind{"enumerate",
@@ -109,6 +115,11 @@ const std::array work_kinds{
              [](Knowledge& k) { return explore(k.search, k.exploration); }},
     WorkKind{"vary", [](const Knowledge& k) { return k.search.corpus.has_fresh() ? tuning::vary_share : 0; },
              [](Knowledge& k) { return vary(k.search); }},
+    WorkKind{"hex",
+             [](const Knowledge& k) {
+               return k.search.hex_sites.empty() ? 0 : random_share(k, tuning::hex_share);
+             },
+             [](Knowledge& k) { return sweep_hex_number(k.search, k.search.model); }},
     WorkKind{"mutate",
              [](const Knowledge& k) {
                return k.search.corpus.empty() ? tuning::blind_mutate_share : tuning::mutate_share;
@@ -134,20 +145,22 @@ const std::array work_kinds{
 class Guided final : public Strategy {
  public:
   explicit Guided(const SearchOptions& options)
-      : given_(options), exchange_(options.device), known_(fresh_start()) {}
+      : given_(options),
+        exchange_(options.device, !options.spares_executions && options.device.has_slow_link()),
+        known_(fresh_start()) {}
 
   std::optional<Query> next() override {
     if (!std::exchange(begun_, true) && search().model.states.empty()) exchange_.start(0, begin(search()));
-    fill_idle_time();
+    if (search().model.states.empty()) return exchange_.next();
     // A job may end without asking anything. If this many do, no input fits the limits.
-    constexpr int most_idle_jobs = 10000;
+    constexpr int most_idle_jobs = 10000, most_idle_fillers = 8;
+    const bool is_idle = needs_filler();
     for (int attempt = 0; attempt < most_idle_jobs; ++attempt) {
-      if (auto query = exchange_.next()) return query;
-      if (search().model.states.empty()) break;
-      const Work work = next_work();
-      exchange_.start(work, work_kinds[work].job(*known_));
+      const Work work = is_idle && attempt < most_idle_fillers ? idle_time_work : next_work();
+      if (!exchange_.has_query(work)) exchange_.start(work, work_kinds[work].job(*known_));
+      if (auto query = exchange_.next(work)) return query;
     }
-    return {};
+    return exchange_.next();
   }
 
   void take(const Answer& answer) override {
@@ -212,27 +225,28 @@ class Guided final : public Strategy {
   }
 
   /// Havoc takes the device long and the link hardly at all, so it goes between queries that do the opposite.
-  void fill_idle_time() {
+  bool needs_filler() {
     const WorkKind& kind = work_kinds[idle_time_work];
-    // Other jobs start only when a request's slot is free, so these may take no more than half of them.
-    const bool has_room = given_.device.assist && exchange_.is_link_bound() &&
-                          !search().prober.skipped.are_many() && fillers_ < tuning::most_fillers &&
-                          exchange_.count_running(idle_time_work) < given_.device.in_flight / 2;
-    if (has_room && !search().model.states.empty() && kind.share(*known_) > 0 &&
-        search().tries({kind.name})) {
-      ++fillers_;
-      exchange_.start(idle_time_work, kind.job(*known_));
-    } else {
-      fillers_ = 0;
-    }
+    const bool is_early =
+        search().model.textual() && search().prober.tally.executions < tuning::text_head_start;
+    const bool is_needed = given_.device.assist && !is_early && exchange_.is_link_bound() &&
+                           !search().prober.skipped.are_many() && fillers_ < tuning::most_fillers &&
+                           kind.share(*known_) > 0 && search().tries({kind.name});
+    fillers_ = is_needed ? fillers_ + 1 : 0;
+    return is_needed;
   }
 
-  /// Fair queueing: each kind's clock runs by what it spends over its share, and the earliest goes next.
+  /// Fair queueing: each kind's clock runs by what it spends over its share, and the earliest sends the
+  /// next query. So a long job cannot take more than its share.
   Work next_work() {
     std::optional<Work> earliest;
     for (Work work = 0; work < work_kinds.size(); ++work) {
       const double share = work_kinds[work].share(*known_);
-      if (share == 0 || !search().tries({work_kinds[work].name})) continue;
+      if (share == 0 || !search().tries({work_kinds[work].name})) {
+        // Its last jobs may still be running.
+        if (exchange_.has_query(work)) return work;
+        continue;
+      }
       const double spent = std::exchange(exchange_.spent(work), 0);
       (work_kinds[work].is_random ? random_seconds_ : state_seconds_) += spent;
       clocks_[work] = std::max(clocks_[work], now_) + spent / share;
@@ -241,7 +255,7 @@ class Guided final : public Strategy {
     weigh_finds();
     now_ = clocks_[*earliest];
     // Even a job that asks nothing moves its clock on.
-    exchange_.spent(*earliest) += exchange_.cost(0, 1, 0) / 8;
+    if (!exchange_.has_query(*earliest)) exchange_.spent(*earliest) += exchange_.cost(0, 1, 0) / 8;
     return *earliest;
   }
 

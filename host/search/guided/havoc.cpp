@@ -59,12 +59,15 @@ Query mutants_made_here(Common& common, Recipe recipe) {
 }
 
 /// Single changes to a short or much visited input soon run out, so its mutants then get more of them.
-void deepen_past_repeats(const Common& common, SetupId setup, Recipe& recipe) {
-  for (unsigned& extra = recipe.mutation->extra; extra < tuning::most_extra_changes; ++extra) {
+/// False if that is not enough.
+bool deepen_past_repeats(const Common& common, SetupId setup, Recipe& recipe) {
+  // Without one extra change, a batch would repeat itself.
+  for (unsigned& extra = recipe.mutation->extra = 1;; ++extra) {
     std::size_t repeats = 0;
     for (std::size_t number = 0; number < tuning::mutants_sampled; ++number)
       repeats += common.prober.recent.contains(setup, recipe.build(one_byte(number)));
-    if (repeats <= tuning::most_sampled_repeats) break;
+    if (repeats <= tuning::most_sampled_repeats) return true;
+    if (extra == tuning::most_extra_changes) return repeats <= tuning::hopeless_repeats;
   }
 }
 
@@ -78,6 +81,25 @@ void drop_unfit(Common& common, SetupId setup, bool drops_repeats, Query& query)
     if (!drops_repeats || common.prober.recent.insert(setup, input)) allowed.push_back(i);
   }
   if (allowed.size() < query.candidates.size()) query = query.subset(allowed);
+}
+
+/// On a slow link, even the verdicts of a batch take about as long as running it.
+Wants quiet_wants(Common& common) {
+  const unsigned bits = common.news.cycle_bits();
+  // A counter that has not proved useful is only audited.
+  return {.offset = common.news.wants_offsets(),
+          .cycles = wants_cycles(common) && (bits > 0 || !common.prober.counter.is_useful()),
+          .only_new = true,
+          .quiet = true,
+          .precision = static_cast<std::uint8_t>(bits)};
+}
+
+void note_news(Common& common, const Query& query, const Readings& readings, std::size_t size) {
+  const bool jitters = query.wants.cycles && common.prober.counter.quality() == CounterQuality::jittery;
+  const double bytes = std::ranges::count(readings, false, &Reading::is_filtered) *
+                       (jitters ? tuning::jittery_news_bytes : tuning::news_bytes);
+  if (!readings.empty())
+    common.news.note(bytes / (common.prober.bytes_while_running(size) * readings.size()));
 }
 
 }  // namespace
@@ -104,15 +126,15 @@ Job<> havoc(Common& common, const Model& model) {
   if (capacity <= options.prefix.size() + 1 || !recipe.head.starts_with(options.prefix)) co_return;
   // The device holds the parent, the donor and a number in one buffer.
   recipe.head.resize(std::min(recipe.head.size(), capacity - 1));
+  const bool drops_repeats = !options.device.assist || common.prober.is_device_slow();
   recipe.mutation = {.seed = static_cast<std::uint32_t>(random.below(Mutation::seeds)),
                      .fixed = options.prefix.size(),
                      .capacity = capacity,
-                     .depth = static_cast<unsigned>(tuning::least_depth + random.below(tuning::depths)),
+                     .depth = static_cast<unsigned>((drops_repeats ? 1 : 0) + random.below(tuning::depths)),
                      .text = text,
                      .length_at = parent.length_at,
                      .donor = pick_donor(common, model).substr(0, capacity - 1 - recipe.head.size())};
-  const bool drops_repeats = !options.device.assist || common.prober.is_device_slow();
-  if (!drops_repeats) deepen_past_repeats(common, parent.setup, recipe);
+  if (!drops_repeats && !deepen_past_repeats(common, parent.setup, recipe)) co_return;
   Query query;
   if (options.device.assist) {
     const std::size_t sent = tuning::assist_header_bytes + recipe.head.size() + recipe.mutation->donor.size();
@@ -123,8 +145,10 @@ Job<> havoc(Common& common, const Model& model) {
     query = mutants_made_here(common, std::move(recipe));
   }
   if (drops_repeats || common.alphabet.size() != 256) drop_unfit(common, parent.setup, drops_repeats, query);
-  query.wants = {.offset = true, .cycles = wants_cycles(common), .only_new = true};
+  query.wants = drops_repeats ? Wants{.offset = true, .cycles = wants_cycles(common), .only_new = true}
+                              : quiet_wants(common);
   const Readings readings = co_await run_and_review(common, parent, query);
+  if (query.wants.quiet && query.wants.only_new) note_news(common, query, readings, parent.body.size());
   // Valid inputs may differ in ways that no signal shows, so later mutations build on one of them.
   if (readings.empty() || common.corpus.empty() || common.prober.trust.noisy()) co_return;
   const std::size_t any = random.below(readings.size());

@@ -62,6 +62,9 @@ Job<> look_for_length(Common& common, Member& member) {
   if (member.length_at || member.visits > 0 || !is_complete(member.mark) || common.alphabet.size() != 256 ||
       !common.tries(tuning::proving_lengths))
     co_return;
+  // Each proof loads the link, and most inputs come to inherit their length from a parent.
+  if (!common.random.chance(1 / (1 + common.length_proofs / tuning::length_proofs_that_halve))) co_return;
+  ++common.length_proofs;
   member.length_at = co_await prove_length(common, member);
   if (Member* original = common.population.find(member.key); original && original->body == member.body)
     original->length_at = member.length_at;

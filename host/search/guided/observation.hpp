@@ -35,7 +35,9 @@ struct Event {
     checksum_solved,
     length_field,
     way_out_of_fork,
-    padding_costs
+    padding_costs,
+    filled_fields,
+    rare_number
   };
   Kind kind;
   std::uint64_t id;

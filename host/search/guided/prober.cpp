@@ -78,7 +78,10 @@ Job<Readings> Prober::run(SetupId setup, const Query& query) {
   Wants& wants = waiter.query.wants;
   wants.offset = wants.offset || trust.end_offset_is_open;
   wants.detail = trust.details;
-  wants.precision = static_cast<std::uint8_t>(cycle_bits());
+  wants.smooth = wants.smooth && !is_device_slow() && counter.jitter() > 0;
+  const unsigned bits = wants.smooth ? counter.precision() : cycle_bits();
+  wants.precision =
+      static_cast<std::uint8_t>(wants.precision ? std::min<unsigned>(wants.precision, bits) : bits);
   waiter.query.setup = setups[setup];
   tally.seconds += exchange_.cost_of(waiter.query);
   const Answer& answer = co_await waiter;
@@ -97,9 +100,41 @@ Job<Readings> Prober::run(SetupId setup, const Query& query) {
   co_return readings;
 }
 
+Job<> Prober::look_ahead(const Site& site, const Candidates& candidates, Readings& readings) {
+  const auto is_rejected = [](const Reading& reading) { return kind_of(reading.mark) == MarkKind::rejected; };
+  const std::size_t fewest = trust.rejects_late ? 2 : tuning::look_ahead_sample;
+  if (candidates.size() < fewest || std::ranges::any_of(readings, is_rejected)) co_return;
+  if (!trust.rejects_late && ++blind_sweeps_ > tuning::early_look_aheads &&
+      blind_sweeps_ % tuning::early_look_aheads != 0)
+    co_return;
+  std::vector<std::size_t> open;
+  const bool is_known = trust.rejects_late;
+  const std::size_t step = is_known ? 1 : candidates.size() / tuning::look_ahead_sample;
+  for (std::size_t i = 0; i < readings.size(); i += step) {
+    if (kind_of(readings[i].mark) == MarkKind::open) open.push_back(i);
+  }
+  const Query longer{.prefix = site.head,
+                     .candidates = candidates,
+                     .tail = options_.alphabet.front(),
+                     .wants = with_offsets};
+  const Query query = longer.subset(open);
+  const Readings ahead = co_await run(site.setup, query);
+  std::size_t late = 0;
+  for (std::size_t n = 0; n < open.size(); ++n) {
+    if (ahead[n].offset != query.input_size(n) - query.tail.size() - 1) continue;
+    ++late;
+    if (is_known) readings[open[n]].mark = plain(MarkKind::rejected);
+  }
+  if (!is_known && late * 2 > open.size()) {
+    trust.rejects_late = true;
+    co_await look_ahead(site, candidates, readings);
+  }
+}
+
 Job<Readings> Prober::ask(const Site& site, const Candidates& candidates, Wants wants) {
   const Query query{.prefix = site.head, .candidates = candidates, .tail = site.tail, .wants = wants};
   Readings readings = co_await run(site.setup, query);
+  if (site.tail.empty()) co_await look_ahead(site, candidates, readings);
   if (on_readings) on_readings(site.setup, query, readings);
   co_return readings;
 }

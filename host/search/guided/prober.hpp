@@ -44,6 +44,7 @@ struct Trust {
   bool details = true;                ///< they repeat
   bool cycles = false;                ///< likewise
   bool end_offset_is_open = false;    ///< it says "incorrect at the end" for "incomplete"
+  bool rejects_late = false;          ///< it says "incomplete" where only the last byte is wrong
 
   bool noisy() const { return differed > compared / 2000; }
   /// Too little has been asked twice to rule noise out.
@@ -84,9 +85,9 @@ class Prober {
   std::size_t batch_size(std::size_t size, std::size_t sent) const;
 
   /// Whether the device takes longer over an input than the link over a byte.
-  bool is_device_slow() const {
-    return options_.device.costs.per_execution >= options_.device.costs.per_byte;
-  }
+  bool is_device_slow() const { return !options_.device.has_slow_link(); }
+
+  double bytes_while_running(std::size_t size) const { return exchange_.bytes_while_running(size); }
 
   /// Nothing once there are too many.
   std::optional<SetupId> id_of(const Setup& setup);
@@ -105,10 +106,14 @@ class Prober {
   std::function<void(SetupId, const Query&, const Readings&)> on_readings;
 
  private:
+  /// Some adapters call any error in the last byte incomplete. So where a sweep rejects nothing, this adds a
+  /// byte, and rejects the candidates that the offsets then blame.
+  Job<> look_ahead(const Site& site, const Candidates& candidates, Readings& readings);
   Reading read(const Result& result, std::size_t size) const;
 
   const SearchOptions& options_;
   Exchange& exchange_;
+  std::size_t blind_sweeps_ = 0;
 };
 
 }  // namespace feeler::guided

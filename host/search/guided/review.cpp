@@ -37,6 +37,8 @@ Novelty offer(Common& common, const Observation& observation, const Member& pare
     member->setup = parent.setup;
     member->body = input().substr(0, body_size);
     member->mark = mark;
+    if (parent.checksum == 0)
+      common.hex_sites.note(parent.setup, member->body, is_complete(mark), common.options.prefix.size());
     member->checksum = parent.checksum;
     member->length_at = parent.length_at;
     member->focus = common_prefix_size(parent.body, member->body) + 1;
@@ -97,6 +99,20 @@ void note_verdicts(Common& common, SetupId setup, const Query& query, const Read
   }
 }
 
+Job<> review(Common& common, const Member& parent, const Query& query, const Readings& readings,
+             const std::vector<bool>& is_sure) {
+  for (std::size_t i = 0; i < readings.size(); ++i) {
+    const Reading& reading = readings[i];
+    if (!says_something(reading)) continue;
+    const std::size_t size = query.input_size(i);
+    const Novelty novelty = offer(common, execution_of(common, parent.setup, query, i, reading, is_sure[i]),
+                                  parent, size, reading.mark, [&] { return query.input(i); });
+    if (novelty > Novelty::medium && !(is_complete(reading.mark) && common.corpus.empty())) continue;
+    const Input input = query.input(i);
+    co_await credit(common, parent, input, reading.mark);
+  }
+}
+
 Job<Readings> run_and_review(Common& common, const Member& parent, Query& query) {
   CounterGauge& counter = common.prober.counter;
   // New counts are often spoiled ones, so only a batch that is not filtered can judge the counter.
@@ -124,16 +140,7 @@ Job<Readings> run_and_review(Common& common, const Member& parent, Query& query)
       first.cycles = std::min(first.cycles, second[n].cycles);
     }
   }
-  for (std::size_t i = 0; i < readings.size(); ++i) {
-    const Reading& reading = readings[i];
-    if (!says_something(reading)) continue;
-    const std::size_t size = query.input_size(i);
-    const Novelty novelty = offer(common, execution_of(common, parent.setup, query, i, reading, is_sure[i]),
-                                  parent, size, reading.mark, [&] { return query.input(i); });
-    if (novelty > Novelty::medium && !(is_complete(reading.mark) && common.corpus.empty())) continue;
-    const Input input = query.input(i);
-    co_await credit(common, parent, input, reading.mark);
-  }
+  co_await review(common, parent, query, readings, is_sure);
   co_return readings;
 }
 

@@ -8,6 +8,10 @@ namespace feeler::guided {
 /// Offers the population whatever any job has run, by its verdicts.
 void note_verdicts(Common& common, SetupId setup, const Query& query, const Readings& readings);
 
+/// Keeps the new ones among these children of `parent`. A count of cycles matters only if it is sure.
+Job<> review(Common& common, const Member& parent, const Query& query, const Readings& readings,
+             const std::vector<bool>& is_sure);
+
 /// Runs inputs that derive from `parent`, and keeps the new ones. A count of cycles that may be spoiled
 /// is taken again first. Gives the readings, with such counts mended. Now and then it turns the query's
 /// filter off, to judge the counter.

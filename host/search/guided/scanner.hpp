@@ -10,7 +10,4 @@ namespace feeler::guided {
 /// from a single value that is new, which spells out a magic value or a keyword.
 Job<> scan(Common& common);
 
-/// Sweeps the byte after one that took a new branch. There must be a lead.
-Job<> trace(Common& common);
-
 }  // namespace feeler::guided

@@ -4,8 +4,11 @@
 #include <algorithm>
 
 #include "host/search/guided/corpus.hpp"
+#include "host/search/guided/hex_sites.hpp"
+#include "host/search/guided/known_forks.hpp"
 #include "host/search/guided/leads.hpp"
 #include "host/search/guided/model.hpp"
+#include "host/search/guided/news_gauge.hpp"
 #include "host/search/guided/population.hpp"
 #include "host/search/guided/tuning.hpp"
 
@@ -32,12 +35,14 @@ struct Common {
   /// Keeps a valid input whose interesting part ends at `focus`.
   void keep(SetupId setup, Input input, std::size_t focus, Novelty novelty) {
     state_finds += novelty <= Novelty::medium;
+    if (novelty <= Novelty::medium && focus < input.size() && options.device.cycles)
+      leads.add({population.as_member(setup, input, mark_of(Outcome::complete)), focus});
+    hex_sites.note(setup, input, true, options.prefix.size());
     corpus.add({setup, std::move(input), static_cast<std::uint32_t>(focus), novelty}, random);
   }
   void keep(const Site& site, const Bytes& filling, Novelty novelty = Novelty::none) {
     keep(site.setup, site.with(filling), site.head.size() + filling.size(), novelty);
   }
-
   SearchOptions options;
   Random random;
   Alphabet alphabet;
@@ -45,7 +50,11 @@ struct Common {
   Feedback feedback;
   Corpus corpus;
   Population population;
+  KnownForks forks;
   Leads leads;
+  HexSites hex_sites;
+  NewsGauge news;
+  std::size_t length_proofs = 0;
   /// Inputs of high or medium novelty, from the jobs that follow states and from the others.
   double state_finds = 0, random_finds = 0;
 };

@@ -38,6 +38,8 @@ inline constexpr double passing_pick_chance = 0.35, base_size = 12;
 inline constexpr double audit_chance = 0.1, early_audit_chance = 0.7;
 /// A sample of symbols is swept first if all of them would cost this many times more.
 inline constexpr double worth_sampling = 1.5, full_sweep_chance = 0.25;
+/// So many sweeps that reject nothing are sampled with one more byte, and after that one in so many.
+inline constexpr std::size_t early_look_aheads = 16, look_ahead_sample = 8;
 inline constexpr std::size_t most_blocked_retries = 32, longest_token = 32;
 /// Tells strings and comments apart by the byte that opened them.
 inline constexpr Technique text_openers{"text_openers"};
@@ -149,8 +151,8 @@ inline constexpr float judged_word_factor = 0.25F, unjudged_word_factor = 8, mis
 
 // ---- Shares of the device's time, for each kind of work while it has something to do
 
-inline constexpr double seed_share = 100, unfinished_seed_share = 2, vary_share = 25, stretch_share = 8,
-                        word_share = 12, timing_share = 8;
+inline constexpr double seed_share = 100, unfinished_seed_share = 2, vary_share = 18, stretch_share = 8,
+                        word_share = 20, timing_share = 8;
 /// Exploring gets less after so many walks that finished nothing new.
 inline constexpr double explore_share = 40, fruitless_explore_share = 15, fruitless_walks = 200;
 inline constexpr double mutate_share = 25, blind_mutate_share = 3;
@@ -159,34 +161,47 @@ inline constexpr double mutate_share = 25, blind_mutate_share = 3;
 inline constexpr std::size_t warm_up_executions = 20000;
 
 /// Of havoc and scanning, while they find as much for their time as the other work does.
-inline constexpr double havoc_share = 80;
+inline constexpr double havoc_share = 160;
 inline constexpr double unassisted_havoc_share = 20;
-inline constexpr double scan_share = 100;
+inline constexpr double scan_share = 80;
 inline constexpr double uncounted_scan_share = 10;
 /// Bounds on their part of the recent finds, and what one of their finds is worth.
 inline constexpr double least_random_yield = 0.35;
-inline constexpr double most_random_yield = 0.75;
+inline constexpr double most_random_yield = 0.6;
 inline constexpr double random_find_worth = 0.25;
 /// Finds are compared after this much device time, and then fade.
 inline constexpr double yield_seconds = 10;
 inline constexpr double yield_decay = 0.8;
 /// Guessing checksums gets less as it goes on failing; blind is while nothing is valid.
 inline constexpr double enumerate_share = 60;
-inline constexpr double checksum_share = 4;
+inline constexpr double checksum_share = 8, text_checksum_share = 2;
 inline constexpr double blind_checksum_share = 30;
 inline constexpr double checksum_attempts_that_halve = 20;
-/// Havoc fills in while the device has less than this many times the work of the link, up to so many
-/// batches in a row.
-inline constexpr double busy_margin = 1.5;
-inline constexpr std::size_t most_fillers = 2;
+inline constexpr double hex_share = 20;
+
+// ---- Keeping the device busy
+
+/// Havoc fills in while the queries in flight take the device less than this many times as long as the link,
+/// up to so many batches in a row. The lower margin is for a campaign that spares executions.
+inline constexpr double busy_margin = 2.3, sparing_margin = 1;
+inline constexpr std::size_t most_fillers = 3;
+/// Following states pays most at first in a text parser, so it has the link to itself for so many executions.
+inline constexpr std::size_t text_head_start = 50000;
+/// Results that outlast their query hold up all others, so counts that do are charged this many times over.
+inline constexpr double stall_charge = 30;
+/// The part of havoc's time on the device that its news may take on the link, and how fast that is steered
+/// to.
+inline constexpr double news_load = 0.2, news_level_step = 0.05, steepest_fall = 12;
+/// Bytes on the link for one piece of news. A count that jitters must also be taken again.
+inline constexpr double news_bytes = 7, jittery_news_bytes = 20;
 inline constexpr double queries_remembered = 16;
 
 // ---- Havoc
 
 /// Of a parent from the corpus, and of one that is a state's prefix. The rest are from the population.
-inline constexpr double valid_parent_chance = 0.15;
+inline constexpr double valid_parent_chance = 0.25;
 inline constexpr double state_parent_chance = 0.1;
-inline constexpr double word_donor_chance = 0.15;
+inline constexpr double word_donor_chance = 0.25;
 inline constexpr double text_mutation_chance = 0.7;
 /// Of giving a parent with no checksum one that has been found elsewhere.
 inline constexpr double other_checksum_chance = 0.1;
@@ -196,10 +211,11 @@ inline constexpr double batch_margin = 3;
 inline constexpr std::size_t least_batch = 32;
 inline constexpr std::size_t most_batch = 256;
 /// Up to two to the power of the depth changes are stacked.
-inline constexpr std::size_t least_depth = 1;
 inline constexpr std::size_t depths = 3;
 /// Mutants get more changes, up to a limit, while too many of a sample of them have run before.
 inline constexpr std::size_t most_extra_changes = 3, mutants_sampled = 32, most_sampled_repeats = 2;
+/// If more than this many still have, another parent is taken.
+inline constexpr std::size_t hopeless_repeats = 4;
 inline constexpr std::size_t longest_donor = 32;
 inline constexpr std::size_t longest_header = 8;
 /// Without the assist: the bytes that most batches change, and the bytes of a batch on the link.
@@ -210,6 +226,8 @@ inline constexpr std::size_t assist_header_bytes = 14;
 inline constexpr Technique drifting{"drifting"};
 /// Tests which byte of a header is the length, and tries that at its limits.
 inline constexpr Technique proving_lengths{"proving_lengths"};
+/// After so many tests, only half of the inputs get one.
+inline constexpr double length_proofs_that_halve = 16;
 
 // ---- The population
 
@@ -242,18 +260,36 @@ inline constexpr std::size_t probes_in_a_query = 8;
 
 // ---- Tracing
 
-inline constexpr double trace_share = 100;
+/// The lower share is for leads that cost more than this.
+inline constexpr double trace_share = 250, stale_trace_share = 40, promising_lead_cost = 7;
 inline constexpr std::size_t most_leads = 4096;
 /// Up to so many symbols that take one time are each followed.
-inline constexpr std::size_t most_cases = 20;
-/// A fork with up to so many ways is told from others by the byte before it too.
-inline constexpr std::size_t narrow_fork = 3;
+inline constexpr std::size_t most_cases = 26;
+/// A fork with up to so many exits of its own is told from others by the byte before it too.
+inline constexpr std::size_t narrow_fork = 3, most_known_forks = 256, most_fork_variants = 256;
+/// A known fork shows in another that has this part of its exits.
+inline constexpr double fork_overlap = 0.75;
 /// A sweep jitters if more counts than this lie just below the usual one.
 inline constexpr std::ptrdiff_t most_stray_counts = 3;
-/// A lead waits as if it were this many bytes longer.
-inline constexpr std::size_t rejected_lead_cost = 4, inner_lead_cost = 4, usual_lead_cost = 2;
+/// What a lead costs for each doubling: of its size, of the variants of a known fork, of the bytes that a
+/// narrow fork has come after, and of the longer contexts that it has had after one of those.
+inline constexpr double lead_size_cost = 1.5, variant_lead_cost = 1.5, repeated_fork_cost = 0.3,
+                        context_cost = 2;
+/// And for being of these kinds.
+inline constexpr double spare_lead_cost = 1.5, usual_exit_cost = 0.5, rejected_lead_cost = 3,
+                        inner_lead_cost = 3;
+/// A length is also followed with this value, which leaves room for a magic value.
+inline constexpr std::size_t roomy_length = 12;
+/// Fills the fields that a parser waits for with ones.
+inline constexpr Technique ones{"ones"};
 /// Where no byte stands out, so many are added to find the next place where one might.
 inline constexpr std::size_t longest_padding = 24, most_padded_leads = 3;
+
+// ---- Numbers in hex
+
+inline constexpr std::size_t fewest_hex_digits = 4, most_hex_sites = 64;
+/// Runs that are tried after one byte, while none of them has been a number.
+inline constexpr std::size_t turns_of_an_opener = 8;
 
 // ---- Cycle counts
 
@@ -265,7 +301,7 @@ inline constexpr std::size_t slow_link_cycle_bits = 5;
 /// Inputs of up to this size are told apart by their size too.
 inline constexpr std::size_t sized_cycles = 16;
 /// Inputs that run twice before the counter is judged, and in each later audit.
-inline constexpr std::size_t early_audits = 1024;
+inline constexpr std::size_t early_audits = 512;
 inline constexpr std::size_t audited_counts = 32;
 inline constexpr std::size_t most_repeated_counts = 48;
 /// The count of a longer input jitters by more than one branch takes.
@@ -273,7 +309,7 @@ inline constexpr std::size_t longest_jittery_scan = 24;
 inline constexpr std::size_t most_branches = 32;
 inline constexpr std::size_t longest_lead = 16;
 /// Of auditing a useful counter, and of giving a useless one another chance, in a batch.
-inline constexpr double counter_audit_chance = 0.01;
+inline constexpr double counter_audit_chance = 0.003;
 inline constexpr double counter_retry_chance = 0.02;
 
 // ---- Enumeration

@@ -61,7 +61,6 @@ Source pick_case(Search& search) {
 
 /// Chooses a delimiter that makes the parser pass judgement on a nonsense word.
 Job<> choose_tail(Search& search, WordSite& place) {
-  place.needs_tail = false;
   Candidates delimiters;
   for (const char* delimiter : {"", " ", "\n", "\r", "\r\n", ";", "=", ":", "(", ",", ">", "\""}) {
     if (search.alphabet.spells(delimiter)) delimiters.emplace_back(delimiter);
@@ -69,6 +68,8 @@ Job<> choose_tail(Search& search, WordSite& place) {
   const Bytes nonsense = search.alphabet.spells("qzx") ? "qzx" : search.alphabet[0] + search.alphabet[0];
   const Site site{place.site.setup, place.site.head + nonsense, {}};
   const Readings readings = co_await search.prober.ask_surely(site, delimiters, with_offsets);
+  // Only now, or another job would use up words here with no delimiter.
+  if (!std::exchange(place.needs_tail, false)) co_return;
   // Best is one after which the parser blames the word, and not the delimiter.
   const std::size_t end = site.head.size();
   auto judged = std::ranges::find_if(readings, [end](const Reading& r) {

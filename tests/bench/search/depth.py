@@ -9,7 +9,8 @@ from statistics import geometric_mean, median
 from typing import Iterable
 
 from catalog import REAL_BUGS, TRIGGERS
-from measure import METERED, Bench, Result, edges_at, middle, run_program
+from measure import METERED, Bench, Result, middle, run_program
+from release import released_runs
 from report import Report, table
 
 MILLION = 1_000_000
@@ -17,8 +18,6 @@ MILLION = 1_000_000
 COUNTERS = {"exact": 0.9, "jittery": 0.85, "none": 0.75}
 WORST_SEED = 0.9  # of the median
 FOUND_SHARE = 0.8  # of the runs
-# The first release had none of these kinds of work, and no assist.
-RELEASE = ("without=havoc scan enumerate checksums", "shim=released")
 RELEASE_NOISE = 0.97  # of the released search's median, unless one of its own seeds was lower still
 DECLARED_CHECKSUMS = {"frames": "frames.toml", "modbus": "modbus.toml"}
 
@@ -63,6 +62,10 @@ class Depth(Report):
 
     def run(self, subject: str, counter: str, executions: int) -> list[Result]:
         return self.bench.metered(subject, counter, f"executions={self.executions or executions}")
+
+    def timed(self, subject: str, counter: str, minutes: int = 1, shim: str = "full") -> list[Result]:
+        repeats = ["repeats=true"] if (minutes, shim) == (1, "full") else []
+        return self.bench.metered(subject, counter, f"time={minutes}m", f"shim={shim}", *repeats)
 
     def fair(self) -> None:
         """Edges of all inputs, against libFuzzer at equal executions."""
@@ -143,7 +146,7 @@ class Depth(Report):
         """The device's busy share, and the price of a declared checksum, in a minute on the reference rig."""
         busy = {
             subject: [
-                middle(self.bench.metered(subject, counter, "time=1m", "repeats=true"), "busy")
+                middle(self.timed(subject, counter), "busy")
                 for counter in self.counters
             ]
             for subject in self.parsers
@@ -157,7 +160,7 @@ class Depth(Report):
         def kept_rate(subject: str, counter: str) -> float:
             board = f"board=tests/bench/search/{DECLARED_CHECKSUMS[subject]}"
             declared = self.bench.metered(subject, counter, "time=1m", board)
-            plain = self.bench.metered(subject, counter, "time=1m", "repeats=true")
+            plain = self.timed(subject, counter)
             return middle(declared, "executions") / middle(plain, "executions")
 
         rates = {s: [kept_rate(s, c) for c in self.counters] for s in DECLARED_CHECKSUMS if s in self.chosen}
@@ -167,18 +170,16 @@ class Depth(Report):
             self.target(f"{subject}, share of the rate that a declared checksum keeps", min(shares), 0.7)
 
     def minutes(self) -> None:
-        """Edges after equal time on the reference rig, against those of the first release's kinds of work."""
+        """Edges after equal time on the reference rig, against those of the first release."""
         marks = [minutes for minutes in (1, 10) if minutes <= self.longest]
         margins: dict[str, list[float]] = {"full": [], "released": []}
         columns = list(itertools.product(margins, self.counters, marks))
 
         def row(subject: str) -> list[str]:
-            release = self.bench.metered(subject, "none", f"time={marks[-1]}m", *RELEASE)
-            earlier = {m: [edges_at([result], 60 * m) for result in release] for m in marks}
+            earlier = {m: [run["edges"] for run in released_runs(self.bench, subject, m)] for m in marks}
             cells = [subject, *(f"{median(earlier[m]):,.0f}" for m in marks)]
             for shim, counter, m in columns:
-                results = self.bench.metered(subject, counter, f"time={marks[-1]}m", f"shim={shim}")
-                edges = edges_at(without_faults(subject, results), 60 * m)
+                edges = middle(without_faults(subject, self.timed(subject, counter, m, shim)), "edges")
                 margins[shim].append(edges / min(*earlier[m], RELEASE_NOISE * median(earlier[m])))
                 cells.append(f"{edges:,.0f}")
             return cells

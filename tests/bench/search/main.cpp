@@ -50,7 +50,6 @@ std::string measure_metered(const Settings& settings, const Path& folder, Run ru
           static_cast<std::uint64_t>(settings.integer("executions", 1, INT64_MAX).value_or(INT64_MAX)),
       .finds_repeats = settings.boolean("repeats").value_or(false),
       .prints_new = settings.boolean("show").value_or(false)};
-  if (!settings.text("time")) run.time = 24h;
   const bool is_listed = settings.boolean("listed").value_or(false);
   settings.reject_unknown();
   Meter meter(folder, options);

@@ -19,9 +19,10 @@ from subjects import OUT, ROOT, build, version_of
 Result = dict[str, Any]
 PROGRAM = Path(os.environ.get("FEELER_BENCH_PROGRAM", ROOT / "build/tests/bench/search/bench-search"))
 METERED = "metered=true"
+# The wide red zones keep a stray write out of the next block, which may be the fuzzer's own.
 SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": "abort_on_error=1:detect_leaks=0:symbolize=0:malloc_context_size=0:quarantine_size_mb=4"
-    ":detect_stack_use_after_return=0:alloc_dealloc_mismatch=0:max_allocation_size_mb=1024",
+    ":detect_stack_use_after_return=0:alloc_dealloc_mismatch=0:max_allocation_size_mb=1024:redzone=256",
     "UBSAN_OPTIONS": "abort_on_error=1",
 }
 

@@ -76,7 +76,9 @@ std::uint32_t Meter::as_counted(std::uint32_t blocks) {
 }
 
 std::string Meter::run_campaign(const Run& run) {
-  RigCampaign rigs(run, {.time = run.time});
+  const bool is_timed = options_.executions == INT64_MAX;
+  RigCampaign rigs(run,
+                   is_timed ? CampaignLimits{.time = run.time} : CampaignLimits{.runs = options_.executions});
   SeenInputs seen;
   Duration on_new_inputs{};
   SimulatedTarget target;

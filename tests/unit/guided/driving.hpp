@@ -14,11 +14,12 @@ namespace feeler::driving {
 using paper::incorrect_at;
 using paper::Subject;
 
-/// The reference rig's costs.
+/// The reference rig's costs. The tests have a budget of executions.
 inline SearchOptions options(std::vector<Bytes> alphabet = printable_bytes()) {
   return {.max_len = 128,
           .alphabet = std::move(alphabet),
-          .device = {.in_flight = 4, .sweeps = true, .costs = {4ms, 1ms, 87us, 21us}}};
+          .device = {.in_flight = 4, .sweeps = true, .costs = {4ms, 1ms, 87us, 21us}},
+          .spares_executions = true};
 }
 
 /// value: a digit, a "string" of letters, or a [list,of,values].
@@ -76,6 +77,7 @@ class Driver {
         continue;
       }
       setup = answer.query.setup;
+      ++queries;
       for (std::size_t i = 0; i < answer.query.candidates.size(); ++i, ++executions) {
         const Input input = answer.query.input(i);
         answer.results.push_back(subject(input));
@@ -108,7 +110,7 @@ class Driver {
 
   Setup setup;  ///< of the query that is running
   std::vector<Case> kept;
-  std::size_t executions = 0, most_in_flight = 0;
+  std::size_t executions = 0, queries = 0, most_in_flight = 0;
 
  private:
   std::deque<Query> waiting_;

@@ -12,7 +12,10 @@ Job<> ask_for(Exchange& exchange, std::size_t count) {
 }
 
 void post_queries(Exchange& exchange, std::size_t candidates_each) {
-  for (int i = 0; i < 50; ++i) exchange.start(0, ask_for(exchange, candidates_each));
+  for (int i = 0; i < 50; ++i) {
+    exchange.start(0, ask_for(exchange, candidates_each));
+    exchange.next();
+  }
 }
 
 TEST_CASE("a device has time for a full sweep only while it waits for the link") {

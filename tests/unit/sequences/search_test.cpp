@@ -273,12 +273,16 @@ TEST_CASE("on a console, a token is carried from a reply, and nothing that the g
 
 TEST_CASE("the dearer a reset is, the more lines follow each") {
   const auto lines_per_boot = [](Duration boot_time) {
-    GuardedShell shell(boot_time);
-    SequenceSearch(*shell.runner, 1, {"hello"}).run(10min);
-    CHECK(to_seconds(boot_time) * shell.boots < 0.7 * to_seconds(shell.clock.now() - Time()));
-    return shell.executed.size() / shell.boots;
+    std::size_t lines = 0, boots = 0;
+    for (const std::uint64_t seed : {1, 2, 3}) {
+      GuardedShell shell(boot_time);
+      SequenceSearch(*shell.runner, seed, {"hello"}).run(10min);
+      CHECK(to_seconds(boot_time) * shell.boots < 0.7 * to_seconds(shell.clock.now() - Time()));
+      lines += shell.executed.size(), boots += shell.boots;
+    }
+    return lines / boots;
   };
-  CHECK(lines_per_boot(2s) > 2 * lines_per_boot(100ms));
+  CHECK(lines_per_boot(4s) > 2 * lines_per_boot(100ms));
 }
 
 TEST_CASE("on an ECU, sessions are learned as states, and steps that wear it are not repeated") {

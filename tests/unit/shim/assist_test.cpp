@@ -125,6 +125,43 @@ TEST_CASE("through the filter, every verdict and all that is news arrive as they
   }
 }
 
+TEST_CASE("a quiet request reports the same news as a filtered one, and only counts the rest") {
+  const SimulatedTarget target = test::target_of([](SimulatedBoard&, ByteView input) {
+    const unsigned value = byte_at(input, 0);
+    const std::array verdicts{feeler_complete(), feeler_incomplete(), feeler_incorrect_at(0),
+                              feeler_blocked()};
+    return feeler_with_detail(verdicts[value == 200 ? 3 : value % 3], value / 16 * 3000);
+  });
+  Query query{.candidates = all_bytes(), .wants = {.offset = true, .detail = true, .only_new = true}};
+  query.candidates.resize(GENERATE(1, 17, 256));
+  const std::vector<Result> filtered =
+      test::BenchTop(Rig{.assist = 512}, target).run({query}).front().results;
+  query.wants.quiet = true;
+  const std::vector<Result> quiet = test::BenchTop(Rig{.assist = 512}, target).run({query}).front().results;
+  REQUIRE(quiet.size() == filtered.size());
+  const Result nothing{.outcome = Outcome::unknown, .is_filtered = true};
+  for (std::size_t i = 0; i < quiet.size(); ++i)
+    CHECK(quiet[i] == (filtered[i].is_filtered ? nothing : filtered[i]));
+  CHECK((quiet.size() == 1 || std::ranges::count(quiet, nothing) > 0));
+}
+
+TEST_CASE("smoothing hides counts that differ a little, and shows those that stand out") {
+  static std::uint32_t counter;
+  SimulatedTarget target = test::target_of([](SimulatedBoard&, ByteView input) {
+    counter += input[0] == 'x' ? 1100 : 1000 + byte_at(input, 0) % 8;
+    return feeler_incomplete();
+  });
+  target.cycles = [] { return counter; };
+  const bool has_assist = GENERATE(true, false);
+  test::BenchTop top(Rig{.assist = has_assist ? 512U : 0U}, target);
+  const Query query{.candidates = all_bytes(), .wants = {.cycles = true, .smooth = true, .precision = 6}};
+  const std::vector<Result> results = top.run({query}).front().results;
+  std::size_t changes = 0;
+  for (std::size_t i = 1; i < results.size(); ++i) changes += results[i].cycles != results[i - 1].cycles;
+  CHECK(results['x'].cycles == 1100);
+  CHECK((has_assist ? changes < 32 : changes == 255));
+}
+
 TEST_CASE("mutants hold bytes as numbers of 16 bits, and one number in several fields") {
   std::set<Input> mutants;
   for (std::uint32_t seed = 0; seed < 64; ++seed) {
