@@ -104,9 +104,10 @@ Job<> Prober::look_ahead(const Site& site, const Candidates& candidates, Reading
   const auto is_rejected = [](const Reading& reading) { return kind_of(reading.mark) == MarkKind::rejected; };
   const std::size_t fewest = trust.rejects_late ? 2 : tuning::look_ahead_sample;
   if (candidates.size() < fewest || std::ranges::any_of(readings, is_rejected)) co_return;
-  if (!trust.rejects_late && ++blind_sweeps_ > tuning::early_look_aheads &&
-      blind_sweeps_ % tuning::early_look_aheads != 0)
-    co_return;
+  ++blind_sweeps_;
+  const bool is_due =
+      blind_sweeps_ <= tuning::early_look_aheads || blind_sweeps_ % tuning::early_look_aheads == 0;
+  if (!trust.rejects_late && !is_due) co_return;
   std::vector<std::size_t> open;
   const bool is_known = trust.rejects_late;
   const std::size_t step = is_known ? 1 : candidates.size() / tuning::look_ahead_sample;
