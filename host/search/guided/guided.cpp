@@ -142,12 +142,17 @@ const std::array work_kinds{
              [](Knowledge& k) { return time_words(k.search); }},
 };
 
+/// Whether to fill all of the device's idle time with havoc. That slows the work that follows states, which a
+/// parser of text alone needs most.
+bool keeps_busy(const SearchOptions& options) {
+  return options.device.has_slow_link() && !options.spares_executions &&
+         !Alphabet(options.alphabet).is_text();
+}
+
 class Guided final : public Strategy {
  public:
   explicit Guided(const SearchOptions& options)
-      : given_(options),
-        exchange_(options.device, !options.spares_executions && options.device.has_slow_link()),
-        known_(fresh_start()) {}
+      : given_(options), exchange_(options.device, keeps_busy(options)), known_(fresh_start()) {}
 
   std::optional<Query> next() override {
     if (!std::exchange(begun_, true) && search().model.states.empty()) exchange_.start(0, begin(search()));
