@@ -19,7 +19,8 @@ struct Wants {
   bool quiet = false;  ///< with `only_new`: it may leave out their verdicts too
   /// It may repeat the count before, in place of one that is within one part in two to the `precision`.
   bool smooth = false;
-  std::uint8_t precision = 0;  ///< with `only_new`: the leading bits in which counts of cycles must differ
+  /// With `only_new` or `smooth`: the leading bits in which counts of cycles must differ.
+  std::uint8_t precision = 0;
 };
 
 struct Recipe;
@@ -97,6 +98,7 @@ struct Answer {
   std::vector<Result> results;  ///< one for each candidate
   std::vector<Bytes> tokens;    ///< words from the device's replies that may be worth trying
   Duration restart_time{};      ///< what going back to the start took, with the set-up
+  Duration fault_time{};        ///< what its faults cost the board, less the examination of new ones
 };
 
 }  // namespace feeler

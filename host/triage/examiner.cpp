@@ -299,7 +299,7 @@ Examiner::Conclusion Examiner::blame(const FaultReport& report, const Setup& set
   }
   skipper_.note_fault(culprit.query_id, report.finding.signature, {setup, culprit.input}, cost);
   if (report.finding.fault.cause == Fault::Cause::silence) device_.expect_hangs();
-  return {Blamed{culprit, report.finding.fault.outcome()}};
+  return {Blamed{culprit, report.finding.fault.outcome(), cost}};
 }
 
 void Examiner::report_unreproduced(const Interruption& interruption) {

@@ -42,6 +42,7 @@ struct RunnerOptions {
 struct Blamed {
   Culprit culprit;
   Outcome outcome;
+  Duration cost{};  ///< of the board's time
 };
 
 class Examiner {

@@ -5,7 +5,7 @@
 namespace feeler {
 namespace {
 
-constexpr std::size_t longest_normalised = 32, longest_dropped = 4;
+constexpr std::size_t longest_normalised = 32, longest_argument = 4;
 /// These first bytes may select the command, and another command may be another fault.
 constexpr std::size_t selector_size = 2;
 constexpr ByteView plain_values{"Aa1\0\1", 5};
@@ -36,24 +36,39 @@ void Minimiser::simplify(Input& input) const {
   }
 }
 
-void Minimiser::normalise(Input& input) const {
-  if (input.size() > longest_normalised) return;
-  for (std::size_t count = longest_dropped; count > 1; --count) {
+void Minimiser::drop_runs(Input& input, std::size_t longest, std::size_t shortest) const {
+  for (std::size_t count = longest; count >= shortest; --count) {
     for (std::size_t at = input.size(); at-- > 0 && has_budget();) {
-      if (at + count > input.size()) continue;
+      if (at + count > input.size() || count == input.size()) continue;
       if (Input shorter = Input(input).erase(at, count); holds(shorter)) input = std::move(shorter);
     }
   }
-  for (std::size_t at = selector_size; at < input.size(); ++at) {
-    for (const char value : plain_values) {
-      if (input[at] == value || !has_budget()) break;
-      Input plainer = input;
-      plainer[at] = value;
-      if (!holds(plainer)) continue;
-      input = std::move(plainer);
-      break;
-    }
+}
+
+bool Minimiser::set_first_that_holds(Input& input, std::size_t at, ByteView values) const {
+  for (const char value : values) {
+    if (input[at] == value || !has_budget()) break;
+    Input plainer = input;
+    plainer[at] = value;
+    if (!holds(plainer)) continue;
+    input = std::move(plainer);
+    return true;
   }
+  return false;
+}
+
+void Minimiser::normalise(Input& input) const {
+  if (input.size() > longest_normalised) return;
+  drop_runs(input, longest_argument, 2);
+  for (std::size_t at = selector_size; at < input.size(); ++at) {
+    set_first_that_holds(input, at, plain_values);
+    // A number may have to exceed another. A digit that selects a command seldom fails as its neighbour does.
+    const char digit = input[at];
+    if (digit > '2' && digit <= '9' && set_first_that_holds(input, at, one_byte(digit - 1)))
+      set_first_that_holds(input, at, "2345678");
+  }
+  // Last, because it takes the most trials.
+  drop_runs(input, input.size(), longest_argument + 1);
 }
 
 }  // namespace feeler

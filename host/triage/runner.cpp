@@ -193,6 +193,7 @@ void Runner::retire(const Blamed& blamed) {
       if (!settled && answer.query.input(i) == blamed.culprit.input) result = &answer.results[i];
     }
     if (result != nullptr) *result = {.outcome = blamed.outcome};
+    answer.fault_time += blamed.cost;
   }
 }
 

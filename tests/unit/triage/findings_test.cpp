@@ -103,6 +103,44 @@ TEST_CASE("duplicates are grouped by address, or with none by behaviour") {
   CHECK((findings[0].hits == 2 && findings[1].hits == 2));
 }
 
+TEST_CASE("a silent hang is one finding, whatever numbers and other statements come with it") {
+  // Statements are "nop xy;", and "up AB;", which hangs if the digit A is below the digit B.
+  BenchTop top({}, target_of([](SimulatedBoard& board, ByteView input) {
+                 bool hangs = false;
+                 while (!input.empty()) {
+                   const bool is_up = input.size() >= 6 && input.starts_with("up ") &&
+                                      input.find_first_not_of("0123456789", 3) == 5 && input[5] == ';';
+                   if (!is_up && !input.starts_with("nop xy;")) return feeler_incorrect();
+                   hangs = hangs || (is_up && input[3] < input[4]);
+                   input.remove_prefix(is_up ? 6 : 7);
+                 }
+                 if (hangs) board.hang();
+                 return feeler_complete();
+               }));
+  top.run({Query::single("up 13;"), Query::single("up 49;"), Query::single("nop xy;up 25;"),
+           Query::single("up 17;nop xy;")});
+  CHECK(only_finding(top).reproducer.inputs == Sequence{"up 12;"});
+  CHECK(only_finding(top).hits == 4);
+}
+
+TEST_CASE("two silent hangs stay two findings where a digit selects the command") {
+  BenchTop top({}, target_of([](SimulatedBoard& board, ByteView input) {
+                 if (input == "test 3" || input == "test 6") board.hang();
+                 return feeler_incomplete();
+               }));
+  top.run({Query::single("test 3"), Query::single("test 6")});
+  CHECK(top.confirmed().size() == 2);
+}
+
+TEST_CASE("an answer says how long its own faults have cost the board") {
+  BenchTop top({}, buggy);
+  const auto answers = top.run({sweep("calm"), sweep("BOO"), sweep("SPI"), sweep("calm")});
+  REQUIRE(answers.size() == 4);
+  CHECK((answers[0].fault_time == 0s && answers[3].fault_time == 0s));
+  CHECK(answers[1].fault_time > 0s);
+  CHECK(answers[2].fault_time > answers[1].fault_time);
+}
+
 TEST_CASE("jumps to addresses that the input chose are one finding") {
   BenchTop top({}, target_of([](SimulatedBoard& board, ByteView input) {
                  if (input.size() < 9 || input[0] != 'S') return feeler_incomplete();
