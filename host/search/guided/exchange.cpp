@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "host/core/recipe.hpp"
-#include "host/search/guided/tuning.hpp"
 
 namespace feeler::guided {
 namespace {
@@ -30,11 +29,11 @@ std::size_t coded_size(const std::vector<Result>& results) {
 
 }  // namespace
 
-Exchange::Exchange(const DeviceInfo& device, bool keeps_busy)
+Exchange::Exchange(const DeviceInfo& device, Pace pace)
     : costs_(device.costs),
+      pace_(pace),
       sweeps_(device.sweeps),
       assist_(device.assist),
-      keeps_busy_(keeps_busy),
       in_flight_(device.in_flight) {
   // A device that states no costs still must not look free.
   costs_.per_execution = std::max<Duration>(costs_.per_execution, 1us);
@@ -49,10 +48,10 @@ void Exchange::start(Work work, Job<> job) {
 
 void Exchange::post(Waiter& waiter, std::coroutine_handle<> job) {
   Query& query = waiter.query;
-  const double seconds = cost_of(query);
-  spent(current_->work) += seconds;
+  const Load load = load_of(query);
+  spent(current_->work) += cost_of(load);
   query.id = ++last_id_;
-  waiting_.emplace(query.id, Waiting{&waiter, job, current_, seconds});
+  waiting_.emplace(query.id, Waiting{&waiter, job, current_, load});
   ready_.push_back(std::move(query));
 }
 
@@ -67,9 +66,9 @@ std::optional<Query> Exchange::next(std::optional<Work> work) {
   Query query = std::move(*found);
   ready_.erase(found);
   Waiting& waiting = waiting_.at(query.id);
-  std::tie(waiting.link, waiting.run) = load_of(query);
-  recent_link_ += (waiting.link - recent_link_) / tuning::queries_remembered;
-  recent_run_ += (waiting.run - recent_run_) / tuning::queries_remembered;
+  waiting.is_sent = true;
+  recent_link_ += (waiting.load.link - recent_link_) / tuning::queries_remembered;
+  recent_run_ += (waiting.load.run - recent_run_) / tuning::queries_remembered;
   return query;
 }
 
@@ -78,10 +77,13 @@ void Exchange::take(const Answer& answer) {
   if (found == waiting_.end()) return;
   const Waiting waiting = found->second;
   waiting_.erase(found);
+  const double cost = cost_of(waiting.load), faults = to_seconds(answer.fault_time);
   // The link runs both ways at once, so results cost time only where they outlast the rest.
-  const double excess = sweeps_ ? std::max(link_time(coded_size(answer.results)) - waiting.cost, 0.0) : 0;
-  spent(waiting.owner->work) +=
-      excess * (keeps_busy_ && answer.query.wants.cycles ? tuning::stall_charge : 1);
+  const double excess = sweeps_ ? std::max(link_time(coded_size(answer.results)) - cost, 0.0) : 0;
+  seconds_ += cost;
+  Account& account = accounts_[waiting.owner->work];
+  account.spent += excess * (answer.query.wants.cycles ? pace_.stall_charge : 1) + faults;
+  account.rest_end = std::max(account.rest_end, seconds_) + faults * tuning::rest_after_faults;
   waiting.waiter->answer = &answer;
   current_ = waiting.owner;
   waiting.handle.resume();
@@ -104,11 +106,10 @@ double Exchange::run_time(std::size_t size) const {
 
 double Exchange::cost(std::size_t size, std::size_t count, std::size_t list_size) const {
   if (!sweeps_) return count * (link_time(size) + run_time(size)) + to_seconds(costs_.per_byte) * list_size;
-  const double link = link_time(size + list_size), run = run_time(size) * count;
-  return in_flight_ > 1 ? std::max(link, run) : link + run;
+  return cost_of(Load{link_time(size + list_size), run_time(size) * count});
 }
 
-std::pair<double, double> Exchange::load_of(const Query& query) const {
+Exchange::Load Exchange::load_of(const Query& query) const {
   const auto listed = [](const std::vector<Bytes>& candidates) {
     std::size_t bytes = 0;
     for (const Bytes& candidate : candidates) bytes += candidate.size() == 1 ? 0 : candidate.size() + 1;
@@ -126,15 +127,16 @@ std::pair<double, double> Exchange::load_of(const Query& query) const {
   return {link_time(sent), run};
 }
 
-double Exchange::cost_of(const Query& query) const {
-  const auto [link, run] = load_of(query);
-  return sweeps_ && in_flight_ > 1 ? std::max(link, run) : link + run;
+double Exchange::cost_of(Load load) const {
+  return sweeps_ && in_flight_ > 1 ? std::max(load.link, load.run) : load.link + load.run;
 }
 
 bool Exchange::is_link_bound() const {
   double link = to_seconds(costs_.round_trip), run = 0;
-  for (const auto& [id, waiting] : waiting_) link += waiting.link, run += waiting.run;
-  return in_flight_ > 1 && run < (keeps_busy_ ? tuning::busy_margin : tuning::sparing_margin) * link;
+  for (const auto& [id, waiting] : waiting_) {
+    if (waiting.is_sent) link += waiting.load.link, run += waiting.load.run;
+  }
+  return in_flight_ > 1 && run < pace_.margin * link;
 }
 
 bool Exchange::has_time_to_spare(std::size_t size, std::size_t count) const {

@@ -9,6 +9,7 @@
 
 #include "host/core/device_info.hpp"
 #include "host/search/guided/job.hpp"
+#include "host/search/guided/tuning.hpp"
 
 namespace feeler::guided {
 
@@ -17,8 +18,7 @@ using Work = std::size_t;
 
 class Exchange {
  public:
-  /// With `keeps_busy`, the device's time counts for more than what each execution finds.
-  explicit Exchange(const DeviceInfo& device, bool keeps_busy = false);
+  explicit Exchange(const DeviceInfo& device, Pace pace = tuning::sparing_pace);
 
   struct Waiter {
     Exchange& exchange;
@@ -41,7 +41,7 @@ class Exchange {
 
   /// Seconds for `count` candidates that take `list_size` bytes to list, around `size` other bytes.
   double cost(std::size_t size, std::size_t count, std::size_t list_size) const;
-  double cost_of(const Query& query) const;
+  double cost_of(const Query& query) const { return cost_of(load_of(query)); }
   /// How many inputs of `size` bytes the device runs while a query of `sent` bytes crosses the link.
   double runs_while_sending(std::size_t size, std::size_t sent) const {
     return link_time(sent) / run_time(size);
@@ -52,9 +52,16 @@ class Exchange {
   bool is_link_bound() const;
   /// Whether the device has been waiting for the link, and could run such a sweep while it waits.
   bool has_time_to_spare(std::size_t size, std::size_t count) const;
-  double& spent(Work work) { return spent_[work]; }
+  /// Seconds that the work has taken, its faults included, since the caller last cleared them.
+  double& spent(Work work) { return accounts_[work].spent; }
+  /// Whether the work's faults have lately cost so much that it should not fill idle time.
+  bool is_resting(Work work) { return accounts_[work].rest_end > seconds_; }
 
  private:
+  /// Seconds that a query takes of the link, and of the device.
+  struct Load {
+    double link, run;
+  };
   struct Running {
     Work work;
     Job<> job;
@@ -63,19 +70,23 @@ class Exchange {
     Waiter* waiter;
     std::coroutine_handle<> handle;
     std::list<Running>::iterator owner;
-    double cost;               ///< seconds that its work has been charged
-    double link = 0, run = 0;  ///< as load_of() gives them, once it has been sent
+    Load load;
+    bool is_sent = false;
+  };
+  struct Account {
+    double spent = 0, rest_end = 0;
   };
 
   void post(Waiter& waiter, std::coroutine_handle<> job);
   Work work_of(const Query& query) const { return waiting_.at(query.id).owner->work; }
   double link_time(std::size_t bytes) const;
   double run_time(std::size_t size) const;
-  /// Seconds that the query takes of the link, and of the device.
-  std::pair<double, double> load_of(const Query& query) const;
+  Load load_of(const Query& query) const;
+  double cost_of(Load load) const;
 
   Costs costs_;
-  bool sweeps_, assist_, keeps_busy_;
+  Pace pace_;
+  bool sweeps_, assist_;
   std::size_t in_flight_;
   double recent_link_ = 0, recent_run_ = 0;  ///< seconds for each query, as moving averages
   std::list<Running> jobs_;
@@ -83,7 +94,8 @@ class Exchange {
   std::deque<Query> ready_;
   std::map<std::uint64_t, Waiting> waiting_;
   std::uint64_t last_id_ = 0;
-  std::unordered_map<Work, double> spent_;
+  std::unordered_map<Work, Account> accounts_;
+  double seconds_ = 0;  ///< of all answered queries, by the stated costs
 };
 
 }  // namespace feeler::guided

@@ -65,13 +65,15 @@ Fork group_alike(const CounterGauge& counter, const Readings& readings) {
       equal[{marks[symbol], readings[symbol].cycles}].push_back(symbol);
   }
   // Counts that jitter form clusters, so a way ends only at a gap. A short run may not jitter at all.
+  // A longer one may only seem so, because the device has smoothed its counts.
   const bool is_steady =
+      counter.tolerance(usual) <= tuning::steady_tolerance &&
       std::ranges::count(readings, usual - 1, &Reading::cycles) <= tuning::most_stray_counts;
   Fork fork;
   std::uint32_t last = 0;
   for (const auto& [key, symbols] : equal) {
     const auto [mark, cycles] = key;
-    const std::uint32_t gap = is_steady && cycles < usual * 3 / 2 ? 0 : (counter.tolerance(cycles) + 1) / 2;
+    const std::uint32_t gap = is_steady && cycles < usual * 3 / 2 ? 0 : counter.tolerance(cycles);
     if (fork.empty() || fork.back().mark != mark || cycles > last + gap) fork.push_back({mark});
     fork.back().symbols.insert(fork.back().symbols.end(), symbols.begin(), symbols.end());
     last = cycles;

@@ -63,6 +63,7 @@ class Framed final : public Strategy {
     if (!found) return;
     Pending& pending = found.mapped();
     pending.answer.tokens.insert(pending.answer.tokens.end(), answer.tokens.begin(), answer.tokens.end());
+    pending.answer.fault_time += answer.fault_time;
     if (pending.wrapped) {
       take_wrapped(pending, answer);
     } else {

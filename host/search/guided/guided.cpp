@@ -113,6 +113,13 @@ const std::array work_kinds{
                return fruitless ? tuning::fruitless_explore_share : tuning::explore_share;
              },
              [](Knowledge& k) { return explore(k.search, k.exploration); }},
+    WorkKind{"survey",
+             [](const Knowledge& k) {
+               return !k.survey.has_work(k.search.model) ? 0
+                      : k.search.corpus.empty()          ? tuning::blind_survey_share
+                                                         : tuning::survey_share;
+             },
+             [](Knowledge& k) { return survey(k.search, k.survey); }},
     WorkKind{"vary", [](const Knowledge& k) { return k.search.corpus.has_fresh() ? tuning::vary_share : 0; },
              [](Knowledge& k) { return vary(k.search); }},
     WorkKind{"hex",
@@ -142,17 +149,18 @@ const std::array work_kinds{
              [](Knowledge& k) { return time_words(k.search); }},
 };
 
-/// Whether to fill all of the device's idle time with havoc. That slows the work that follows states, which a
-/// parser of text alone needs most.
-bool keeps_busy(const SearchOptions& options) {
-  return options.device.has_slow_link() && !options.spares_executions &&
-         !Alphabet(options.alphabet).is_text();
+/// Filling all of the device's idle time with havoc slows the work that follows states, which a parser of
+/// text alone needs most.
+Pace pace_for(const SearchOptions& options) {
+  const bool keeps_busy =
+      options.device.has_slow_link() && !options.spares_executions && !Alphabet(options.alphabet).is_text();
+  return keeps_busy ? tuning::busy_pace : tuning::sparing_pace;
 }
 
 class Guided final : public Strategy {
  public:
   explicit Guided(const SearchOptions& options)
-      : given_(options), exchange_(options.device, keeps_busy(options)), known_(fresh_start()) {}
+      : given_(options), exchange_(options.device, pace_for(options)), known_(fresh_start()) {}
 
   std::optional<Query> next() override {
     if (!std::exchange(begun_, true) && search().model.states.empty()) exchange_.start(0, begin(search()));
@@ -235,8 +243,9 @@ class Guided final : public Strategy {
     const bool is_early =
         search().model.textual() && search().prober.tally.executions < tuning::text_head_start;
     const bool is_needed = given_.device.assist && !is_early && exchange_.is_link_bound() &&
-                           !search().prober.skipped.are_many() && fillers_ < tuning::most_fillers &&
-                           kind.share(*known_) > 0 && search().tries({kind.name});
+                           !exchange_.is_resting(idle_time_work) && !search().prober.skipped.are_many() &&
+                           fillers_ < tuning::most_fillers && kind.share(*known_) > 0 &&
+                           search().tries({kind.name});
     fillers_ = is_needed ? fillers_ + 1 : 0;
     return is_needed;
   }

@@ -96,8 +96,9 @@ Wants quiet_wants(Common& common) {
 
 void note_news(Common& common, const Query& query, const Readings& readings, std::size_t size) {
   const bool jitters = query.wants.cycles && common.prober.counter.quality() == CounterQuality::jittery;
-  const double bytes = std::ranges::count(readings, false, &Reading::is_filtered) *
-                       (jitters ? tuning::jittery_news_bytes : tuning::news_bytes);
+  const auto is_news = [](const Reading& reading) { return !reading.is_filtered && !reading.is_avoided; };
+  const double bytes =
+      std::ranges::count_if(readings, is_news) * (jitters ? tuning::jittery_news_bytes : tuning::news_bytes);
   if (!readings.empty())
     common.news.note(bytes / (common.prober.bytes_while_running(size) * readings.size()));
 }
@@ -126,7 +127,7 @@ Job<> havoc(Common& common, const Model& model) {
   if (capacity <= options.prefix.size() + 1 || !recipe.head.starts_with(options.prefix)) co_return;
   // The device holds the parent, the donor and a number in one buffer.
   recipe.head.resize(std::min(recipe.head.size(), capacity - 1));
-  const bool drops_repeats = !options.device.assist || common.prober.is_device_slow();
+  const bool drops_repeats = !options.device.assist || !options.device.has_slow_link();
   recipe.mutation = {.seed = static_cast<std::uint32_t>(random.below(Mutation::seeds)),
                      .fixed = options.prefix.size(),
                      .capacity = capacity,

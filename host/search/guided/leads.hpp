@@ -23,9 +23,13 @@ class Leads {
     const double cost = tuning::lead_size_cost * std::log2(body.size() + 1) + doubt +
                         (is_accepted(lead.member.mark) ? 0 : tuning::rejected_lead_cost) +
                         (lead.at < body.size() ? tuning::inner_lead_cost : 0);
+    add_at_cost(std::move(lead), cost);
+  }
+  void add_at_cost(Lead lead, double cost) {
     waiting_.emplace(cost, std::move(lead));
     if (waiting_.size() > tuning::most_leads) waiting_.erase(std::prev(waiting_.end()));
   }
+  const std::multimap<double, Lead>& by_cost() const { return waiting_; }
 
   bool empty() const { return waiting_.empty(); }
   bool is_promising() const { return !empty() && waiting_.begin()->first <= tuning::promising_lead_cost; }

@@ -29,6 +29,15 @@ bool offsets_stand_for_open(const Site& site, const Candidates& candidates, cons
   return at_end && before_end;
 }
 
+/// Of one reading in each `step`, the indexes of the incomplete ones.
+std::vector<std::size_t> open_among(const Readings& readings, std::size_t step) {
+  std::vector<std::size_t> open;
+  for (std::size_t i = 0; i < readings.size(); i += step) {
+    if (kind_of(readings[i].mark) == MarkKind::open) open.push_back(i);
+  }
+  return open;
+}
+
 }  // namespace
 
 std::vector<Mark> marks_of(const Readings& readings) {
@@ -78,8 +87,9 @@ Job<Readings> Prober::run(SetupId setup, const Query& query) {
   Wants& wants = waiter.query.wants;
   wants.offset = wants.offset || trust.end_offset_is_open;
   wants.detail = trust.details;
-  wants.smooth = wants.smooth && !is_device_slow() && counter.jitter() > 0;
-  const unsigned bits = wants.smooth ? counter.precision() : cycle_bits();
+  wants.smooth = wants.smooth && options_.device.has_slow_link() && counter.jitter() > 0;
+  // Two counts of one input may lie twice as far apart as the precision tells.
+  const unsigned bits = wants.smooth ? counter.precision() - 1 : cycle_bits();
   wants.precision =
       static_cast<std::uint8_t>(wants.precision ? std::min<unsigned>(wants.precision, bits) : bits);
   waiter.query.setup = setups[setup];
@@ -100,36 +110,37 @@ Job<Readings> Prober::run(SetupId setup, const Query& query) {
   co_return readings;
 }
 
-Job<> Prober::look_ahead(const Site& site, const Candidates& candidates, Readings& readings) {
-  const auto is_rejected = [](const Reading& reading) { return kind_of(reading.mark) == MarkKind::rejected; };
-  const std::size_t fewest = trust.rejects_late ? 2 : tuning::look_ahead_sample;
-  if (candidates.size() < fewest || std::ranges::any_of(readings, is_rejected)) co_return;
-  ++blind_sweeps_;
-  const bool is_due =
-      blind_sweeps_ <= tuning::early_look_aheads || blind_sweeps_ % tuning::early_look_aheads == 0;
-  if (!trust.rejects_late && !is_due) co_return;
-  std::vector<std::size_t> open;
-  const bool is_known = trust.rejects_late;
-  const std::size_t step = is_known ? 1 : candidates.size() / tuning::look_ahead_sample;
-  for (std::size_t i = 0; i < readings.size(); i += step) {
-    if (kind_of(readings[i].mark) == MarkKind::open) open.push_back(i);
-  }
+Job<std::vector<std::size_t>> Prober::rejected_late(const Site& site, const Candidates& candidates,
+                                                    const std::vector<std::size_t>& open) {
   const Query longer{.prefix = site.head,
                      .candidates = candidates,
                      .tail = options_.alphabet.front(),
                      .wants = with_offsets};
   const Query query = longer.subset(open);
   const Readings ahead = co_await run(site.setup, query);
-  std::size_t late = 0;
+  std::vector<std::size_t> late;
   for (std::size_t n = 0; n < open.size(); ++n) {
-    if (ahead[n].offset != query.input_size(n) - query.tail.size() - 1) continue;
-    ++late;
-    if (is_known) readings[open[n]].mark = plain(MarkKind::rejected);
+    if (ahead[n].offset == query.input_size(n) - query.tail.size() - 1) late.push_back(open[n]);
   }
-  if (!is_known && late * 2 > open.size()) {
+  co_return late;
+}
+
+Job<> Prober::look_ahead(const Site& site, const Candidates& candidates, Readings& readings) {
+  const auto is_rejected = [](const Reading& reading) { return kind_of(reading.mark) == MarkKind::rejected; };
+  const std::size_t fewest = trust.rejects_late ? 2 : tuning::look_ahead_sample;
+  if (candidates.size() < fewest || std::ranges::any_of(readings, is_rejected)) co_return;
+  if (!trust.rejects_late) {
+    ++blind_sweeps_;
+    if (blind_sweeps_ > tuning::early_look_aheads && blind_sweeps_ % tuning::early_look_aheads != 0)
+      co_return;
+    const auto sample = open_among(readings, candidates.size() / tuning::look_ahead_sample);
+    const auto late = co_await rejected_late(site, candidates, sample);
+    if (late.size() * 2 <= sample.size()) co_return;
     trust.rejects_late = true;
-    co_await look_ahead(site, candidates, readings);
   }
+  const auto open = open_among(readings, 1);
+  const auto late = co_await rejected_late(site, candidates, open);
+  for (const std::size_t i : late) readings[i].mark = plain(MarkKind::rejected);
 }
 
 Job<Readings> Prober::ask(const Site& site, const Candidates& candidates, Wants wants) {
@@ -142,7 +153,7 @@ Job<Readings> Prober::ask(const Site& site, const Candidates& candidates, Wants 
 
 unsigned Prober::cycle_bits() const {
   // Each new count crosses the link, and on a slow one that takes as long as a dozen executions.
-  const bool is_slow = options_.device.assist && !is_device_slow();
+  const bool is_slow = options_.device.assist && options_.device.has_slow_link();
   return std::min<unsigned>(counter.precision(),
                             is_slow ? tuning::slow_link_cycle_bits : tuning::most_cycle_bits);
 }

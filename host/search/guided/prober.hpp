@@ -84,9 +84,6 @@ class Prober {
   /// How many inputs of about `size` bytes a device should build from `sent` bytes, to stay busy.
   std::size_t batch_size(std::size_t size, std::size_t sent) const;
 
-  /// Whether the device takes longer over an input than the link over a byte.
-  bool is_device_slow() const { return !options_.device.has_slow_link(); }
-
   double bytes_while_running(std::size_t size) const { return exchange_.bytes_while_running(size); }
 
   /// Nothing once there are too many.
@@ -109,6 +106,9 @@ class Prober {
   /// Some adapters call any error in the last byte incomplete. So where a sweep rejects nothing, this adds a
   /// byte, and rejects the candidates that the offsets then blame.
   Job<> look_ahead(const Site& site, const Candidates& candidates, Readings& readings);
+  /// Those of the `open` candidates that the offsets blame once another byte follows.
+  Job<std::vector<std::size_t>> rejected_late(const Site& site, const Candidates& candidates,
+                                              const std::vector<std::size_t>& open);
   Reading read(const Result& result, std::size_t size) const;
 
   const SearchOptions& options_;

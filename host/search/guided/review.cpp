@@ -30,6 +30,7 @@ Novelty offer(Common& common, const Observation& observation, const Member& pare
               Mark mark, MakeInput input) {
   const std::size_t body_size = size - std::min(size, common.population.framings[parent.checksum].overhead());
   Novelty novelty = Novelty::none;
+  bool is_kept = false;
   for (const Feature& feature : common.feedback.record(observation)) {
     if (feature.is_new) novelty = std::min(novelty, feature.novelty);
     Member* member = common.population.offer(feature, mark, body_size, common.random);
@@ -37,7 +38,7 @@ Novelty offer(Common& common, const Observation& observation, const Member& pare
     member->setup = parent.setup;
     member->body = input().substr(0, body_size);
     member->mark = mark;
-    if (parent.checksum == 0)
+    if (!std::exchange(is_kept, true) && parent.checksum == 0)
       common.hex_sites.note(parent.setup, member->body, is_complete(mark), common.options.prefix.size());
     member->checksum = parent.checksum;
     member->length_at = parent.length_at;

@@ -1,6 +1,7 @@
 #include "host/search/guided/snapshot.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "host/core/flat.hpp"
@@ -81,6 +82,11 @@ auto pack_population(Builder& b, const Population& population) {
     }
   }
   return b.CreateVector(members);
+}
+
+auto pack_lead(Builder& b, const std::pair<const double, Lead>& waiting) {
+  const auto& [m, at] = waiting.second;
+  return saved::CreateLead(b, m.setup, b.CreateString(m.body), m.mark, m.checksum, at, waiting.first);
 }
 
 auto pack_checksum(Builder& b, const Framing& framing) {
@@ -181,6 +187,18 @@ bool restore_population(Search& search, const saved::Snapshot& from) {
   return true;
 }
 
+/// A lead that has outgrown the longest input could never have been followed.
+void restore_leads(Search& search, const saved::Snapshot& from) {
+  if (!from.leads()) return;
+  for (const saved::Lead* lead : *from.leads()) {
+    if (!fits(search, lead->setup(), *lead->body()) ||
+        lead->checksum() >= search.population.framings.size() || !std::isfinite(lead->cost()))
+      continue;
+    search.leads.add_at_cost(
+        {{lead->setup(), lead->body()->str(), lead->mark(), lead->checksum()}, lead->at()}, lead->cost());
+  }
+}
+
 bool restore_words(Search& search, const saved::Snapshot& from) {
   for (const flatbuffers::String* word : *from.heard()) search.options.dictionary.push_back(word->str());
   const bool same_dictionary = hash_of(search.options.dictionary) == from.dictionary_hash();
@@ -225,7 +243,7 @@ Bytes save_search(const Knowledge& knowledge, std::size_t given_words) {
       hash_of(words), trust.compared, trust.differed, trust.details, trust.cycles, trust.end_offset_is_open,
       knowledge.exploration.peeks, knowledge.exploration.revivals, pack_population(b, search.population),
       pack_all(b, std::span(search.population.framings).subspan(1), pack_checksum),
-      knowledge.enumeration.is_done));
+      knowledge.enumeration.is_done, pack_all(b, search.leads.by_cost(), pack_lead), trust.rejects_late));
   return seal(bytes_of(b), state_kind, search.options);
 }
 
@@ -237,8 +255,12 @@ bool restore_search(Knowledge& knowledge, ByteView sealed) {
 
   search.random = Random(from.random());
   knowledge.exploration = {from.peeks(), from.revivals()};
-  search.prober.trust = {from.compared(), from.differed(), from.details(),
-                         from.cycles() && search.options.device.cycles, from.end_offset_is_open()};
+  search.prober.trust = {from.compared(),
+                         from.differed(),
+                         from.details(),
+                         from.cycles() && search.options.device.cycles,
+                         from.end_offset_is_open(),
+                         from.rejects_late()};
   for (std::size_t id = 1; id < from.setups()->size(); ++id) {
     Setup& setup = search.prober.setups.emplace_back();
     const auto* steps = from.setups()->Get(id)->steps();
@@ -253,7 +275,9 @@ bool restore_search(Knowledge& knowledge, ByteView sealed) {
   if (inner_classes.size() != search.alphabet.size()) return false;
   search.model.inner_classes.refine(inner_classes);
   knowledge.enumeration.is_done = from.enumerated();
-  return restore_corpus(search, from) && restore_population(search, from) && restore_words(search, from);
+  if (!restore_corpus(search, from) || !restore_population(search, from)) return false;
+  restore_leads(search, from);
+  return restore_words(search, from);
 }
 
 Learned describe(const Search& search) {

@@ -4,6 +4,7 @@
 #include "host/search/guided/checksums.hpp"
 #include "host/search/guided/enumerator.hpp"
 #include "host/search/guided/explorer.hpp"
+#include "host/search/guided/survey.hpp"
 
 namespace feeler::guided {
 
@@ -14,6 +15,7 @@ struct Knowledge {
   std::list<Seed> seeds_in_study;
   std::deque<Seed> unfinished_seeds;
   Enumeration enumeration;
+  Survey survey;
   ChecksumHunt checksum_hunt;
   /// The part of the recent finds, for the time spent, that came from random mutation.
   double random_yield = 0.5;

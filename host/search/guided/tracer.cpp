@@ -68,7 +68,7 @@ Job<> pad(Common& common, const Member& member) {
     ++found;
   }
   if (awaited < 2 || awaited == readings.size()) co_return;
-  // A frame that is judged when whole shows its forks only then.
+  // A frame that is judged when whole shows its forks only then, so this lead ranks as a valid input does.
   add_lead(common, member, query.input(awaited), mark_of(Outcome::complete), member.body.size());
   if (common.tries(tuning::ones)) co_await fill_with_ones(common, member, awaited, readings[awaited].mark);
 }
@@ -88,10 +88,9 @@ Job<> follow_exits(Common& common, const Member& member, const Query& sweep, con
     const Input taken = sweep.input(exit.symbol);
     add_lead(common, member, taken, exit.mark, at + 1, exit.doubt);
     if (is_length(common, readings, exit.symbol)) {
-      Member roomy = member;
-      roomy.body = member.body.substr(0, at) + one_byte(tuning::roomy_length);
-      roomy.mark = exit.mark;
-      common.leads.add({std::move(roomy), at + 1}, exit.doubt);
+      const Input roomy = member.body.substr(0, at) + one_byte(tuning::roomy_length);
+      add_lead(common, member, common.population.framings[member.checksum].wrap(roomy), exit.mark, at + 1,
+               exit.doubt);
     }
     if (!exit.is_distinct) {
       common.feedback.observe(way);

@@ -13,6 +13,14 @@ struct Technique {
   double chance = 1;
 };
 
+/// How a campaign weighs the device's time against what each execution finds.
+struct Pace {
+  /// Havoc fills in until the queries in flight take the device this many times as long as the link.
+  double margin;
+  /// Results that outlast their query hold up all others, so counts that do are charged this many times over.
+  double stall_charge;
+};
+
 namespace tuning {
 
 // ---- Limits. With these, the model stays under about 20 MB
@@ -155,6 +163,8 @@ inline constexpr double seed_share = 100, unfinished_seed_share = 2, vary_share 
                         word_share = 20, timing_share = 8;
 /// Exploring gets less after so many walks that finished nothing new.
 inline constexpr double explore_share = 40, fruitless_explore_share = 15, fruitless_walks = 200;
+/// Blind is while nothing is valid.
+inline constexpr double survey_share = 20, blind_survey_share = 150;
 inline constexpr double mutate_share = 25, blind_mutate_share = 3;
 
 /// Havoc, scanning, enumeration and guessing checksums start after this many.
@@ -181,14 +191,14 @@ inline constexpr double hex_share = 20;
 
 // ---- Keeping the device busy
 
-/// Havoc fills in while the queries in flight take the device less than this many times as long as the link,
-/// up to so many batches in a row. The lower margin is for a campaign that spares executions.
-inline constexpr double busy_margin = 2.3, sparing_margin = 1;
+inline constexpr Pace busy_pace{.margin = 2.3, .stall_charge = 30},
+    sparing_pace{.margin = 1, .stall_charge = 1};
+/// Batches of havoc that fill in between two other queries.
 inline constexpr std::size_t most_fillers = 3;
+/// Havoc does not fill in until other work has had this many times what its faults have cost.
+inline constexpr double rest_after_faults = 6;
 /// Following states pays most at first in a text parser, so it has the link to itself for so many executions.
 inline constexpr std::size_t text_head_start = 50000;
-/// Results that outlast their query hold up all others, so counts that do are charged this many times over.
-inline constexpr double stall_charge = 30;
 /// The part of havoc's time on the device that its news may take on the link, and how fast that is steered
 /// to.
 inline constexpr double news_load = 0.2, news_level_step = 0.05, steepest_fall = 12;
@@ -269,8 +279,10 @@ inline constexpr std::size_t most_cases = 26;
 inline constexpr std::size_t narrow_fork = 3, most_known_forks = 256, most_fork_variants = 256;
 /// A known fork shows in another that has this part of its exits.
 inline constexpr double fork_overlap = 0.75;
-/// A sweep jitters if more counts than this lie just below the usual one.
+/// A sweep jitters if more counts than this lie just below the usual one, or if two counts of one input may
+/// differ by more than this.
 inline constexpr std::ptrdiff_t most_stray_counts = 3;
+inline constexpr unsigned steady_tolerance = 2;
 /// What a lead costs for each doubling: of its size, of the variants of a known fork, of the bytes that a
 /// narrow fork has come after, and of the longer contexts that it has had after one of those.
 inline constexpr double lead_size_cost = 1.5, variant_lead_cost = 1.5, repeated_fork_cost = 0.3,
@@ -314,6 +326,10 @@ inline constexpr double counter_retry_chance = 0.02;
 
 // ---- Enumeration
 
+/// The states of a text parser are surveyed up to prefixes of this size.
+inline constexpr std::size_t deepest_survey = 8;
+/// A state is left once so many signs in a row have led to free text, as all do in a line of a console.
+inline constexpr unsigned most_texts_surveyed = 6;
 /// Short frames have their length in one of this many first bytes.
 inline constexpr std::size_t length_places = 4;
 inline constexpr std::size_t longest_enumerated_payload = 6;

@@ -155,9 +155,10 @@ Job<> Walk::jump(const Input& prefix) {
   }
 }
 
-Job<> Walk::step(Symbol symbol) {
+Job<> Walk::step(Symbol symbol, bool is_thorough) {
   prefix_ += search_.alphabet[symbol];
-  const StateId next = told_apart(co_await identify(state().edges[symbol].to));
+  Job<StateId> finding = is_thorough ? sweep_fully() : identify(state().edges[symbol].to);
+  const StateId next = told_apart(co_await std::move(finding));
   search_.model.link(state_, symbol, next);
   arrive(next);
 }

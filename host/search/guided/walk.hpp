@@ -17,7 +17,8 @@ class Walk {
   Walk(Search& search, StateId state, const Node& node);
 
   Job<> jump(const Input& prefix);
-  Job<> step(Symbol symbol);
+  /// A thorough step sweeps every symbol, where a sample might take a new state for a known one.
+  Job<> step(Symbol symbol, bool is_thorough = false);
   /// Adds several symbols at once. A keyword counts as a state of its own on the trail.
   Job<> append(const Bytes& text, bool keyword);
   /// Takes a step without asking, if it has always led to one state and the path is not new.

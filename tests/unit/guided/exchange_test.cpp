@@ -37,5 +37,21 @@ TEST_CASE("a device that is slow, takes one request at a time or cannot sweep ha
   CHECK_FALSE(exchange.has_time_to_spare(20, 256));
 }
 
+TEST_CASE("work pays for its faults, and rests until other work has had several times as long") {
+  Exchange exchange(driving::options().device);
+  const auto answer_one = [&](Work work, Duration fault_time) {
+    exchange.start(work, ask_for(exchange, 256));
+    exchange.take({.query = *exchange.next(), .results = std::vector<Result>(256), .fault_time = fault_time});
+  };
+  answer_one(0, 1s);
+  answer_one(1, 0s);
+  CHECK(std::abs(exchange.spent(0) - exchange.spent(1) - 1) < 1e-9);
+  CHECK((exchange.is_resting(0) && !exchange.is_resting(1)));
+  while (exchange.spent(1) < 2) answer_one(1, 0s);
+  CHECK(exchange.is_resting(0));
+  while (exchange.spent(1) < 10) answer_one(1, 0s);
+  CHECK(!exchange.is_resting(0));
+}
+
 }  // namespace
 }  // namespace feeler::guided

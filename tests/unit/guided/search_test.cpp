@@ -149,6 +149,42 @@ TEST_CASE("a length-delimited field is filled, though most lengths do not fit") 
   CHECK(driver.runs_valid(any));
 }
 
+TEST_CASE("the one sign that starts a valid input is found among many that lead nowhere") {
+  // Only "^|;;" is valid. Any first byte may also be followed by letters, which lead through many states.
+  const Subject parser = [](ByteView input) -> Result {
+    if (input.empty()) return {Outcome::incomplete};
+    const bool is_live = input[0] == '^';
+    for (std::size_t at = 1; at < input.size(); ++at) {
+      const char c = input[at];
+      const bool is_decoy = c >= 'a' && c <= 'z' && (at == 1 || c % 16 != input[at - 1] % 16);
+      if (is_live && input[1] == '|' ? at > 3 || c != "|;;"[at - 1] : !is_decoy) return incorrect_at(at);
+    }
+    return {is_live && input == "^|;;" ? Outcome::complete : Outcome::incomplete};
+  };
+  const bool surveys = GENERATE(true, false);
+  unsigned found = 0;
+  for (unsigned seed = 1; seed <= 6; ++seed) {
+    SearchOptions with = options();
+    with.seed = seed;
+    if (!surveys) with.without = {"survey"};
+    found += Driver(with, parser).runs_valid([](const Input&) { return true; }, 20'000);
+  }
+  CHECK((found == 6) == surveys);
+}
+
+TEST_CASE("a survey does not hold up the given words where any text may start a line") {
+  const auto executions = [](const std::vector<std::string>& without) {
+    SearchOptions with = options();
+    with.device.sweeps = false;
+    with.dictionary = {"reboot"};
+    with.without = without;
+    Driver driver(with, line("reboot"));
+    REQUIRE(driver.finds("reboot\n"));
+    return driver.executions;
+  };
+  CHECK(executions({}) < executions({"survey"}) + 16 * printable_bytes().size());
+}
+
 TEST_CASE("a dead prefix that looks incomplete does not take the search's time") {
   Driver driver(options(), [](ByteView input) {
     return input.starts_with('!') ? Result{Outcome::incomplete} : lists(input);

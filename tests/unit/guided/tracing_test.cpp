@@ -1,6 +1,7 @@
 // What the guided search reads from sweeps: forks in the cycle counts, fields, numbers and late rejections.
 #include "host/search/guided/known_forks.hpp"
 #include "host/search/guided/news_gauge.hpp"
+#include "host/search/guided/snapshot.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/unit/guided/driving.hpp"
 
@@ -40,6 +41,37 @@ TEST_CASE("a known fork that shows inside another leaves only the other's own ex
   CHECK(distinct_exits(forks, fork_of("!$@APx", 20), "$") == "x");
   // A symbol of the known fork that takes another time than its fellows leads elsewhere.
   CHECK(distinct_exits(forks, fork_of("!$@AzP", 20), "!") == "Pz");
+}
+
+TEST_CASE("counts that the device has smoothed fork only where they differ by more than the jitter") {
+  CounterGauge counter;
+  Random random(1);
+  const auto count = [&] { return static_cast<std::uint32_t>(594 + random.below(13)); };
+  for (int pair = 0; pair < 256; ++pair) counter.add(4, count(), count());
+  // Each run of equal counts repeats its first.
+  guided::Readings readings;
+  for (const std::uint32_t first : {594, 606, 597, 603, 606, 594, 597, 603})
+    readings.insert(readings.end(), 32, {.cycles = first});
+  CHECK(guided::group_alike(counter, readings).size() == 1);
+  readings['x'].cycles = 640;
+  const Fork fork = guided::group_alike(counter, readings);
+  REQUIRE(fork.size() == 2);
+  CHECK(fork[1].symbols == std::vector<guided::Symbol>{'x'});
+}
+
+TEST_CASE("a restored search follows the leads that the saved one had yet to, in their order") {
+  const SearchOptions with = counted_options();
+  guided::Exchange exchange(with.device);
+  guided::Knowledge saved{guided::Search(with, exchange)}, restored{guided::Search(with, exchange)};
+  saved.search.leads.add({{.body = "later"}, 3}, 20);
+  saved.search.leads.add({{.body = "the sooner"}, 10});
+  saved.search.prober.trust.rejects_late = true;
+  REQUIRE(restore_search(restored, save_search(saved, 0)));
+  CHECK(restored.search.prober.trust.rejects_late);
+  guided::Leads& leads = restored.search.leads;
+  REQUIRE(leads.by_cost().size() == 2);
+  CHECK(leads.take().member.body == "the sooner");
+  CHECK(leads.take().at == 3);
 }
 
 TEST_CASE("counts that must be above zero and agree are filled in") {

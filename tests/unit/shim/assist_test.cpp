@@ -4,6 +4,7 @@
 
 #include "base/random.hpp"
 #include "host/core/recipe.hpp"
+#include "host/device/shim/replies.hpp"
 #include "host/search/alphabet.hpp"
 #include "tests/rigs/bench_top.hpp"
 #include "tests/support/catch.hpp"
@@ -143,6 +144,24 @@ TEST_CASE("a quiet request reports the same news as a filtered one, and only cou
   for (std::size_t i = 0; i < quiet.size(); ++i)
     CHECK(quiet[i] == (filtered[i].is_filtered ? nothing : filtered[i]));
   CHECK((quiet.size() == 1 || std::ranges::count(quiet, nothing) > 0));
+}
+
+TEST_CASE("a malformed quiet reply gives no results") {
+  // Each reports on the candidates from 4 on. After the zero come the last index, and the news.
+  const auto decoded = [](const std::string& hex) {
+    return shim::decode_results(from_hex("00000400" + hex).value(), {.detail = true, .only_new = true});
+  };
+  const auto sound = decoded("09050200");
+  REQUIRE(sound);
+  CHECK(sound->results.size() == 6);
+  CHECK(sound->results[1] == Result{Outcome::complete});
+  CHECK_FALSE(decoded("03"));        // it ends before it starts
+  CHECK_FALSE(decoded("09030200"));  // news from before the first
+  CHECK_FALSE(decoded("090a0200"));  // and from after the last
+  CHECK_FALSE(decoded("09050400"));  // no such verdict
+  CHECK_FALSE(decoded("0905"));      // cut short
+  CHECK_FALSE(decoded("090502"));
+  CHECK_FALSE(decoded("09050280"));
 }
 
 TEST_CASE("smoothing hides counts that differ a little, and shows those that stand out") {

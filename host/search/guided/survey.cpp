@@ -1,0 +1,57 @@
+#include "host/search/guided/survey.hpp"
+
+#include <algorithm>
+
+#include "host/search/guided/closer.hpp"
+
+namespace feeler::guided {
+namespace {
+
+/// Each sign or token may mean something of its own, but a few letters and digits stand for the others.
+bool stands_out(ByteView symbol) {
+  if (symbol.size() > 1) return true;
+  return is_word_byte(symbol[0]) ? symbol == "a" || symbol == "A" || symbol == "1"
+                                 : symbol[0] >= ' ' && symbol[0] <= '~';
+}
+
+/// Moves each state's place on to a symbol that is worth following.
+std::optional<StateId> nearest_open_state(const Search& search, Survey& progress) {
+  std::optional<StateId> nearest;
+  std::size_t shortest = tuning::deepest_survey;
+  for (std::size_t id = 0; id < search.model.states.size(); ++id) {
+    const State& state = search.model.states[id];
+    if (state.nodes.empty() || state.opener != 0) continue;
+    const ByteView path = ByteView(state.nodes.front().prefix).substr(search.options.prefix.size());
+    if (path.size() >= shortest || !std::ranges::all_of(path, is_text)) continue;
+    auto& [next, texts_in_a_row] = progress.places[id];
+    if (texts_in_a_row >= tuning::most_texts_surveyed) continue;
+    while (next < state.marks.size() &&
+           !(is_accepted(state.marks[next]) && stands_out(search.alphabet[next])))
+      ++next;
+    if (next < state.marks.size()) nearest = id, shortest = path.size();
+  }
+  return nearest;
+}
+
+}  // namespace
+
+Job<> survey(Search& search, Survey& progress) {
+  const auto id = nearest_open_state(search, progress);
+  if (!id) {
+    progress.states_when_done = search.model.states.size();
+    co_return;
+  }
+  Survey::Place& place = progress.places[*id];
+  const Symbol symbol = place.next++;
+  Walk walk(search, *id, search.model.states[*id].nodes.front());
+  if (!walk.has_room()) co_return;
+  co_await walk.step(symbol, /*is_thorough=*/true);
+  place.texts_in_a_row = walk.state().wide ? place.texts_in_a_row + 1 : 0;
+  // Until something is valid, there is nothing to steer a longer ending by.
+  const bool is_new = walk.novelty() <= Novelty::medium && !search.corpus.empty();
+  if (!is_new && std::ranges::none_of(walk.state().marks, is_complete)) co_return;
+  const Bytes no_hint;
+  co_await close(search, walk, no_hint, tuning::closing_effort[static_cast<std::size_t>(Novelty::medium)]);
+}
+
+}  // namespace feeler::guided
