@@ -7,15 +7,12 @@
 #include "host/search/guided/tuning.hpp"
 
 namespace feeler::guided {
-namespace {
 
 std::uint32_t median_cycles(Readings readings) {
   const auto middle = readings.begin() + std::ssize(readings) / 2;
   std::ranges::nth_element(readings, middle, {}, &Reading::cycles);
   return middle->cycles;
 }
-
-}  // namespace
 
 std::span<const Symbol> Way::worth_following() const {
   return std::span(symbols).first(symbols.size() <= tuning::most_cases ? symbols.size() : 1);

@@ -19,6 +19,8 @@ struct Way {
 };
 using Fork = std::vector<Way>;
 
+std::uint32_t median_cycles(Readings readings);
+
 /// Takes the counts that lie above the usual one again, since an interrupt only ever adds cycles.
 Job<> mend_counts(Prober& prober, SetupId setup, const Query& query, Readings& readings);
 

@@ -115,9 +115,8 @@ const std::array work_kinds{
              [](Knowledge& k) { return explore(k.search, k.exploration); }},
     WorkKind{"survey",
              [](const Knowledge& k) {
-               return !k.survey.has_work(k.search.model) ? 0
-                      : k.search.corpus.empty()          ? tuning::blind_survey_share
-                                                         : tuning::survey_share;
+               if (!k.survey.has_work(k.search.model)) return 0.0;
+               return k.search.corpus.empty() ? tuning::blind_survey_share : tuning::survey_share;
              },
              [](Knowledge& k) { return survey(k.search, k.survey); }},
     WorkKind{"vary", [](const Knowledge& k) { return k.search.corpus.has_fresh() ? tuning::vary_share : 0; },

@@ -7,9 +7,10 @@
 namespace feeler::guided {
 namespace {
 
-/// Each sign or token may mean something of its own, but a few letters and digits stand for the others.
-bool stands_out(ByteView symbol) {
-  if (symbol.size() > 1) return true;
+/// Each sign or token may mean something of its own, and so may each of a few choices. Of many letters and
+/// digits, three stand for the others.
+bool stands_out(ByteView symbol, const State& state) {
+  if (symbol.size() > 1 || state.accepted <= tuning::few_choices) return true;
   return is_word_byte(symbol[0]) ? symbol == "a" || symbol == "A" || symbol == "1"
                                  : symbol[0] >= ' ' && symbol[0] <= '~';
 }
@@ -17,16 +18,18 @@ bool stands_out(ByteView symbol) {
 /// Moves each state's place on to a symbol that is worth following.
 std::optional<StateId> nearest_open_state(const Search& search, Survey& progress) {
   std::optional<StateId> nearest;
+  // Among few first bytes, one that is not text starts a binary protocol. Among many, it starts an encoding.
+  const bool is_mixed = search.model.states.front().accepted <= tuning::few_choices;
   std::size_t shortest = tuning::deepest_survey;
   for (std::size_t id = 0; id < search.model.states.size(); ++id) {
     const State& state = search.model.states[id];
     if (state.nodes.empty() || state.opener != 0) continue;
     const ByteView path = ByteView(state.nodes.front().prefix).substr(search.options.prefix.size());
-    if (path.size() >= shortest || !std::ranges::all_of(path, is_text)) continue;
+    if (path.size() >= shortest || !(is_mixed || std::ranges::all_of(path, is_text))) continue;
     auto& [next, texts_in_a_row] = progress.places[id];
     if (texts_in_a_row >= tuning::most_texts_surveyed) continue;
     while (next < state.marks.size() &&
-           !(is_accepted(state.marks[next]) && stands_out(search.alphabet[next])))
+           !(is_accepted(state.marks[next]) && stands_out(search.alphabet[next], state)))
       ++next;
     if (next < state.marks.size()) nearest = id, shortest = path.size();
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/search/guided/faint_counts.hpp"
 #include "host/search/guided/review.hpp"
 
 namespace feeler::guided {
@@ -115,7 +116,8 @@ Job<Candidates> find_leads(Common& common, const Member& member, Recipe recipe, 
                     ? Query{.prefix = recipe.head, .candidates = common.alphabet.all(), .tail = recipe.tail}
                     : query_from(recipe, common.alphabet.all());
   query.wants = fork_wants(common, member);
-  query.wants.smooth = query.wants.cycles;
+  // Smoothing would hide the one step of a comparison that a sweep of free bytes looks for.
+  query.wants.smooth = query.wants.cycles && !recipe.marker;
   Readings readings = co_await common.prober.run(member.setup, query);
   if (query.wants.cycles) co_await mend_counts(common.prober, member.setup, query, readings);
   const Fork fork = group_alike(common.prober.counter, readings);
@@ -124,11 +126,15 @@ Job<Candidates> find_leads(Common& common, const Member& member, Recipe recipe, 
   co_await review(common, member, query, readings, is_sure);
   const std::size_t at = recipe.head.size();
 
-  Candidates leads, slower;
+  Candidates leads, slower, faint;
+  if (recipe.marker && needs_means(common, query)) {
+    const auto symbols = co_await faintly_slower(common.prober, member.setup, query, readings, member.mark);
+    for (const std::size_t symbol : symbols) faint.push_back(common.alphabet[symbol]);
+  }
   const bool can_lead = !recipe.marker && query.wants.cycles;
   if (fork.size() == 1 && at == member.body.size() && can_lead) co_await pad(common, member);
   // More ways than that come from a length, or from arithmetic on the byte.
-  if (fork.size() < 2 || fork.size() > tuning::most_branches) co_return leads;
+  if (fork.size() < 2 || fork.size() > tuning::most_branches) co_return faint;
   if (can_lead) {
     const std::uint32_t tolerance = common.prober.counter.tolerance(readings[fork[0].symbols[0]].cycles) / 2;
     const std::vector<Exit> exits = common.forks.exits_of(fork, recipe.head, tolerance);
@@ -143,6 +149,7 @@ Job<Candidates> find_leads(Common& common, const Member& member, Recipe recipe, 
     if (novelty != Novelty::none && is_single) leads.push_back(common.alphabet[symbols.front()]);
     if (is_single && extra_cycles > 0) slower.push_back(common.alphabet[symbols.front()]);
   }
+  if (!faint.empty()) co_return faint;
   // A shorter input may have shown the start of a magic value already, and had no room for the rest.
   co_return leads.empty() && recipe.marker ? slower : leads;
 }

@@ -264,9 +264,16 @@ inline constexpr double share_among_skips = 0.1;
 
 /// Sweeps all the free bytes of an input at once.
 inline constexpr Technique filling{"filling"};
+/// Sweeps a run of equal bytes inside a rejected input, since a line may need several separators or digits.
+inline constexpr Technique runs{"runs", 0.5};
+inline constexpr std::size_t run_size = 10;
 inline constexpr double valid_scan_chance = 0.25;
 inline constexpr std::size_t longest_filled = 32;
 inline constexpr std::size_t probes_in_a_query = 8;
+/// Looks for a value that is slower by less than the jitter, in the mean of so many runs.
+inline constexpr Technique averaging{"averaging"};
+inline constexpr std::size_t runs_of_a_mean = 8, most_faint_leads = 4;
+inline constexpr double least_mean_difference = 0.6;
 
 // ---- Tracing
 
@@ -328,6 +335,8 @@ inline constexpr double counter_retry_chance = 0.02;
 
 /// The states of a text parser are surveyed up to prefixes of this size.
 inline constexpr std::size_t deepest_survey = 8;
+/// Every symbol is followed from a state that takes no more than so many.
+inline constexpr std::size_t few_choices = 24;
 /// A state is left once so many signs in a row have led to free text, as all do in a line of a console.
 inline constexpr unsigned most_texts_surveyed = 6;
 /// Short frames have their length in one of this many first bytes.

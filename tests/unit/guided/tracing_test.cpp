@@ -1,4 +1,5 @@
 // What the guided search reads from sweeps: forks in the cycle counts, fields, numbers and late rejections.
+#include "host/search/guided/faint_counts.hpp"
 #include "host/search/guided/known_forks.hpp"
 #include "host/search/guided/news_gauge.hpp"
 #include "host/search/guided/snapshot.hpp"
@@ -57,6 +58,45 @@ TEST_CASE("counts that the device has smoothed fork only where they differ by mo
   const Fork fork = guided::group_alike(counter, readings);
   REQUIRE(fork.size() == 2);
   CHECK(fork[1].symbols == std::vector<guided::Symbol>{'x'});
+}
+
+TEST_CASE("a byte that is slower by no more than the jitter shows in the mean of several runs") {
+  const std::uint32_t extra = GENERATE(0, 1);
+  const SearchOptions with = counted_options();
+  guided::Exchange exchange(with.device);
+  guided::Prober prober(with, exchange);
+  std::optional<std::vector<std::size_t>> slower;
+  const auto job = [&]() -> guided::Job<> {
+    const Query sweep{.candidates = with.alphabet, .wants = {.cycles = true}};
+    const guided::Readings readings = co_await prober.run(0, sweep);
+    slower = co_await faintly_slower(prober, 0, sweep, readings, readings['a'].mark);
+  };
+  exchange.start(0, job());
+  Random random(1);
+  while (auto query = exchange.next()) {
+    Answer answer{.query = std::move(*query)};
+    for (const Bytes& byte : answer.query.candidates) {
+      // Most bytes are refused early. Of the others, one count in six is a cycle longer by chance.
+      const std::uint32_t cycles = 60 + (byte == "K" ? extra : random.below(6) == 0);
+      answer.results.push_back(guided::is_text(byte[0])
+                                   ? Result{.outcome = Outcome::incomplete, .cycles = cycles}
+                                   : Result{.outcome = Outcome::incorrect, .cycles = 9});
+    }
+    exchange.take(answer);
+  }
+  CHECK(slower == std::vector<std::size_t>(extra, 'K'));
+}
+
+TEST_CASE("a line that needs a run of separators is completed") {
+  const Subject parser = [](ByteView input) -> Result {
+    if (!input.ends_with('\n')) return {.outcome = Outcome::incomplete, .cycles = input.size()};
+    const bool has_run = input.find("||||||||||") != ByteView::npos && input.size() <= 12;
+    return {.outcome = has_run ? Outcome::complete : Outcome::incorrect, .cycles = input.size()};
+  };
+  SearchOptions with = counted_options();
+  const bool sweeps_runs = GENERATE(true, false);
+  if (!sweeps_runs) with.without = {"runs"};
+  CHECK(Driver(with, parser).runs_valid([](const Input&) { return true; }, 100'000) == sweeps_runs);
 }
 
 TEST_CASE("a restored search follows the leads that the saved one had yet to, in their order") {
