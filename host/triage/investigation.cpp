@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/scoped_value.hpp"
 #include "host/core/carry.hpp"
 #include "host/triage/minimiser.hpp"
 #include "host/triage/setup_shrink.hpp"
@@ -410,8 +411,12 @@ void Investigation::minimise_leak() {
 void Investigation::confirm() {
   settle_ = trials_.device().config().settle;
   count_reproductions();
-  if (!finding_.confirmed && finding_.reproducer != Case::of_sequence(finding_.original, original_setup_)) {
-    finding_.reproducer = Case::of_sequence(finding_.original, original_setup_);
+  const Case original = Case::of_sequence(finding_.original, original_setup_);
+  const bool is_reported = finding_.fault.self_reported();
+  if (!finding_.confirmed && (finding_.reproducer != original || is_reported)) {
+    finding_.reproducer = original;
+    // Damaged memory need not fail in the same way twice, so now any fault that the device reports will do.
+    const ScopedValue same_fault(located_, !is_reported);
     count_reproductions();
   }
   finding_.signature = signature_of(finding_.fault, finding_.reproducer.inputs);

@@ -37,9 +37,10 @@ Finding* KnownFaults::match(const Fault& fault, const Case& cause) {
   for (Finding& known : findings_) {
     if (!known.confirmed) continue;
     if (known.signature == signature) return &known;
-    if (by_address || !resembles(known.fault, known.reproducer.inputs, fault, inputs)) continue;
-    const bool same_loop = fault.outcome() == Outcome::hang && fault.pc && known.fault.pc;
-    if (same_loop || (predicted != nullptr && predicted->cause == known.signature)) return &known;
+    if (!resembles(known.fault, known.reproducer.inputs, fault, inputs)) continue;
+    if (is_near_its_place(fault) && known.fault.pc) return &known;
+    if (by_address) continue;
+    if (predicted != nullptr && predicted->cause == known.signature) return &known;
     if (setup == known.reproducer.setup && differ_in_a_value(known.reproducer.inputs, inputs)) return &known;
   }
   return nullptr;

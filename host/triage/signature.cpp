@@ -7,7 +7,7 @@
 namespace feeler {
 namespace {
 
-/// The longest loop, in bytes of code, whose addresses count as one hang.
+/// The longest loop, in bytes of code, whose addresses count as one place.
 constexpr std::uint32_t loop_size = 64;
 
 bool input_holds(const Input& input, std::uint32_t address) {
@@ -32,6 +32,10 @@ std::uint32_t null_caller(const Fault& fault) { return fault.pc == 0U ? fault.lr
 
 }  // namespace
 
+bool is_near_its_place(const Fault& fault) {
+  return fault.pc && (fault.outcome() == Outcome::hang || fault.cause == Fault::Cause::memory_changed);
+}
+
 bool has_stable_address(const Fault& fault, const Sequence& inputs) {
   if (!fault.pc || fault.outcome() == Outcome::hang || is_imprecise(fault)) return false;
   if (*fault.pc != 0 && fault.address == fault.pc) return false;  // it could not be fetched
@@ -44,14 +48,19 @@ bool may_be_hang(const Fault& fault) {
 
 bool resembles(const Fault& wanted, const Sequence& wanted_inputs, const Fault& seen,
                const Sequence& inputs) {
+  const auto is_close = [&] {
+    return std::max(*wanted.pc, *seen.pc) - std::min(*wanted.pc, *seen.pc) <= loop_size ||
+           wanted.lr == seen.lr;
+  };
+  if (wanted.cause == Fault::Cause::memory_changed) {
+    return seen.cause == wanted.cause && seen.address == wanted.address &&
+           (wanted.pc && seen.pc ? is_close() : wanted.pc == seen.pc);
+  }
   if (has_stable_address(wanted, wanted_inputs)) {
     return seen.cause == wanted.cause && seen.pc == wanted.pc && null_caller(seen) == null_caller(wanted);
   }
-  if (wanted.cause == Fault::Cause::watchdog && seen.cause == wanted.cause && wanted.pc && seen.pc) {
-    return std::max(*wanted.pc, *seen.pc) - std::min(*wanted.pc, *seen.pc) <= loop_size ||
-           wanted.lr == seen.lr;
-  }
-  if (wanted.cause == Fault::Cause::memory_changed) return seen == wanted;
+  if (wanted.cause == Fault::Cause::watchdog && seen.cause == wanted.cause && wanted.pc && seen.pc)
+    return is_close();
   // Whether a hang ends in our timeout or in the board's watchdog is a race.
   if (may_be_hang(wanted)) return may_be_hang(seen);
   return seen.cause == wanted.cause && !has_stable_address(seen, inputs);

@@ -9,6 +9,10 @@ namespace feeler {
 /// smashed pointer, where the input chose it, nor in a hang, where it moves around the loop.
 bool has_stable_address(const Fault& fault, const Sequence& inputs);
 
+/// Whether the fault has an address that only lies near its cause. A hang is caught anywhere in its loop, and
+/// a watchpoint halts the CPU up to a few instructions after the write.
+bool is_near_its_place(const Fault& fault);
+
 /// Whether a board that is merely busy could look like this.
 bool may_be_hang(const Fault& fault);
 

@@ -204,6 +204,16 @@ TEST_CASE("a fault that comes only sometimes says how often") {
   CHECK((finding.reproduced >= 1 && finding.reproduced < finding.attempts));
 }
 
+TEST_CASE("an input that crashes the board every time is confirmed, even if never at the same address") {
+  std::uint32_t address = 0x1000;
+  BenchTop top({}, target_of([&](SimulatedBoard& board, ByteView input) {
+                 if (input == "?") board.crash(address += 0x100);
+                 return feeler_incomplete();
+               }));
+  CHECK(inputs_with(top.run({sweep("")}), Outcome::crash) == Sequence{"?"});
+  CHECK(only_finding(top).reproduced == only_finding(top).attempts);
+}
+
 TEST_CASE("a fault that never repeats is kept, but not as a finding") {
   bool done = false;
   BenchTop top({}, target_of([&](SimulatedBoard& board, ByteView input) {
