@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <span>
 
 #include "host/search/guided/fork.hpp"
@@ -30,13 +31,14 @@ Job<std::vector<double>> mean_counts(Prober& prober, SetupId setup, const Query&
   const Readings readings = co_await prober.run(setup, again);
   std::vector<double> means;
   for (std::size_t first = 0; first < readings.size(); first += runs) {
-    const auto own = std::span(readings).subspan(first, runs);
-    const std::uint32_t least = std::ranges::min(own, {}, &Reading::cycles).cycles;
-    double sum = 0, count = 0;
-    for (const Reading& reading : own) {
-      if (reading.cycles - least <= widest_spread(prober.counter, least)) sum += reading.cycles, ++count;
+    std::vector<std::uint32_t> counts;
+    for (const Reading& reading : std::span(readings).subspan(first, runs)) {
+      if (reading.has_result()) counts.push_back(reading.cycles);
     }
-    means.push_back(sum / count);
+    const std::uint32_t least = counts.empty() ? 0 : std::ranges::min(counts);
+    std::erase_if(counts,
+                  [&](std::uint32_t count) { return count - least > widest_spread(prober.counter, least); });
+    means.push_back(std::reduce(counts.begin(), counts.end(), 0.0) / std::max<double>(counts.size(), 1));
   }
   co_return means;
 }
@@ -49,7 +51,6 @@ Job<std::vector<std::size_t>> faintly_slower(Prober& prober, SetupId setup, cons
                                              const Readings& readings, Mark mark) {
   Readings alike = readings;
   std::erase_if(alike, [&](const Reading& reading) { return reading.mark != mark; });
-  if (alike.empty()) co_return std::vector<std::size_t>();
   const std::uint32_t usual = median_cycles(alike);
   std::vector<std::size_t> slower;
   for (std::size_t i = 0; i < readings.size(); ++i) {

@@ -9,6 +9,7 @@ namespace feeler::guided {
 bool needs_means(Common& common, const Query& query);
 
 /// Runs each of these candidates `runs` times, and gives the mean of each one's counts, interrupts aside.
+/// It is zero if no run gave a result.
 Job<std::vector<double>> mean_counts(Prober& prober, SetupId setup, const Query& query,
                                      const std::vector<std::size_t>& candidates, std::size_t runs);
 

@@ -9,6 +9,8 @@
 namespace feeler::guided {
 
 std::uint32_t median_cycles(Readings readings) {
+  std::erase_if(readings, [](const Reading& reading) { return !reading.has_result(); });
+  if (readings.empty()) return 0;
   const auto middle = readings.begin() + std::ssize(readings) / 2;
   std::ranges::nth_element(readings, middle, {}, &Reading::cycles);
   return middle->cycles;
@@ -23,6 +25,21 @@ bool Way::is_inside_range(std::size_t index) const {
     return i > 0 && i < symbols.size() && symbols[i] == symbols[i - 1] + 1;
   };
   return follows(index) && (follows(index - 1) || follows(index + 1));
+}
+
+Job<std::vector<std::size_t>> recount(Prober& prober, SetupId setup, const Query& query,
+                                      const std::vector<std::size_t>& doubtful, Readings& readings) {
+  Query again = query.subset(doubtful);
+  again.wants.smooth = false;
+  const Readings second = co_await prober.run(setup, again);
+  std::vector<std::size_t> unsettled;
+  for (std::size_t n = 0; n < doubtful.size(); ++n) {
+    if (!second[n].has_result()) continue;
+    std::uint32_t& cycles = readings[doubtful[n]].cycles;
+    if (!prober.counter.agree(cycles, second[n].cycles)) unsettled.push_back(doubtful[n]);
+    cycles = std::min(cycles, second[n].cycles);
+  }
+  co_return unsettled;
 }
 
 Job<> mend_counts(Prober& prober, SetupId setup, const Query& query, Readings& readings) {
@@ -40,16 +57,7 @@ Job<> mend_counts(Prober& prober, SetupId setup, const Query& query, Readings& r
   std::iota(doubtful.begin(), doubtful.end(), 0);
   for (int round = 0; round < 2; ++round) {
     std::erase_if(doubtful, is_sound);
-    Query again = query.subset(doubtful);
-    again.wants.smooth = false;
-    const Readings second = co_await prober.run(setup, again);
-    std::vector<std::size_t> unsettled;
-    for (std::size_t n = 0; n < doubtful.size(); ++n) {
-      std::uint32_t& cycles = readings[doubtful[n]].cycles;
-      if (!counter.agree(cycles, second[n].cycles)) unsettled.push_back(doubtful[n]);
-      cycles = std::min(cycles, second[n].cycles);
-    }
-    doubtful = std::move(unsettled);
+    doubtful = co_await recount(prober, setup, query, doubtful, readings);
   }
 }
 
@@ -58,8 +66,7 @@ Fork group_alike(const CounterGauge& counter, const Readings& readings) {
   const std::vector<Mark> marks = marks_of(readings);
   std::map<std::pair<Mark, std::uint32_t>, std::vector<Symbol>> equal;
   for (Symbol symbol = 0; symbol < readings.size(); ++symbol) {
-    if (kind_of(marks[symbol]) != MarkKind::barred)
-      equal[{marks[symbol], readings[symbol].cycles}].push_back(symbol);
+    if (readings[symbol].has_result()) equal[{marks[symbol], readings[symbol].cycles}].push_back(symbol);
   }
   // Counts that jitter form clusters, so a way ends only at a gap. A short run may not jitter at all.
   // A longer one may only seem so, because the device has smoothed its counts.

@@ -19,9 +19,15 @@ struct Way {
 };
 using Fork = std::vector<Way>;
 
+/// Of those that have a result.
 std::uint32_t median_cycles(Readings readings);
 
-/// Takes the counts that lie above the usual one again, since an interrupt only ever adds cycles.
+/// Takes these counts again and keeps the lesser of each two, since an interrupt only ever adds cycles.
+/// Gives those whose two counts did not agree.
+Job<std::vector<std::size_t>> recount(Prober& prober, SetupId setup, const Query& query,
+                                      const std::vector<std::size_t>& doubtful, Readings& readings);
+
+/// Takes the counts that lie above the usual one again, if the counter jitters.
 Job<> mend_counts(Prober& prober, SetupId setup, const Query& query, Readings& readings);
 
 Fork group_alike(const CounterGauge& counter, const Readings& readings);

@@ -87,13 +87,13 @@ const std::array work_kinds{
              [](Knowledge& k) { return havoc(k.search, k.search.model); }, true},
     WorkKind{"scan",
              [](const Knowledge& k) {
-               return random_share(k, k.search.prober.counter.is_useful() ? tuning::scan_share
-                                                                          : tuning::uncounted_scan_share);
+               return random_share(
+                   k, k.search.reads_counts() ? tuning::scan_share : tuning::uncounted_scan_share);
              },
              [](Knowledge& k) { return scan(k.search); }, true},
     WorkKind{"trace",
              [](const Knowledge& k) {
-               const bool can = !k.search.leads.empty() && k.search.prober.counter.is_useful();
+               const bool can = !k.search.leads.empty() && k.search.reads_counts();
                const double share =
                    k.search.leads.is_promising() ? tuning::trace_share : tuning::stale_trace_share;
                return can ? random_share(k, share) : 0;
@@ -167,6 +167,7 @@ class Guided final : public Strategy {
     // A job may end without asking anything. If this many do, no input fits the limits.
     constexpr int most_idle_jobs = 10000, most_idle_fillers = 8;
     const bool is_idle = needs_filler();
+    fillers_ = is_idle ? fillers_ + 1 : 0;
     for (int attempt = 0; attempt < most_idle_jobs; ++attempt) {
       const Work work = is_idle && attempt < most_idle_fillers ? idle_time_work : next_work();
       if (!exchange_.has_query(work)) exchange_.start(work, work_kinds[work].job(*known_));
@@ -237,16 +238,15 @@ class Guided final : public Strategy {
   }
 
   /// Havoc takes the device long and the link hardly at all, so it goes between queries that do the opposite.
-  bool needs_filler() {
+  bool needs_filler() { return fillers_ < tuning::most_fillers && exchange_.is_link_bound() && can_fill(); }
+
+  bool can_fill() {
     const WorkKind& kind = work_kinds[idle_time_work];
     const bool is_early =
         search().model.textual() && search().prober.tally.executions < tuning::text_head_start;
-    const bool is_needed = given_.device.assist && !is_early && exchange_.is_link_bound() &&
-                           !exchange_.is_resting(idle_time_work) && !search().prober.skipped.are_many() &&
-                           fillers_ < tuning::most_fillers && kind.share(*known_) > 0 &&
-                           search().tries({kind.name});
-    fillers_ = is_needed ? fillers_ + 1 : 0;
-    return is_needed;
+    const bool does_harm = exchange_.is_resting(idle_time_work) || search().prober.skipped.are_many();
+    return given_.device.assist && !is_early && !does_harm && kind.share(*known_) > 0 &&
+           search().tries({kind.name});
   }
 
   /// Fair queueing: each kind's clock runs by what it spends over its share, and the earliest sends the
@@ -278,6 +278,7 @@ class Guided final : public Strategy {
     Search& now = search();
     const double random_rate = (now.random_finds * tuning::random_find_worth + 1) / (random_seconds_ + 1e-3);
     known_->random_yield = random_rate / (random_rate + (now.state_finds + 1) / (state_seconds_ + 1e-3));
+    now.state_find_rate = now.state_finds / (state_seconds_ + 1e-3);
     for (double* recent : {&now.random_finds, &now.state_finds, &random_seconds_, &state_seconds_})
       *recent *= tuning::yield_decay;
   }

@@ -172,7 +172,7 @@ Job<> Prober::confirm(const Site& site, const Candidates& candidates, Readings& 
     Candidates again;
     for (std::size_t i = 0; i < readings.size(); ++i) {
       // A fault is too dear to repeat.
-      if (lead[i] >= 2 || kind_of(readings[i].mark) == MarkKind::barred) continue;
+      if (lead[i] >= 2 || !readings[i].has_result()) continue;
       doubtful.push_back(i);
       again.push_back(candidates[i]);
     }
@@ -180,7 +180,7 @@ Job<> Prober::confirm(const Site& site, const Candidates& candidates, Readings& 
     const Readings votes = co_await ask(site, again, wants);
     for (std::size_t n = 0; n < doubtful.size(); ++n) {
       const std::size_t i = doubtful[n];
-      const bool barred = kind_of(votes[n].mark) == MarkKind::barred;
+      const bool barred = !votes[n].has_result();
       const bool same = votes[n].mark == readings[i].mark || barred;
       if (round == 1) trust.compared += 1, trust.differed += !same;
       if (!same && lead[i] == 0) readings[i] = votes[n];
@@ -249,7 +249,7 @@ Job<> Prober::calibrate(const Site& site, const Candidates& candidates) {
     Candidates safe;
     std::vector<const Reading*> before;
     for (std::size_t i = 0; i < first.size(); ++i) {
-      if (kind_of(first[i].mark) == MarkKind::barred) continue;
+      if (!first[i].has_result()) continue;
       safe.push_back(candidates[i]);
       before.push_back(&first[i]);
     }

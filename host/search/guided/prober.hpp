@@ -19,6 +19,9 @@ struct Reading {
   std::uint32_t cycles = 0;
   bool is_filtered = false;  ///< the device has reported one like it before, and gave only the verdict
   bool is_avoided = false;   ///< it was not run this time, so nothing is known
+
+  /// An input that was skipped, was too long or brought the device down has no verdict and no count.
+  bool has_result() const { return kind_of(mark) != MarkKind::barred; }
 };
 using Readings = std::vector<Reading>;
 using Candidates = std::vector<Bytes>;

@@ -20,9 +20,7 @@ Execution execution_of(const Common& common, SetupId setup, const Query& query, 
           static_cast<std::uint8_t>(start[0])};
 }
 
-bool says_something(const Reading& reading) {
-  return !reading.is_filtered && kind_of(reading.mark) != MarkKind::barred;
-}
+bool says_something(const Reading& reading) { return !reading.is_filtered && reading.has_result(); }
 
 /// `input` makes the input, which is seldom needed.
 template <class MakeInput>
@@ -76,6 +74,7 @@ std::vector<std::size_t> counts_to_repeat(Common& common, SetupId setup, const Q
   for (std::size_t i = 0; i < readings.size() && chosen.size() < tuning::most_repeated_counts; ++i) {
     if (!says_something(readings[i])) continue;
     const std::size_t size = query.input_size(i);
+    if (!is_audit && size > tuning::longest_recounted && common.options.device.has_slow_link()) continue;
     const auto is_wanted = [&](const Feature& feature) { return common.population.wants(feature, size); };
     if (is_audit ||
         std::ranges::any_of(
@@ -154,7 +153,8 @@ Job<Novelty> adopt(Common& common, const Observation& observation, const Member&
 
 bool wants_cycles(Common& common) {
   const CounterGauge& counter = common.prober.counter;
-  if (!common.options.device.cycles || !common.tries(tuning::cycles)) return false;
+  if (!common.options.device.cycles || common.counts_must_wait() || !common.tries(tuning::cycles))
+    return false;
   return counter.is_useful() || counter.pairs() < tuning::early_audits ||
          common.random.chance(tuning::counter_retry_chance);
 }

@@ -32,6 +32,16 @@ struct Common {
     return technique.chance == 1 || random.chance(technique.chance);
   }
 
+  /// A count that jitters takes a slow link some three bytes, unless the assist smooths it, and a sweep
+  /// without counts takes a tenth as long. So such counts wait while following states pays most.
+  bool counts_must_wait() const {
+    const bool are_dear = !options.device.assist && options.device.has_slow_link() &&
+                          prober.counter.quality() == CounterQuality::jittery;
+    return are_dear && state_find_rate > tuning::rich_find_rate &&
+           prober.tally.seconds < tuning::longest_wait_of_counts;
+  }
+  bool reads_counts() const { return prober.counter.is_useful() && !counts_must_wait(); }
+
   /// Keeps a valid input whose interesting part ends at `focus`.
   void keep(SetupId setup, Input input, std::size_t focus, Novelty novelty) {
     state_finds += novelty <= Novelty::medium;
@@ -57,6 +67,7 @@ struct Common {
   std::size_t length_proofs = 0;
   /// Inputs of high or medium novelty, from the jobs that follow states and from the others.
   double state_finds = 0, random_finds = 0;
+  double state_find_rate = 0;  ///< lately, for each second of that work
 };
 
 /// A place where a keyword might stand, and how far each list of words has been tried there.

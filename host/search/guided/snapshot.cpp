@@ -89,6 +89,12 @@ auto pack_lead(Builder& b, const std::pair<const double, Lead>& waiting) {
   return saved::CreateLead(b, m.setup, b.CreateString(m.body), m.mark, m.checksum, at, waiting.first);
 }
 
+auto pack_survey(Builder& b, const Survey& survey) {
+  std::vector<saved::Surveyed> places;
+  for (const Survey::Place& place : survey.places) places.emplace_back(place.next, place.texts_in_a_row);
+  return b.CreateVectorOfStructs(places);
+}
+
 auto pack_checksum(Builder& b, const Framing& framing) {
   const Checksum& sum = *framing.checksum;
   return saved::CreateChecksum(b, sum.kind, sum.start, sum.big_endian, sum.hex, b.CreateString(sum.before),
@@ -199,6 +205,12 @@ void restore_leads(Search& search, const saved::Snapshot& from) {
   }
 }
 
+void restore_survey(Survey& survey, const saved::Snapshot& from) {
+  if (!from.surveyed()) return;
+  for (const saved::Surveyed* place : *from.surveyed())
+    survey.places.push_back({place->next(), place->texts_in_a_row()});
+}
+
 bool restore_words(Search& search, const saved::Snapshot& from) {
   for (const flatbuffers::String* word : *from.heard()) search.options.dictionary.push_back(word->str());
   const bool same_dictionary = hash_of(search.options.dictionary) == from.dictionary_hash();
@@ -243,7 +255,8 @@ Bytes save_search(const Knowledge& knowledge, std::size_t given_words) {
       hash_of(words), trust.compared, trust.differed, trust.details, trust.cycles, trust.end_offset_is_open,
       knowledge.exploration.peeks, knowledge.exploration.revivals, pack_population(b, search.population),
       pack_all(b, std::span(search.population.framings).subspan(1), pack_checksum),
-      knowledge.enumeration.is_done, pack_all(b, search.leads.by_cost(), pack_lead), trust.rejects_late));
+      knowledge.enumeration.is_done, pack_all(b, search.leads.by_cost(), pack_lead), trust.rejects_late,
+      pack_survey(b, knowledge.survey)));
   return seal(bytes_of(b), state_kind, search.options);
 }
 
@@ -277,6 +290,7 @@ bool restore_search(Knowledge& knowledge, ByteView sealed) {
   knowledge.enumeration.is_done = from.enumerated();
   if (!restore_corpus(search, from) || !restore_population(search, from)) return false;
   restore_leads(search, from);
+  restore_survey(knowledge.survey, from);
   return restore_words(search, from);
 }
 

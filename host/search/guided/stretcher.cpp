@@ -71,7 +71,7 @@ Job<> repeat_part(Common& common, const Classes& classes, const Entry& entry) {
   while (count > good) {
     const Input input = part.with(count);
     reading = co_await common.prober.ask_one(entry.setup, input);
-    if (kind_of(reading.mark) == MarkKind::barred) co_return;
+    if (!reading.has_result()) co_return;
     (is_complete(reading.mark) ? good : bad) = count;
     if (!to_the_limit) break;
     count = std::min((good + bad) / 2, 4 * good);

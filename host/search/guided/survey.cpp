@@ -17,6 +17,7 @@ bool stands_out(ByteView symbol, const State& state) {
 
 /// Moves each state's place on to a symbol that is worth following.
 std::optional<StateId> nearest_open_state(const Search& search, Survey& progress) {
+  progress.places.resize(search.model.states.size());
   std::optional<StateId> nearest;
   // Among few first bytes, one that is not text starts a binary protocol. Among many, it starts an encoding.
   const bool is_mixed = search.model.states.front().accepted <= tuning::few_choices;
@@ -44,12 +45,12 @@ Job<> survey(Search& search, Survey& progress) {
     progress.states_when_done = search.model.states.size();
     co_return;
   }
-  Survey::Place& place = progress.places[*id];
-  const Symbol symbol = place.next++;
+  const Symbol symbol = progress.places[*id].next++;
   Walk walk(search, *id, search.model.states[*id].nodes.front());
   if (!walk.has_room()) co_return;
   co_await walk.step(symbol, /*is_thorough=*/true);
-  place.texts_in_a_row = walk.state().wide ? place.texts_in_a_row + 1 : 0;
+  unsigned& texts_in_a_row = progress.places[*id].texts_in_a_row;
+  texts_in_a_row = walk.state().wide ? texts_in_a_row + 1 : 0;
   // Until something is valid, there is nothing to steer a longer ending by.
   const bool is_new = walk.novelty() <= Novelty::medium && !search.corpus.empty();
   if (!is_new && std::ranges::none_of(walk.state().marks, is_complete)) co_return;

@@ -15,7 +15,7 @@ struct Survey {
     Symbol next = 0;
     unsigned texts_in_a_row = 0;
   };
-  std::unordered_map<StateId, Place> places;
+  std::vector<Place> places;  ///< one for each state
   std::size_t states_when_done = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "host/search/guided/fork.hpp"
 #include "host/search/guided/words.hpp"
 
 namespace feeler::guided {
@@ -25,25 +26,24 @@ Job<std::vector<Oddity>> unusual_symbols(Search& search, const Site& site) {
     for (const Reading& reading : readings) ++counts[reading.cycles];
     std::vector<Symbol> symbols;
     for (Symbol symbol = 0; symbol < readings.size(); ++symbol) {
-      const bool ran = kind_of(readings[symbol].mark) != MarkKind::barred;
+      const bool ran = readings[symbol].has_result();
       if (ran && counts[readings[symbol].cycles] <= 8) symbols.push_back(symbol);
     }
     return symbols;
   };
   Readings sorted = readings;
+  std::erase_if(sorted, [](const Reading& reading) { return !reading.has_result(); });
+  if (sorted.empty()) co_return std::vector<Oddity>();
   std::ranges::sort(sorted, {}, &Reading::cycles);
   const Reading usual = sorted[sorted.size() / 2];
 
-  // An interrupt only ever adds cycles, so the lesser of two counts is the better one.
-  std::vector<Symbol> doubtful;
+  std::vector<std::size_t> doubtful;
   for (Symbol symbol = 0; symbol < readings.size(); ++symbol) {
     if (readings[symbol].cycles > usual.cycles + 1) doubtful.push_back(symbol);
   }
-  const Candidates again = search.alphabet.spell(doubtful);
-  const Readings second = co_await search.prober.ask(site, again, wants);
-  for (std::size_t i = 0; i < doubtful.size(); ++i) {
-    readings[doubtful[i]].cycles = std::min(readings[doubtful[i]].cycles, second[i].cycles);
-  }
+  const Query sweep{
+      .prefix = site.head, .candidates = search.alphabet.all(), .tail = site.tail, .wants = wants};
+  co_await recount(search.prober, site.setup, sweep, doubtful, readings);
 
   std::vector<Symbol> symbols = rare();
   const auto distance = [&](Symbol symbol) {

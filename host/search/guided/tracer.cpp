@@ -107,7 +107,7 @@ Wants fork_wants(const Common& common, const Member& member) {
   const CounterGauge& counter = common.prober.counter;
   const bool is_cheap =
       counter.quality() == CounterQuality::exact || member.body.size() <= tuning::longest_jittery_scan;
-  return {.offset = true, .cycles = counter.is_useful() && is_cheap};
+  return {.offset = true, .cycles = common.reads_counts() && is_cheap};
 }
 
 Job<Candidates> find_leads(Common& common, const Member& member, Recipe recipe, std::uint8_t byte_before) {

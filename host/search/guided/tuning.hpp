@@ -325,8 +325,13 @@ inline constexpr std::size_t audited_counts = 32;
 inline constexpr std::size_t most_repeated_counts = 48;
 /// The count of a longer input jitters by more than one branch takes.
 inline constexpr std::size_t longest_jittery_scan = 24;
+/// On a slow link, the device would stand idle while a longer one is sent again to confirm its count.
+inline constexpr std::size_t longest_recounted = 64;
 inline constexpr std::size_t most_branches = 32;
 inline constexpr std::size_t longest_lead = 16;
+/// Counts that are dear wait while following states has more finds than this in a second, but only for so
+/// many seconds: a parser with many states gives such finds for hours.
+inline constexpr double rich_find_rate = 2, longest_wait_of_counts = 120;
 /// Of auditing a useful counter, and of giving a useless one another chance, in a batch.
 inline constexpr double counter_audit_chance = 0.003;
 inline constexpr double counter_retry_chance = 0.02;

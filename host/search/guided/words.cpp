@@ -122,7 +122,7 @@ Job<> try_words(Search& search, WordSite& place, const Bytes& stem, const Candid
   for (std::size_t i = 0; i < endings.size() && misses < 6; ++i) {
     const Bytes word = stem + endings[i];
     if (effect_of(stemmed, endings[i], readings[i]) == usual || word.size() < 2) continue;
-    if (kind_of(readings[i].mark) == MarkKind::barred) continue;
+    if (!readings[i].has_result()) continue;
     const auto known = std::ranges::find(search.corpus.tokens, word, &Token::text);
     if (known != search.corpus.tokens.end() && known->keyword) continue;
     const bool special = co_await is_keyword(search, site, word, usual);

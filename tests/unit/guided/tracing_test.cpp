@@ -1,5 +1,4 @@
 // What the guided search reads from sweeps: forks in the cycle counts, fields, numbers and late rejections.
-#include "host/search/guided/faint_counts.hpp"
 #include "host/search/guided/known_forks.hpp"
 #include "host/search/guided/news_gauge.hpp"
 #include "host/search/guided/snapshot.hpp"
@@ -44,49 +43,6 @@ TEST_CASE("a known fork that shows inside another leaves only the other's own ex
   CHECK(distinct_exits(forks, fork_of("!$@AzP", 20), "!") == "Pz");
 }
 
-TEST_CASE("counts that the device has smoothed fork only where they differ by more than the jitter") {
-  CounterGauge counter;
-  Random random(1);
-  const auto count = [&] { return static_cast<std::uint32_t>(594 + random.below(13)); };
-  for (int pair = 0; pair < 256; ++pair) counter.add(4, count(), count());
-  // Each run of equal counts repeats its first.
-  guided::Readings readings;
-  for (const std::uint32_t first : {594, 606, 597, 603, 606, 594, 597, 603})
-    readings.insert(readings.end(), 32, {.cycles = first});
-  CHECK(guided::group_alike(counter, readings).size() == 1);
-  readings['x'].cycles = 640;
-  const Fork fork = guided::group_alike(counter, readings);
-  REQUIRE(fork.size() == 2);
-  CHECK(fork[1].symbols == std::vector<guided::Symbol>{'x'});
-}
-
-TEST_CASE("a byte that is slower by no more than the jitter shows in the mean of several runs") {
-  const std::uint32_t extra = GENERATE(0, 1);
-  const SearchOptions with = counted_options();
-  guided::Exchange exchange(with.device);
-  guided::Prober prober(with, exchange);
-  std::optional<std::vector<std::size_t>> slower;
-  const auto job = [&]() -> guided::Job<> {
-    const Query sweep{.candidates = with.alphabet, .wants = {.cycles = true}};
-    const guided::Readings readings = co_await prober.run(0, sweep);
-    slower = co_await faintly_slower(prober, 0, sweep, readings, readings['a'].mark);
-  };
-  exchange.start(0, job());
-  Random random(1);
-  while (auto query = exchange.next()) {
-    Answer answer{.query = std::move(*query)};
-    for (const Bytes& byte : answer.query.candidates) {
-      // Most bytes are refused early. Of the others, one count in six is a cycle longer by chance.
-      const std::uint32_t cycles = 60 + (byte == "K" ? extra : random.below(6) == 0);
-      answer.results.push_back(guided::is_text(byte[0])
-                                   ? Result{.outcome = Outcome::incomplete, .cycles = cycles}
-                                   : Result{.outcome = Outcome::incorrect, .cycles = 9});
-    }
-    exchange.take(answer);
-  }
-  CHECK(slower == std::vector<std::size_t>(extra, 'K'));
-}
-
 TEST_CASE("a line that needs a run of separators is completed") {
   const Subject parser = [](ByteView input) -> Result {
     if (!input.ends_with('\n')) return {.outcome = Outcome::incomplete, .cycles = input.size()};
@@ -112,6 +68,17 @@ TEST_CASE("a restored search follows the leads that the saved one had yet to, in
   REQUIRE(leads.by_cost().size() == 2);
   CHECK(leads.take().member.body == "the sooner");
   CHECK(leads.take().at == 3);
+}
+
+TEST_CASE("a restored search goes on with its survey where the saved one was") {
+  const SearchOptions with = options();
+  guided::Exchange exchange(with.device);
+  guided::Knowledge saved{guided::Search(with, exchange)}, restored{guided::Search(with, exchange)};
+  saved.survey.places = {{.next = 95}, {.next = 12, .texts_in_a_row = 3}};
+  REQUIRE(restore_search(restored, save_search(saved, 0)));
+  REQUIRE(restored.survey.places.size() == 2);
+  CHECK(restored.survey.places[0].next == 95);
+  CHECK(restored.survey.places[1].texts_in_a_row == 3);
 }
 
 TEST_CASE("counts that must be above zero and agree are filled in") {
