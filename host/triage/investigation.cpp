@@ -338,7 +338,8 @@ void Investigation::minimise_sequence() {
   start_budget(least_trials);
 }
 
-void Investigation::minimise() {
+void Investigation::minimise(std::function<bool(const Finding&)> is_known) {
+  is_known_ = std::move(is_known);
   if (finding_.is_leak()) return minimise_leak();
   start_budget(least_trials);
   auto& [setup, inputs] = finding_.reproducer;
@@ -383,7 +384,8 @@ void Investigation::minimise_input(std::size_t index, Reset reset, const Framing
   const auto holds = [&](const Input& body) {
     const auto fixed = try_instead(body);
     if (!fixed || is_another_fault(body)) return false;
-    input = *fixed;
+    input = forms_.emplace_back(*fixed);
+    is_duplicate_ = is_known_ && is_known_(finding_);
     return true;
   };
   const Minimiser minimiser{holds, [this] { return has_budget(); }};
@@ -467,7 +469,7 @@ void Investigation::start_budget(std::size_t sure_trials) {
 }
 
 bool Investigation::has_budget() const {
-  if (limits_.hurry() || trials_.count() >= budget_trials_) return false;
+  if (is_duplicate_ || limits_.hurry() || trials_.count() >= budget_trials_) return false;
   if (!trials_.device().gate().can_spare(spent_before_)) return false;
   return trials_.count() < sure_trials_ || trials_.device().clock().now() < budget_ends_;
 }

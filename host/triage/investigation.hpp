@@ -33,7 +33,10 @@ class Investigation {
   bool is_prompt() const { return prompt_; }
   const Finding& finding() const { return finding_; }
 
-  void minimise();
+  /// Ends early once `is_known` recognises what is left of the finding.
+  void minimise(std::function<bool(const Finding&)> is_known = nullptr);
+  /// The smaller and plainer inputs that caused the fault too, on the way to the finding's own.
+  const Sequence& forms() const { return forms_; }
   /// Counts "reproduced k of n", and goes back to the original inputs if the minimised ones fail.
   void confirm();
 
@@ -64,7 +67,9 @@ class Investigation {
   Finding finding_;
   Setup original_setup_;
   Culprit culprit_;
-  bool located_ = false;
+  std::function<bool(const Finding&)> is_known_;
+  Sequence forms_;
+  bool located_ = false, is_duplicate_ = false;
   bool blames_batch_ = false;
   bool prompt_ = false;
   /// A trial repeats its input up to this many times, since the fault comes only now and then.

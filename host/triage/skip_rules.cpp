@@ -19,6 +19,9 @@ constexpr std::uint64_t most_harmless_per_hit = 8;
 
 /// A broad rule needs this many hits, and spares at least one harmless input in so many.
 constexpr std::size_t hits_for_broad_rule = 16, most_harmless_per_spared = 8;
+/// Fewer hits will do once they have taken this long, as those of a hang with no address soon have.
+constexpr std::size_t dear_hits_for_broad_rule = 4;
+constexpr Duration dear_time = 10s;
 
 /// A few ranges, of which every hit holds one, and few harmless inputs do. Nothing if a hit is empty.
 ByteRanges ranges_that_tell(const std::vector<ByteRanges>& hits, const std::vector<ByteRanges>& harmless) {
@@ -206,7 +209,9 @@ void SkipRules::broaden(const std::string& cause, const Setup& setup) {
     pattern.least_size = std::min(pattern.least_size, input.size());
     hits.push_back(ranges_in(input));
   }
-  if (hits.size() < hits_for_broad_rule) return;
+  Duration time{};
+  for (const SkipRule& rule : rules_) time += rule.cause == cause ? rule.time : 0s;
+  if (hits.size() < (time < dear_time ? hits_for_broad_rule : dear_hits_for_broad_rule)) return;
   for (const Case& sample : sample_) {
     if (pattern.matches(sample.input())) harmless.push_back(ranges_in(sample.input()));
   }

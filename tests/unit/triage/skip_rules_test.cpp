@@ -49,6 +49,37 @@ TEST_CASE("a crash that no pattern foresees takes only a share of the time") {
   CHECK(top.board.executions() > 10'000);
 }
 
+TEST_CASE("a few hits are enough for a broad rule if they have taken long") {
+  const Duration cost = GENERATE(100ms, 5s);
+  SkipRules rules;
+  for (const char* input : {"SET A", "GET B", "DEL C"}) rules.learn_harmless({{}, input}, false);
+  for (const char* input : {"SET 1", "9 GET", "DEL 55 X", "7"}) rules.learn_hit("hang", {{}, input}, cost);
+  rules.broaden("hang", {});
+  CHECK(std::ranges::any_of(rules.all(), &SkipRule::is_broad) == (cost == 5s));
+}
+
+TEST_CASE("a silent hang is minimised only as far as a form in which it is known") {
+  // "R" hangs if the two bytes after it rise. Any other byte is a command that does nothing.
+  Sequence hung;
+  const auto parser = [&](SimulatedBoard& board, ByteView input) {
+    const std::size_t at = input.find('R');
+    if (at == ByteView::npos || at + 2 >= input.size() || input[at + 1] < '1' || input[at + 2] > '9' ||
+        input[at + 1] >= input[at + 2])
+      return feeler_complete();
+    hung.emplace_back(input);
+    board.hang();
+  };
+  BenchTop top({}, target_of(parser), {.avoid = true});
+  top.run({Query::single("R12"), Query::single("xxR79")});
+  REQUIRE(std::ranges::count(hung, "R79") > 0);
+  hung.clear();
+  top.run({Query::single("yR79\xff\xff")});
+  REQUIRE_FALSE(hung.empty());
+  CHECK(std::ranges::all_of(hung, [](const Input& input) { return input.find("R79") != Input::npos; }));
+  REQUIRE(top.confirmed().size() == 1);
+  CHECK(top.confirmed()[0].hits == 3);
+}
+
 TEST_CASE("a rule that turns out too wide gives back those that it replaced") {
   SkipRules rules;
   for (const char* input : {"SET a1", "SET a2", "SET b3"}) rules.learn_hit("set", {{}, input}, 1s);
