@@ -256,16 +256,8 @@ Examiner::Conclusion Examiner::conclude(Investigation& investigation, const Inte
   if (finding == nullptr) {
     if (located.reproducer.inputs.size() <= most_inputs_in_hand) options_.on_seen(&located);
     options_.on_activity("minimising and confirming: " + located.fault.describe());
-    const auto known_as = [&](const Finding& some) {
-      return options_.avoid ? known_.match(some.fault, some.reproducer) : nullptr;
-    };
-    if (options_.minimise) investigation.minimise(known_as);
-    finding = known_as(located);
-    // A fault with no address has come back in another form, and may well do so again.
-    if (finding != nullptr && located.reproducer.inputs.size() == 1) {
-      for (const Input& form : investigation.forms())
-        known_.skip_rules().learn_hit(finding->signature, {located.reproducer.setup, form}, 0s);
-    }
+    if (options_.minimise) investigation.minimise();
+    if (options_.avoid) finding = known_.match(located.fault, located.reproducer);
   }
   // Reboots from outside may have happened to fall on an input that only looks like a known one. In a
   // campaign that costs one hit too many, and confirming an intermittent fault again would take minutes.

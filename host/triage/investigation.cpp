@@ -4,7 +4,6 @@
 #include <numeric>
 #include <utility>
 
-#include "base/scoped_value.hpp"
 #include "host/core/carry.hpp"
 #include "host/triage/minimiser.hpp"
 #include "host/triage/setup_shrink.hpp"
@@ -104,7 +103,10 @@ bool Investigation::reproduces(const Steps& steps, Reset reset) {
   if (!seen.self_reported() && (failure->sent < steps.size() || last_->incident.fault.self_reported()))
     return false;
   // Until the cause is known any other fault will do, since a damaged device can fail in many ways.
-  if (located_ && !resembles(finding_.fault, finding_.original, seen, inputs_of(steps))) return false;
+  if (located_ && !resembles(finding_.fault, finding_.original, seen, inputs_of(steps))) {
+    other_reports_ += seen.self_reported();
+    return false;
+  }
   last_ = std::move(failure);
   return true;
 }
@@ -338,8 +340,7 @@ void Investigation::minimise_sequence() {
   start_budget(least_trials);
 }
 
-void Investigation::minimise(std::function<bool(const Finding&)> is_known) {
-  is_known_ = std::move(is_known);
+void Investigation::minimise() {
   if (finding_.is_leak()) return minimise_leak();
   start_budget(least_trials);
   auto& [setup, inputs] = finding_.reproducer;
@@ -384,8 +385,7 @@ void Investigation::minimise_input(std::size_t index, Reset reset, const Framing
   const auto holds = [&](const Input& body) {
     const auto fixed = try_instead(body);
     if (!fixed || is_another_fault(body)) return false;
-    input = forms_.emplace_back(*fixed);
-    is_duplicate_ = is_known_ && is_known_(finding_);
+    input = *fixed;
     return true;
   };
   const Minimiser minimiser{holds, [this] { return has_budget(); }};
@@ -413,15 +413,20 @@ void Investigation::minimise_leak() {
 void Investigation::confirm() {
   settle_ = trials_.device().config().settle;
   count_reproductions();
-  const Case original = Case::of_sequence(finding_.original, original_setup_);
-  const bool is_reported = finding_.fault.self_reported();
-  if (!finding_.confirmed && (finding_.reproducer != original || is_reported)) {
-    finding_.reproducer = original;
-    // Damaged memory need not fail in the same way twice, so now any fault that the device reports will do.
-    const ScopedValue same_fault(located_, !is_reported);
+  if (!finding_.confirmed && finding_.reproducer != Case::of_sequence(finding_.original, original_setup_)) {
+    finding_.reproducer = Case::of_sequence(finding_.original, original_setup_);
     count_reproductions();
   }
-  finding_.signature = signature_of(finding_.fault, finding_.reproducer.inputs);
+  Fault known_by = finding_.fault;
+  // Damaged memory need not fail in the same way twice. The address then says nothing about which fault it
+  // is.
+  if (!finding_.confirmed && known_by.self_reported() && other_reports_ == finding_.attempts &&
+      !trials_.run_fresh({}, last_->after + settle_)) {
+    finding_.confirmed = true;
+    finding_.reproduced = finding_.attempts;
+    known_by.pc.reset();
+  }
+  finding_.signature = signature_of(known_by, finding_.reproducer.inputs);
 }
 
 // A fault that the device itself reports cannot come from the link, so one repeat proves it.
@@ -434,7 +439,7 @@ void Investigation::count_reproductions() {
     return fewest == 1 ? fewest : std::min(fewest + misses / 2, most_reproductions);
   };
   const Steps steps = steps_of(finding_);
-  finding_.reproduced = finding_.attempts = 0;
+  finding_.reproduced = finding_.attempts = other_reports_ = 0;
   // A watchdog that only a batch of slow inputs trips is no bug of the device's.
   trials_.set_one_at_a_time(!has_stable_address(finding_.fault, {}) && steps.size() <= most_unpipelined &&
                             !finding_.is_leak() && finding_.fault.cause != Fault::Cause::canary);
@@ -469,7 +474,7 @@ void Investigation::start_budget(std::size_t sure_trials) {
 }
 
 bool Investigation::has_budget() const {
-  if (is_duplicate_ || limits_.hurry() || trials_.count() >= budget_trials_) return false;
+  if (limits_.hurry() || trials_.count() >= budget_trials_) return false;
   if (!trials_.device().gate().can_spare(spent_before_)) return false;
   return trials_.count() < sure_trials_ || trials_.device().clock().now() < budget_ends_;
 }

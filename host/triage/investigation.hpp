@@ -33,10 +33,7 @@ class Investigation {
   bool is_prompt() const { return prompt_; }
   const Finding& finding() const { return finding_; }
 
-  /// Ends early once `is_known` recognises what is left of the finding.
-  void minimise(std::function<bool(const Finding&)> is_known = nullptr);
-  /// The smaller and plainer inputs that caused the fault too, on the way to the finding's own.
-  const Sequence& forms() const { return forms_; }
+  void minimise();
   /// Counts "reproduced k of n", and goes back to the original inputs if the minimised ones fail.
   void confirm();
 
@@ -67,13 +64,13 @@ class Investigation {
   Finding finding_;
   Setup original_setup_;
   Culprit culprit_;
-  std::function<bool(const Finding&)> is_known_;
-  Sequence forms_;
-  bool located_ = false, is_duplicate_ = false;
+  bool located_ = false;
   bool blames_batch_ = false;
   bool prompt_ = false;
   /// A trial repeats its input up to this many times, since the fault comes only now and then.
   unsigned repeats_ = 1;
+  /// Of the latest attempts to confirm it, those in which the device reported another fault.
+  unsigned other_reports_ = 0;
   Duration settle_;
   std::optional<TrialFailure> last_;
   std::uint64_t spent_before_ = 0;  ///< of the guard's budgets

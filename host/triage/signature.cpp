@@ -49,8 +49,7 @@ bool may_be_hang(const Fault& fault) {
 bool resembles(const Fault& wanted, const Sequence& wanted_inputs, const Fault& seen,
                const Sequence& inputs) {
   const auto is_close = [&] {
-    return std::max(*wanted.pc, *seen.pc) - std::min(*wanted.pc, *seen.pc) <= loop_size ||
-           wanted.lr == seen.lr;
+    return std::max(*wanted.pc, *seen.pc) - std::min(*wanted.pc, *seen.pc) <= loop_size;
   };
   if (wanted.cause == Fault::Cause::memory_changed) {
     return seen.cause == wanted.cause && seen.address == wanted.address &&
@@ -60,7 +59,7 @@ bool resembles(const Fault& wanted, const Sequence& wanted_inputs, const Fault& 
     return seen.cause == wanted.cause && seen.pc == wanted.pc && null_caller(seen) == null_caller(wanted);
   }
   if (wanted.cause == Fault::Cause::watchdog && seen.cause == wanted.cause && wanted.pc && seen.pc)
-    return is_close();
+    return is_close() || wanted.lr == seen.lr;
   // Whether a hang ends in our timeout or in the board's watchdog is a race.
   if (may_be_hang(wanted)) return may_be_hang(seen);
   return seen.cause == wanted.cause && !has_stable_address(seen, inputs);

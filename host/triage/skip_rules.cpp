@@ -20,7 +20,7 @@ constexpr std::uint64_t most_harmless_per_hit = 8;
 /// A broad rule needs this many hits, and spares at least one harmless input in so many.
 constexpr std::size_t hits_for_broad_rule = 16, most_harmless_per_spared = 8;
 /// Fewer hits will do once they have taken this long, as those of a hang with no address soon have.
-constexpr std::size_t dear_hits_for_broad_rule = 4;
+constexpr std::size_t dear_hits_for_broad_rule = 3;
 constexpr Duration dear_time = 10s;
 
 /// A few ranges, of which every hit holds one, and few harmless inputs do. Nothing if a hit is empty.
@@ -201,16 +201,16 @@ void SkipRules::learn_harmless(const Case& harmless, bool is_telling) {
 
 void SkipRules::broaden(const std::string& cause, const Setup& setup) {
   std::vector<ByteRanges> hits, harmless;
-  InputPattern pattern{.least_size = SIZE_MAX};
+  InputPattern pattern;
   for (const Hit& hit : hits_) {
     if (hit.cause != cause || hit.content.setup != setup) continue;
     const Input& input = hit.content.input();
-    pattern.prefix = input.substr(0, hits.empty() ? input.size() : common_prefix_size(pattern.prefix, input));
-    pattern.least_size = std::min(pattern.least_size, input.size());
+    pattern = hits.empty() ? InputPattern::exactly(input) : pattern.widened(input);
     hits.push_back(ranges_in(input));
   }
+  pattern = pattern.of_any_greater_size();
   Duration time{};
-  for (const SkipRule& rule : rules_) time += rule.cause == cause ? rule.time : 0s;
+  for (const SkipRule& rule : rules_) time += rule.cause == cause && rule.setup == setup ? rule.time : 0s;
   if (hits.size() < (time < dear_time ? hits_for_broad_rule : dear_hits_for_broad_rule)) return;
   for (const Case& sample : sample_) {
     if (pattern.matches(sample.input())) harmless.push_back(ranges_in(sample.input()));

@@ -71,7 +71,7 @@ def test_an_overflow_is_one_finding_wherever_its_watchpoint_halts_the_cpu(cpu, t
     build_firmware(tmp_path, cpu, PACKETS)
     board = emulated_board(tmp_path, cpu, inject=', guard = ["name"], watch = ["table"]')
     faults = [result["fault"] for result in replay(board, [b"\x30abcdefg"] * 50, status=1)]
-    assert len(faults) == 50
+    assert [fault["reproduced"] for fault in faults] == [3] * 50
     assert len({fault["signature"] for fault in faults}) == 1
 
 

@@ -53,6 +53,7 @@ Job<std::optional<Recipe>> free_bytes_swept(Common& common, const Member& member
     Query query = query_from(std::move(inputs));
     query.wants = fork_wants(common, member);
     const Readings readings = co_await common.prober.run(member.setup, query);
+    if (!readings[0].has_result() || !readings[1].has_result()) co_return std::nullopt;
     const Reading& usual = readings[readings[1].cycles < readings[0].cycles ? 1 : 0];
     std::vector<double> means;
     const CounterGauge& counter = common.prober.counter;

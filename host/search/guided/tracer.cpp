@@ -163,7 +163,10 @@ bool note_scan(Common& common, const Member& member, std::size_t at) {
   // One input may be the member for several keys.
   const ByteView body = member.body;
   const std::uint64_t rest = at < body.size() ? stable_hash(body.substr(at + 1)) : at == SIZE_MAX;
-  return common.population.scanned.insert(mix(mix(stable_hash(body.substr(0, at), member.setup), rest), 1));
+  // A place that is swept while the counts wait is still worth a sweep with them.
+  const std::uint64_t kind = common.counts_must_wait() ? 2 : 1;
+  return common.population.scanned.insert(
+      mix(mix(stable_hash(body.substr(0, at), member.setup), rest), kind));
 }
 
 Job<> trace(Common& common) {

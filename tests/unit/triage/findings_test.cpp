@@ -210,8 +210,21 @@ TEST_CASE("an input that crashes the board every time is confirmed, even if neve
                  if (input == "?") board.crash(address += 0x100);
                  return feeler_incomplete();
                }));
-  CHECK(inputs_with(top.run({sweep("")}), Outcome::crash) == Sequence{"?"});
+  CHECK(inputs_with(top.run({sweep(""), sweep("")}), Outcome::crash) == Sequence{"?", "?"});
   CHECK(only_finding(top).reproduced == only_finding(top).attempts);
+  CHECK(only_finding(top).hits == 2);
+}
+
+TEST_CASE("a board that faults at a new address now and then, whatever the input, gives no finding") {
+  std::uint32_t address = 0x1000;
+  Random random(GENERATE(1, 2, 3));
+  BenchTop top({}, target_of([&](SimulatedBoard& board, ByteView) {
+                 if (random.chance(0.2)) board.crash(address += 0x100);
+                 return feeler_incomplete();
+               }));
+  for (char input = 'a'; input <= 'z'; ++input) top.run({Query::single(Input(1, input))});
+  CHECK_FALSE(top.known.all().empty());
+  CHECK(top.confirmed().empty());
 }
 
 TEST_CASE("a fault that never repeats is kept, but not as a finding") {

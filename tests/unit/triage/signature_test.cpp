@@ -34,7 +34,7 @@ TEST_CASE("a watchpoint that halts the CPU an instruction later is the same find
              .confirmed = true});
   CHECK(known.match(write_at(0xB0, 0x131, 0x2000805E), cause) != nullptr);
   CHECK(known.match(write_at(0xB0, 0x131, 0x20008070), cause) == nullptr);
-  CHECK(known.match(write_at(0x400, 0x501, 0x2000805E), cause) == nullptr);
+  CHECK(known.match(write_at(0x400, 0x131, 0x2000805E), cause) == nullptr);
 }
 
 }  // namespace

@@ -49,35 +49,18 @@ TEST_CASE("a crash that no pattern foresees takes only a share of the time") {
   CHECK(top.board.executions() > 10'000);
 }
 
-TEST_CASE("a few hits are enough for a broad rule if they have taken long") {
+TEST_CASE("a few hits that have taken long give a broad rule, which keeps to the bytes that they share") {
   const Duration cost = GENERATE(100ms, 5s);
   SkipRules rules;
-  for (const char* input : {"SET A", "GET B", "DEL C"}) rules.learn_harmless({{}, input}, false);
-  for (const char* input : {"SET 1", "9 GET", "DEL 55 X", "7"}) rules.learn_hit("hang", {{}, input}, cost);
+  for (const char* input : {"set a=1;", "get b;", "ramp 9..1:0;"}) rules.learn_harmless({{}, input}, false);
+  for (const char* input : {"ramp 1..2:0;", "del a;ramp -5..33:0;", "ramp 7..88:00;get c;"})
+    rules.learn_hit("hang", {{}, input}, cost);
   rules.broaden("hang", {});
-  CHECK(std::ranges::any_of(rules.all(), &SkipRule::is_broad) == (cost == 5s));
-}
-
-TEST_CASE("a silent hang is minimised only as far as a form in which it is known") {
-  // "R" hangs if the two bytes after it rise. Any other byte is a command that does nothing.
-  Sequence hung;
-  const auto parser = [&](SimulatedBoard& board, ByteView input) {
-    const std::size_t at = input.find('R');
-    if (at == ByteView::npos || at + 2 >= input.size() || input[at + 1] < '1' || input[at + 2] > '9' ||
-        input[at + 1] >= input[at + 2])
-      return feeler_complete();
-    hung.emplace_back(input);
-    board.hang();
-  };
-  BenchTop top({}, target_of(parser), {.avoid = true});
-  top.run({Query::single("R12"), Query::single("xxR79")});
-  REQUIRE(std::ranges::count(hung, "R79") > 0);
-  hung.clear();
-  top.run({Query::single("yR79\xff\xff")});
-  REQUIRE_FALSE(hung.empty());
-  CHECK(std::ranges::all_of(hung, [](const Input& input) { return input.find("R79") != Input::npos; }));
-  REQUIRE(top.confirmed().size() == 1);
-  CHECK(top.confirmed()[0].hits == 3);
+  const auto rule = std::ranges::find_if(rules.all(), &SkipRule::is_broad);
+  REQUIRE((rule != rules.all().end()) == (cost == 5s));
+  if (rule == rules.all().end()) return;
+  CHECK(rule->covers({{}, "set b=2;ramp 4..600:-0;"}));
+  CHECK_FALSE(rule->covers({{}, "set a=10/0;get a[30];"}));
 }
 
 TEST_CASE("a rule that turns out too wide gives back those that it replaced") {
