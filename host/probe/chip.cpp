@@ -139,6 +139,12 @@ void Chip::set_watchpoints(const std::set<std::uint32_t>& wanted) {
   }
 }
 
+std::optional<gdb::Stop> Chip::find_dropped_stop() {
+  if (!is_emulated() || watchpoints_.empty() || breakpoints_.contains(pc())) return std::nullopt;
+  const gdb::Stop stop = client_.step();
+  return stop.watched ? std::optional(stop) : std::nullopt;
+}
+
 std::uint32_t Chip::vector_table() { return client_.try_read_word(vtor).value_or(0); }
 
 std::set<std::uint32_t> Chip::fault_handlers(bool with_interrupts) {

@@ -38,6 +38,9 @@ class Chip {
   /// These replace all that are set, and need a halted CPU.
   void set_breakpoints(const std::set<std::uint32_t>& wanted);
   void set_watchpoints(const std::set<std::uint32_t>& wanted);
+  /// QEMU drops a watchpoint's stop that falls together with a requested halt, but names the watchpoint at
+  /// its next stop. Call this after such a halt: it may run one instruction to bring that stop about.
+  std::optional<gdb::Stop> find_dropped_stop();
 
   /// Of a Cortex-M.
   std::uint32_t vector_table();

@@ -25,7 +25,7 @@ std::optional<Mailbox> Mailbox::find(Clock& clock, gdb::Client& client, std::uin
   if (little_endian<std::uint32_t>(head, 0) != FEELER_MAILBOX_MAGIC || size < 64 || size > largest_mailbox ||
       size % 4 != 0)
     return std::nullopt;
-  return Mailbox(clock, client, address + head_size + size, size, options);
+  return Mailbox(clock, client, address + head_size + size, size, std::move(options));
 }
 
 Mailbox::News Mailbox::poll(Time deadline) {
@@ -45,7 +45,8 @@ Mailbox::News Mailbox::poll(Time deadline) {
 
   const Time began = clock_->now();
   if (client_->is_running() && !options_.access_while_running) {
-    if (const gdb::Stop stop = client_->halt(); stop.is_trap) news.stop = stop;
+    const gdb::Stop stop = client_->halt();
+    news.stop = stop.is_trap ? stop : options_.find_dropped_stop();
   }
   exchange(news);
   if (!client_->is_running() && !news.stop && !news.is_stopped && !rests()) client_->resume();

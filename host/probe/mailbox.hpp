@@ -4,6 +4,8 @@
 // All that must be known about a mailbox is in its own words, so a reboot needs no handshake.
 #pragma once
 
+#include <functional>
+
 #include "transports/gdb/client.hpp"
 
 namespace feeler {
@@ -15,6 +17,8 @@ class Mailbox {
     bool access_while_running = false;
     /// Nothing else needs the CPU, so it may stay halted while the shim has nothing to do.
     bool may_rest = false;
+    /// Called after each halt that showed no trap.
+    std::function<std::optional<gdb::Stop>()> find_dropped_stop = [] { return std::nullopt; };
   };
 
   struct News {
@@ -28,7 +32,7 @@ class Mailbox {
   static std::optional<Mailbox> find(Clock& clock, gdb::Client& client, std::uint32_t address,
                                      Options options);
 
-  void set_options(Options options) { options_ = options; }
+  void set_options(Options options) { options_ = std::move(options); }
   /// The bytes go with the next look.
   void post(ByteView bytes) { unsent_ += bytes; }
   /// Lets the CPU run until the next look is due, or until the deadline, and looks once.
@@ -36,7 +40,7 @@ class Mailbox {
 
  private:
   Mailbox(Clock& clock, gdb::Client& client, std::uint32_t words, std::size_t size, Options options)
-      : clock_(&clock), client_(&client), words_(words), size_(size), options_(options) {}
+      : clock_(&clock), client_(&client), words_(words), size_(size), options_(std::move(options)) {}
 
   bool rests() const { return options_.may_rest && is_idle_ && unsent_.empty(); }
   void exchange(News& news);

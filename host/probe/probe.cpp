@@ -188,7 +188,7 @@ std::vector<std::string> DebugProbe::describe() const {
   std::vector<std::string> lines{
       fmt::format("{}; memory is reached while the CPU {}",
                   limit == SIZE_MAX ? "unlimited breakpoints" : count_of(limit, "breakpoint"),
-                  mailbox_options().access_while_running ? "runs" : "is halted"),
+                  accesses_while_running() ? "runs" : "is halted"),
       !settings_.verify || firmware_->files().empty() ? "the firmware was not compared with an ELF file"
                                                       : "the device holds the firmware of the ELF file"};
   if (!injection_) return lines;

@@ -59,7 +59,8 @@ class DebugProbe : public std::enable_shared_from_this<DebugProbe> {
   void take_stop(const gdb::Stop& stop);
   void take_giving_up();
   Fault examine_silence(Fault::Cause cause);
-  Mailbox::Options mailbox_options() const;
+  bool accesses_while_running() const;
+  Mailbox::Options mailbox_options();
 
   RealClock& clock_;
   ProbeSettings settings_;

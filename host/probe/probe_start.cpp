@@ -63,14 +63,18 @@ void DebugProbe::prepare() {
   post_mortem_.emplace(code, injection_ ? &*injection_ : nullptr);
 }
 
-Mailbox::Options DebugProbe::mailbox_options() const {
+bool DebugProbe::accesses_while_running() const {
   // A halt is also the quickest way to hear of a one-shot from OpenOCD.
   const bool can_access = chip_->server() == gdb::Server::openocd && chip_->isa() == Isa::thumb;
+  return settings_.access_while_running.value_or(can_access) && one_shots_ == nullptr;
+}
+
+Mailbox::Options DebugProbe::mailbox_options() {
   const auto& inject = settings_.inject;
-  return {
-      .access_while_running = settings_.access_while_running.value_or(can_access) && one_shots_ == nullptr,
-      .may_rest =
-          inject && !inject->interrupts && !inject->watchdog_write && inject->watchdog_function.empty()};
+  return {.access_while_running = accesses_while_running(),
+          .may_rest =
+              inject && !inject->interrupts && !inject->watchdog_write && inject->watchdog_function.empty(),
+          .find_dropped_stop = [this] { return chip_->find_dropped_stop(); }};
 }
 
 void DebugProbe::start() {

@@ -67,7 +67,7 @@ def test_silent_faults_of_a_stateful_target_are_caught_and_told_apart(cpu, tmp_p
 
 @pytest.mark.parametrize("cpu", ["cortex-m3", "rv32"])
 def test_an_overflow_is_one_finding_wherever_its_watchpoint_halts_the_cpu(cpu, tmp_path):
-    """QEMU halts an instruction late if feeler's look at the mailbox falls on the write, which it often does."""
+    """If a look at the mailbox falls on the write, as it often does, QEMU drops the stop or halts late."""
     build_firmware(tmp_path, cpu, PACKETS)
     board = emulated_board(tmp_path, cpu, inject=', guard = ["name"], watch = ["table"]')
     faults = [result["fault"] for result in replay(board, [b"\x30abcdefg"] * 50, status=1)]

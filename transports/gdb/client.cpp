@@ -292,6 +292,14 @@ Stop Client::halt() {
   return *stop;
 }
 
+Stop Client::step() {
+  stop_.reset();
+  send("s");
+  is_running_ = true;
+  const auto stop = wait(clock_.now() + 100ms);
+  return stop ? *stop : halt();
+}
+
 std::optional<std::string> Client::monitor(std::string_view command) {
   console_.clear();
   const Bytes reply = request("qRcmd," + to_hex(command), patience_for_commands);

@@ -62,6 +62,8 @@ class Client {
   /// Both need a CPU that was resumed, and each stop is returned once.
   std::optional<Stop> wait(Time deadline);
   Stop halt();
+  /// Runs one instruction, even one with a breakpoint. A CPU that sleeps instead is halted.
+  Stop step();
 
   /// Runs one of the server's own commands, and returns what it printed. Nothing if it failed.
   std::optional<std::string> monitor(std::string_view command);
