@@ -91,6 +91,7 @@ auto pack_lead(Builder& b, const std::pair<const double, Lead>& waiting) {
 
 auto pack_survey(Builder& b, const Survey& survey) {
   std::vector<saved::Surveyed> places;
+  places.reserve(survey.places.size());
   for (const Survey::Place& place : survey.places) places.emplace_back(place.next, place.texts_in_a_row);
   return b.CreateVectorOfStructs(places);
 }
